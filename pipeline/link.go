@@ -1,0 +1,163 @@
+package pipeline
+
+import (
+	"context"
+	"sync"
+)
+
+// A link is the queue between goroutines. Writers append one item at a time,
+// and its one reader takes all that there are. So a lone item is never held
+// back, while under load one goroutine switch moves many.
+//
+// In a loop, a link holds the circuit from the arrival of an item until the
+// reader has dealt with it and comes back to find nothing more.
+type link[T any] struct {
+	capacity int
+	circuit  *circuit
+	meter    *meter // of the stage that reads
+
+	mu        sync.Mutex
+	readable  sync.Cond
+	writable  sync.Cond
+	items     []T
+	taken     []T // the reader's, until its next take
+	takes     uint
+	promised  int // jobs that a pool has accepted, whose results are still to come
+	writers   int
+	holding   bool // the circuit
+	nudged    bool
+	abandoned bool
+}
+
+func newLink[T any](st *stage, capacity, writers int) *link[T] {
+	l := &link[T]{capacity: capacity, circuit: st.circuit, meter: st.meter, writers: writers}
+	l.readable.L, l.writable.L = &l.mu, &l.mu
+	return l
+}
+
+// fill runs s on a new goroutine, as one of the link's writers.
+func (l *link[T]) fill(sc *scope, s Stream[T]) {
+	writer := sc.meterOf(s.node)
+	sc.spawn(func() {
+		s.open(sc, func(item T) error { return l.put(item, writer) })
+	}, l.closeWriter)
+}
+
+// put appends item and then, if the link is full, waits for the next take.
+// Waiting afterwards keeps a source from producing what there is no room for,
+// and gives each of several writers a place in every take.
+func (l *link[T]) put(item T, writer *meter) error {
+	l.mu.Lock()
+	if !l.abandoned {
+		l.meter.addQueued(1)
+		l.append(item)
+		if len(l.items) >= l.capacity {
+			l.awaitTake(writer)
+		}
+	}
+	return l.unlock()
+}
+
+// append needs l.mu.
+func (l *link[T]) append(item T) {
+	if l.items = append(l.items, item); len(l.items) == 1 {
+		l.hold()
+		l.readable.Signal()
+	}
+}
+
+// hold needs l.mu.
+func (l *link[T]) hold() {
+	if l.circuit != nil && !l.holding {
+		l.holding = true
+		l.circuit.hold()
+	}
+}
+
+// awaitTake needs l.mu.
+func (l *link[T]) awaitTake(writer *meter) {
+	writer.block()
+	for takes := l.takes; takes == l.takes && !l.abandoned; {
+		l.writable.Wait()
+	}
+	writer.unblock()
+}
+
+// unlock releases l.mu and returns the error for a writer.
+func (l *link[T]) unlock() error {
+	abandoned := l.abandoned
+	l.mu.Unlock()
+	if abandoned {
+		return context.Canceled
+	}
+	return nil
+}
+
+// take waits for items, which are valid until the next call. It may return none
+// after a nudge. When open is false there are none, and never will be.
+func (l *link[T]) take() (items []T, open bool) {
+	clear(l.taken)
+	l.mu.Lock()
+	for len(l.items) == 0 && !l.abandoned {
+		if l.holding && l.promised == 0 {
+			l.holding = false
+			l.mu.Unlock() // release may nudge this very link
+			l.circuit.release()
+			l.mu.Lock()
+			continue
+		}
+		if l.nudged || l.writers == 0 && l.promised == 0 {
+			break
+		}
+		l.readable.Wait()
+	}
+	open = !l.abandoned && (len(l.items) > 0 || l.writers > 0 || l.promised > 0)
+	l.items, l.taken = l.taken[:0], l.items
+	l.nudged = false
+	l.takes++
+	l.mu.Unlock()
+	l.writable.Broadcast()
+	if !open {
+		return nil, false
+	}
+	return l.taken, true
+}
+
+// drain passes every item to emit, and abandons the link when it is done.
+func (l *link[T]) drain(emit func(T) error) {
+	defer l.abandon()
+	for open := true; open; {
+		var items []T
+		items, open = l.take()
+		for i := range items {
+			l.meter.addQueued(-1)
+			if emit(items[i]) != nil {
+				return
+			}
+		}
+	}
+}
+
+// nudge makes the current or next take return, with or without items.
+func (l *link[T]) nudge() {
+	l.mu.Lock()
+	l.nudged = true
+	l.mu.Unlock()
+	l.readable.Signal()
+}
+
+func (l *link[T]) closeWriter() {
+	l.mu.Lock()
+	l.writers--
+	l.mu.Unlock()
+	l.readable.Signal()
+}
+
+// abandon ends every wait on the link, now and later.
+func (l *link[T]) abandon() {
+	l.mu.Lock()
+	l.abandoned = true
+	l.mu.Unlock()
+	l.readable.Signal()
+	l.writable.Broadcast()
+}

@@ -1,0 +1,133 @@
+package pipeline
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// A Monitor shows what the stages of a run are doing. The zero value is ready
+// to use. If it is given several runs, it shows the one that began last.
+type Monitor struct {
+	latest atomic.Pointer[observation]
+}
+
+// Observe makes m watch each run that s is part of, in all its stages. Their
+// work then also carries the pprof label "stage". A run has one monitor: the
+// one furthest downstream.
+func (s Stream[T]) Observe(m *Monitor) Stream[T] {
+	require(m != nil, "Observe", "nil Monitor")
+	s.node = s.node.clone("Observe")
+	s.node.monitor = m
+	return s
+}
+
+// A Snapshot is the state of a run. Its figures are read one after another
+// while the run goes on, so they may disagree by the items that moved meanwhile.
+type Snapshot struct {
+	Elapsed time.Duration // since the run began, until it ended
+	Stages  []StageStats  // upstream first; empty before the first run
+}
+
+// StageStats is the state of one stage.
+type StageStats struct {
+	ID      int    // its index in Snapshot.Stages
+	Name    string // see [Stream.Named]
+	Kind    string // the operator; a loop begins with "Queue"
+	Inputs  []int  // the stages that feed it; for a loop's queue, the loop's last stage too
+	Workers int
+
+	In       int64 // items received
+	Out      int64 // items passed on
+	Failed   int64 // errors, skipped items included
+	InFlight int64 // items that its function is working on
+	Queued   int64 // items waiting for it
+
+	// Busy is the time in the stage's function, summed over its workers and
+	// without the time in emit. It is not measured for Through, whose work
+	// cannot be told from its waiting.
+	Busy time.Duration
+	// Blocked is the time spent waiting for later stages to accept its output.
+	Blocked time.Duration
+}
+
+// Bottleneck returns the stage whose workers have each been busy the longest,
+// or false if none has been busy.
+func (s Snapshot) Bottleneck() (StageStats, bool) {
+	var slowest StageStats
+	var longest time.Duration
+	for _, st := range s.Stages {
+		if each := st.Busy / time.Duration(max(st.Workers, 1)); each > longest {
+			slowest, longest = st, each
+		}
+	}
+	return slowest, longest > 0
+}
+
+// Snapshot may be called from any goroutine, during a run or after it.
+func (m *Monitor) Snapshot() Snapshot {
+	o := m.latest.Load()
+	if o == nil {
+		return Snapshot{}
+	}
+	snap := Snapshot{Elapsed: time.Since(o.start), Stages: make([]StageStats, len(o.nodes))}
+	if ended := o.ended.Load(); ended != nil {
+		snap.Elapsed = *ended
+	}
+	// Downstream first, so that no stage seems to pass on more than it received,
+	// and so that a stage's Blocked is complete before the one upstream needs it.
+	for id := len(o.nodes) - 1; id >= 0; id-- {
+		n, st := o.nodes[id], &snap.Stages[id]
+		o.meters[n.identity()].readInto(st, snap.Elapsed)
+		st.ID, st.Name, st.Kind, st.Workers = id, n.label(), n.kind, n.workers
+		for _, in := range n.inputs {
+			st.Inputs = append(st.Inputs, o.id(in))
+			if !n.queued { // the input waits for as long as its call takes
+				snap.Stages[o.id(in)].Blocked += st.Busy + st.Blocked
+			}
+		}
+	}
+	for id, n := range o.nodes {
+		st := &snap.Stages[id]
+		if n.port != nil { // it gets only a part of what its inputs put out
+			st.In = st.Out + st.Queued
+		} else {
+			for _, in := range st.Inputs {
+				st.In += snap.Stages[in].Out
+			}
+		}
+		if n.feeds != nil {
+			queue := &snap.Stages[o.id(n.feeds.node)]
+			queue.Inputs = append(queue.Inputs, id)
+		}
+	}
+	return snap
+}
+
+func (m *meter) readInto(st *StageStats, now time.Duration) {
+	st.Out, st.Failed, st.InFlight, st.Queued = m.out.Load(), m.failed.Load(), m.calls.Load(), m.queued.Load()
+	if length := m.gauge.Load(); length != nil {
+		st.Queued = int64((*length)())
+	}
+	st.Busy = m.busy.read(now)
+	st.Blocked += m.waiting.read(now)
+}
+
+// An observation is one observed run.
+type observation struct {
+	graph
+	meters map[*node]*meter
+	start  time.Time
+	ended  atomic.Pointer[time.Duration]
+}
+
+func (m *Monitor) begin(ctx context.Context, last *node) *observation {
+	o := &observation{graph: graphOf(last), meters: map[*node]*meter{}, start: time.Now()}
+	for _, n := range o.nodes {
+		o.meters[n.identity()] = &meter{start: o.start, labelled: withLabel(ctx, n), outside: ctx}
+	}
+	m.latest.Store(o)
+	return o
+}
+
+func (o *observation) end() { o.ended.Store(new(time.Since(o.start))) }

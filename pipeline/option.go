@@ -1,0 +1,76 @@
+package pipeline
+
+// defaultCapacity is how far a queue lets its writer run ahead. Handing over
+// many items for each goroutine switch is what makes queues cheap.
+const defaultCapacity = 128
+
+// An Option adjusts a stage. One that makes no sense for the operator it is
+// given to panics there.
+type Option func(*config)
+
+type config struct {
+	workers   int // 0 for a sequential stage
+	capacity  int
+	unordered bool
+	maxQueue  int
+}
+
+// Workers gives a stage up to n goroutines of its own, which call its function
+// concurrently. Results keep the order of the input unless [Unordered] is given.
+func Workers(n int) Option {
+	require(n > 0, "Workers", "need at least one worker")
+	return func(c *config) { c.workers = n }
+}
+
+// Unordered lets each result of a stage with [Workers] leave as soon as it is
+// ready, so that a slow item holds up no other.
+func Unordered() Option {
+	return func(c *config) { c.unordered = true }
+}
+
+// Capacity limits how many items a stage with [Workers] holds, be they queued,
+// running or finished. As many again may be on their way into the next stage.
+// The default is 128, or twice the workers if that is more. With a capacity
+// equal to its workers, a stage takes an item only when it can start on it.
+//
+// For [Through] it is the buffer size of each channel.
+func Capacity(n int) Option {
+	require(n > 0, "Capacity", "need room for at least one item")
+	return func(c *config) { c.capacity = n }
+}
+
+// MaxQueue fails a [Loop] or [Walk] with [ErrQueueFull] when more than n
+// follow-ups are waiting. By default the queue grows as needed: making it wait
+// for room instead could deadlock.
+func MaxQueue(n int) Option {
+	require(n > 0, "MaxQueue", "need room for at least one item")
+	return func(c *config) { c.maxQueue = n }
+}
+
+func gather(op string, opts []Option) config {
+	if len(opts) == 0 {
+		return config{}
+	}
+	var c config
+	for _, opt := range opts {
+		require(opt != nil, op, "nil Option")
+		opt(&c)
+	}
+	return c
+}
+
+// configure applies the options of a stage that calls a function for each item.
+func configure(n *node, opts []Option) config {
+	c := gather(n.kind, opts)
+	require(c.maxQueue == 0, n.kind, "MaxQueue applies only to loops")
+	if c.workers == 0 {
+		require(c.capacity == 0, n.kind, "Capacity needs Workers")
+		return c
+	}
+	if c.capacity == 0 {
+		c.capacity = max(defaultCapacity, 2*c.workers, c.workers) // the last in case doubling overflows
+	}
+	require(c.capacity >= c.workers, n.kind, "Capacity is less than Workers")
+	n.workers, n.queued = c.workers, true
+	return c
+}

@@ -1,0 +1,78 @@
+package pipeline
+
+import (
+	"context"
+	"iter"
+)
+
+// Each runs the stream and calls f for every item: on the caller's goroutine
+// and in order, or with [Workers] concurrently.
+func (s Stream[T]) Each(ctx context.Context, f func(context.Context, T) error, opts ...Option) error {
+	n := calling(declare("Each", s.node), f)
+	cfg := configure(n, opts)
+	cfg.unordered = true // nothing comes out, so there is no order to keep
+	return transform(s, n, cfg, func(ctx context.Context, item T, _ func(struct{}) error) (struct{}, bool, error) {
+		return struct{}{}, false, f(ctx, item)
+	}).Drain(ctx)
+}
+
+// Drain runs the stream for the effects of its stages, and discards the items.
+func (s Stream[T]) Drain(ctx context.Context) error {
+	return s.execute(ctx, nil, func(*run, T) error { return nil })
+}
+
+// Collect runs the stream and returns its items. With an error it returns
+// those that had arrived.
+func (s Stream[T]) Collect(ctx context.Context) ([]T, error) {
+	var items []T
+	err := s.execute(ctx, nil, func(_ *run, item T) error {
+		items = append(items, item)
+		return nil
+	})
+	return items, err
+}
+
+// ToChan runs the stream and sends its items to ch, which it does not close.
+func (s Stream[T]) ToChan(ctx context.Context, ch chan<- T) error {
+	require(ch != nil, "ToChan", "nil channel")
+	return s.Each(ctx, func(ctx context.Context, item T) error { return send(ctx, ch, item) })
+}
+
+// All returns an iterator that runs the stream each time it is ranged over,
+// and a function that reports the error of the latest such run. Breaking out
+// of the range aborts the run and is no error.
+func (s Stream[T]) All(ctx context.Context) (items iter.Seq[T], err func() error) {
+	var latest error
+	items = func(yield func(T) bool) {
+		inBody, broke := false, false
+		latest = s.execute(ctx, &inBody, func(r *run, item T) error {
+			inBody = true
+			broke = !yield(item)
+			inBody = false
+			if broke {
+				r.abort()
+				return context.Canceled
+			}
+			return nil
+		})
+		if broke {
+			latest = nil
+		}
+	}
+	return items, func() error { return latest }
+}
+
+// send tries without blocking first, which costs a fraction of a full select.
+func send[T any](ctx context.Context, ch chan<- T, item T) error {
+	select {
+	case ch <- item:
+		return nil
+	default:
+	}
+	select {
+	case ch <- item:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

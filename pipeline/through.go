@@ -1,0 +1,79 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"runtime/pprof"
+	"sync/atomic"
+)
+
+// Through runs a plain CSP process as a stage. It receives from in until that
+// is closed, sends to out, and closes neither. When the run is aborted, ctx
+// ends, in is closed and out is drained, so plain sends and receives are safe.
+// A process that returns early ends the stream as [Take] does.
+//
+// With [Workers], that many copies share the two channels, and the results come
+// in the order in which they are sent.
+func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan A, out chan<- B) error, opts ...Option) Stream[B] {
+	n := calling(declare("Through", s.node).notInLoop(), process)
+	cfg := gather("Through", opts)
+	require(cfg.maxQueue == 0, "Through", "MaxQueue applies only to loops")
+	copies, capacity := max(cfg.workers, 1), cmp.Or(cfg.capacity, defaultCapacity)
+	n.workers, n.queued = copies, true
+
+	return Stream[B]{n, func(st *stage, emit func(B) error) {
+		in, out := make(chan A, capacity), make(chan B, capacity)
+		st.meter.gaugeQueue(func() int { return len(in) })
+		upstream, enough := st.narrow()
+		defer enough()
+
+		writer := st.meterOf(s.node)
+		st.spawn(func() {
+			s.open(upstream, func(a A) error {
+				if len(in) == capacity {
+					writer.block()
+					defer writer.unblock()
+				}
+				return send(upstream.ctx, in, a)
+			})
+		}, func() {
+			close(in)
+			// Take back what is buffered as soon as nobody should start on it.
+			<-upstream.ctx.Done()
+			discard(in)
+		})
+
+		var running atomic.Int64
+		running.Store(int64(copies))
+		for range copies {
+			st.spawn(func() {
+				if st.ctx.Err() != nil {
+					return
+				}
+				pprof.SetGoroutineLabels(withLabel(st.ctx, st.node))
+				if err := process(st.ctx, in, out); err != nil {
+					_ = st.fail(err)
+				}
+			}, func() {
+				if running.Add(-1) == 0 {
+					enough()
+					close(out)
+				}
+			})
+		}
+
+		// Not on this goroutine: if it is panicking, the run is not aborted yet.
+		defer st.spawn(func() { discard(out) }, func() {})
+		for b := range out {
+			if emit(b) != nil {
+				return
+			}
+		}
+	}}
+}
+
+// discard receives from ch until it is closed.
+func discard[T any](ch <-chan T) {
+	for range ch {
+	}
+}

@@ -1,0 +1,144 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// Batch groups items into slices of at most size, which the receiver owns. A
+// batch leaves when it is full, when its first item has waited for wait, or
+// when the input ends. A wait of zero sets no time limit.
+func Batch[T any](s Stream[T], size int, wait time.Duration) Stream[[]T] {
+	require(size > 0, "Batch", "size must be positive")
+	require(wait >= 0, "Batch", "negative wait")
+	return process(s, declare("Batch", s.node), func() Processor[T, []T] {
+		return &countWindow[T]{size: size, step: size, wait: wait}
+	})
+}
+
+// CountWindows emits the latest size items, first when there are that many and
+// then after every step more. The windows tumble if step equals size, and slide
+// if it is less. Items that are in no window when the input ends leave in a last,
+// shorter one. The receiver owns each slice.
+func CountWindows[T any](s Stream[T], size, step int) Stream[[]T] {
+	require(0 < step && step <= size, "CountWindows", "step must be between 1 and size")
+	return process(s, declare("CountWindows", s.node), func() Processor[T, []T] {
+		return &countWindow[T]{size: size, step: step}
+	})
+}
+
+// TimeWindows emits, every step, the items that arrived during the latest span.
+// The windows tumble if step equals span, and slide if it is a whole fraction of
+// it. No window is empty: after a silence, the clock starts again with the next
+// item. Items that are in no window when the input ends leave in a last, early
+// one. The receiver owns each slice.
+func TimeWindows[T any](s Stream[T], span, step time.Duration) Stream[[]T] {
+	require(0 < step && step <= span && span%step == 0, "TimeWindows", "span must be a positive multiple of step")
+	return process(s, declare("TimeWindows", s.node), func() Processor[T, []T] {
+		return &timeWindow[T]{steps: int64(span / step), step: step}
+	})
+}
+
+// A window is the items that the next slice will hold.
+type window[T any] struct {
+	items    []T
+	unsent   bool // some item has been in no slice yet
+	deadline time.Time
+	slab     []T // small slices are cut from it, to share an allocation
+}
+
+const slabSize = 64
+
+func (w *window[T]) add(item T) { w.items, w.unsent = append(w.items, item), true }
+
+// send emits a copy of the items, and forgets the oldest drop of them.
+func (w *window[T]) send(drop int, emit func([]T) error) error {
+	n := len(w.items)
+	var out []T
+	if n > slabSize/4 {
+		out = slices.Clone(w.items)
+	} else {
+		if len(w.slab) < n {
+			w.slab = make([]T, slabSize)
+		}
+		out, w.slab = w.slab[:n:n], w.slab[n:]
+		copy(out, w.items)
+	}
+	w.items, w.unsent = slices.Delete(w.items, 0, drop), false
+	if len(w.items) == 0 {
+		w.deadline = time.Time{}
+	}
+	return emit(out)
+}
+
+func (w *window[T]) Deadline() time.Time { return w.deadline }
+
+func (w *window[T]) Flush(_ context.Context, emit func([]T) error) error {
+	if w.unsent {
+		return w.send(len(w.items), emit)
+	}
+	*w = window[T]{}
+	return nil
+}
+
+type countWindow[T any] struct {
+	window[T]
+	size, step int
+	wait       time.Duration
+}
+
+func (w *countWindow[T]) Item(_ context.Context, item T, emit func([]T) error) error {
+	if w.add(item); len(w.items) == w.size {
+		return w.send(w.step, emit)
+	}
+	if len(w.items) == 1 && w.wait > 0 {
+		w.deadline = time.Now().Add(w.wait)
+	}
+	return nil
+}
+
+func (w *countWindow[T]) Expire(ctx context.Context, _ time.Time, emit func([]T) error) error {
+	return w.Flush(ctx, emit)
+}
+
+type timeWindow[T any] struct {
+	window[T]
+	step  time.Duration
+	steps int64       // in a span
+	tick  int64       // steps gone by
+	panes deque[pane] // divides up the items
+}
+
+// A pane is the items that arrived in one step.
+type pane struct {
+	tick  int64
+	items int
+}
+
+func (w *timeWindow[T]) Item(_ context.Context, item T, _ func([]T) error) error {
+	if len(w.items) == 0 {
+		w.deadline, w.panes.len = time.Now().Add(w.step), 0
+	}
+	if w.panes.len == 0 || w.panes.at(w.panes.len-1).tick != w.tick {
+		*w.panes.extend() = pane{tick: w.tick}
+	}
+	w.panes.at(w.panes.len-1).items++
+	w.add(item)
+	return nil
+}
+
+func (w *timeWindow[T]) Expire(_ context.Context, _ time.Time, emit func([]T) error) error {
+	for len(w.items) > 0 && !time.Now().Before(w.deadline) {
+		w.tick++
+		w.deadline = w.deadline.Add(w.step)
+		drop := 0
+		if w.panes.at(0).tick+w.steps == w.tick {
+			drop = w.panes.pop().items
+		}
+		if err := w.send(drop, emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
