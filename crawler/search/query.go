@@ -1,0 +1,98 @@
+package search
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A Query is a parsed search. A page matches if its title or text has every
+// term of Include and neither has a term of Exclude. With nothing to include,
+// no page matches.
+type Query struct {
+	Include, Exclude []Term
+}
+
+// A Term is one word, or several that must follow one another.
+type Term struct {
+	Words  []string // folded as in a [Document]; never empty
+	Prefix bool     // the last word may go on
+}
+
+// Parse reads a query. It accepts any text:
+//
+//	hash map      both words, anywhere in the page
+//	"hash map"    a phrase; a missing closing quote is supplied
+//	java.util     a phrase too, as is any run of words with no space in it
+//	hash*         any word that starts so; also "linked hash"*
+//	-tree         not this word, phrase or prefix; --verbose is just a word
+//
+// Other punctuation only separates words, and AND, OR and NOT are words.
+func Parse(text string) Query {
+	var q Query
+	for {
+		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text == "" {
+			return q
+		}
+		terms := &q.Include
+		if strings.HasPrefix(text, "-") && !strings.HasPrefix(text, "--") {
+			terms, text = &q.Exclude, text[1:]
+		}
+		var source string
+		source, text = cutTerm(text)
+		words, n := fold(source)
+		term := Term{Words: strings.Fields(words), Prefix: strings.HasSuffix(source, "*")}
+		if n > 0 && !slices.ContainsFunc(*terms, term.equal) {
+			*terms = append(*terms, term)
+		}
+	}
+}
+
+// cutTerm splits text after its first term: a quoted phrase, with the star that
+// may follow it, or else everything up to a space or a quote.
+func cutTerm(text string) (term, rest string) {
+	first, size := utf8.DecodeRuneInString(text)
+	if !isQuote(first) {
+		return cutBefore(text, func(r rune) bool { return unicode.IsSpace(r) || isQuote(r) })
+	}
+	term, rest = cutBefore(text[size:], isQuote)
+	_, size = utf8.DecodeRuneInString(rest)
+	if rest = rest[size:]; strings.HasPrefix(rest, "*") {
+		return term + "*", rest[1:]
+	}
+	return term, rest
+}
+
+func cutBefore(text string, stop func(rune) bool) (before, rest string) {
+	if i := strings.IndexFunc(text, stop); i >= 0 {
+		return text[:i], text[i:]
+	}
+	return text, ""
+}
+
+// isQuote accepts the quotes that phones and word processors substitute.
+func isQuote(r rune) bool { return strings.ContainsRune(`"“”„«»＂`, r) }
+
+func (t Term) equal(u Term) bool { return t.Prefix == u.Prefix && slices.Equal(t.Words, u.Words) }
+
+// String returns the term as a quoted phrase, with a star if it is a prefix.
+func (t Term) String() string {
+	quoted := `"` + strings.Join(t.Words, " ") + `"`
+	if t.Prefix {
+		return quoted + "*"
+	}
+	return quoted
+}
+
+// String returns the query in a normal form, which shows how it was understood.
+func (q Query) String() string {
+	var terms []string
+	for _, t := range q.Include {
+		terms = append(terms, t.String())
+	}
+	for _, t := range q.Exclude {
+		terms = append(terms, "-"+t.String())
+	}
+	return strings.Join(terms, " ")
+}

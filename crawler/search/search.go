@@ -1,0 +1,73 @@
+// Package search holds the parts of full-text search that do not depend on
+// where the index is kept: what a word is, what a query means, how a page is
+// scored and how its snippet is cut.
+//
+// A store indexes the [Document] that [Analyze] makes of a page. To answer a
+// [Request] it calls [Request.Parse], finds the pages that have the query's
+// terms, and presents each with [Query.Hit].
+package search
+
+import (
+	"errors"
+	"fmt"
+)
+
+const (
+	// DefaultLimit is the number of hits for a request that names none.
+	DefaultLimit = 10
+	// MaxQueryBytes is the length of the longest query, about a page of text.
+	MaxQueryBytes = 2048
+)
+
+// ErrBadRequest marks a request that is past a limit. What a query says is
+// never the cause: only how long it is.
+var ErrBadRequest = errors.New("search: bad request")
+
+// A Request asks for one page of hits.
+type Request struct {
+	Query  string // as the user typed it; see [Parse]
+	Host   string // if set, only this host, written as in a URL: example.org:8443
+	Limit  int    // the most hits to return; 0 means DefaultLimit
+	Offset int    // how many better hits to skip
+}
+
+// Parse checks the request, fills in its default limit and parses its query.
+// An error matches [ErrBadRequest].
+func (r *Request) Parse() (Query, error) {
+	switch {
+	case len(r.Query) > MaxQueryBytes:
+		return Query{}, fmt.Errorf("%w: the query has %d bytes and the limit is %d", ErrBadRequest, len(r.Query), MaxQueryBytes)
+	case r.Limit < 0 || r.Offset < 0:
+		return Query{}, fmt.Errorf("%w: negative limit or offset", ErrBadRequest)
+	case r.Limit == 0:
+		r.Limit = DefaultLimit
+	}
+	return Parse(r.Query), nil
+}
+
+// Results answers a [Request].
+type Results struct {
+	Total int   `json:"total"` // all matching pages, whatever the limit and offset
+	Hits  []Hit `json:"hits"`  // best first
+}
+
+// A Hit is a page that matches a query. Its strings are plain text, not HTML.
+type Hit struct {
+	URL        string  `json:"url"`
+	Title      string  `json:"title"`
+	Snippet    string  `json:"snippet"`    // one line, free of control characters
+	Highlights []Span  `json:"highlights"` // the query's terms in Snippet, ascending and disjoint
+	Score      float64 `json:"score"`      // higher is better; comparable only within one query
+}
+
+// A Span is the bytes [Start, End) of a string.
+type Span struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+}
+
+// A Host is a value that [Request.Host] can take.
+type Host struct {
+	Name  string `json:"name"`
+	Pages int    `json:"pages"` // how many of its pages are indexed
+}
