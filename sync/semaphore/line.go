@@ -1,0 +1,131 @@
+package semaphore
+
+import (
+	"cmp"
+	"container/heap"
+
+	"github.com/braid/braid/internal/waitq"
+)
+
+type waiter = waitq.Waiter[request]
+
+type request struct {
+	units     int64
+	arrival   uint64
+	overtaken int  // times passed while at the head
+	heapIndex int  // in line.small, or -1
+	sleeper   bool // a goroutine in Acquire, which can answer a nudge; a ticket cannot
+	nudged    bool
+}
+
+// A line orders the waiting requests, and finds the next to serve without
+// scanning them.
+type line struct {
+	queue        waitq.Queue[request]
+	head         *waiter // the oldest request for at most size units
+	size         int64
+	maxOvertakes int
+	arrivals     uint64
+
+	// small holds every request that is smaller than an older one: no other
+	// can fit while the head does not. Equal requests never enter it.
+	small   bySize
+	largest int64 // since the queue was last empty
+}
+
+func (l *line) push(units int64, sleeper bool) *waiter {
+	if l.queue.Len() == 0 {
+		l.largest = 0
+	}
+	l.arrivals++
+	w := l.queue.Push(request{units: units, arrival: l.arrivals, heapIndex: -1, sleeper: sleeper})
+	if l.head == nil {
+		l.head = w
+	}
+	if units < l.largest && l.maxOvertakes > 0 {
+		heap.Push(&l.small, w)
+	}
+	l.largest = max(l.largest, units)
+	return w
+}
+
+func (l *line) grant(w *waiter) {
+	l.forget(w)
+	l.queue.Grant(w)
+}
+
+func (l *line) remove(w *waiter) {
+	l.forget(w)
+	l.queue.Remove(w)
+}
+
+func (l *line) forget(w *waiter) {
+	if w == l.head {
+		l.findHead(w.Next())
+	}
+	if i := w.Value.heapIndex; i >= 0 {
+		heap.Remove(&l.small, i)
+	}
+}
+
+func (l *line) resize(size int64) {
+	l.size = size
+	l.findHead(l.queue.Front())
+}
+
+func (l *line) findHead(from *waiter) {
+	for from != nil && from.Value.units > l.size {
+		from = from.Next()
+	}
+	l.head = from
+}
+
+// overtake reports whether a request may go before the head, and counts it.
+func (l *line) overtake() bool {
+	if l.head == nil {
+		return true
+	}
+	if l.head.Value.overtaken >= l.maxOvertakes {
+		return false
+	}
+	l.head.Value.overtaken++
+	return true
+}
+
+// smallest returns the best candidate to overtake the head, or nil.
+func (l *line) smallest() *waiter {
+	if len(l.small) == 0 {
+		return nil
+	}
+	return l.small[0]
+}
+
+// bySize is a heap of waiters: the smallest, then the oldest, first.
+type bySize []*waiter
+
+func (h *bySize) Len() int { return len(*h) }
+
+func (h *bySize) Less(i, j int) bool {
+	a, b := &(*h)[i].Value, &(*h)[j].Value
+	return cmp.Or(cmp.Compare(a.units, b.units), cmp.Compare(a.arrival, b.arrival)) < 0
+}
+
+func (h *bySize) Swap(i, j int) {
+	s := *h
+	s[i], s[j] = s[j], s[i]
+	s[i].Value.heapIndex, s[j].Value.heapIndex = i, j
+}
+
+func (h *bySize) Push(x any) {
+	w, _ := x.(*waiter)
+	w.Value.heapIndex = len(*h)
+	*h = append(*h, w)
+}
+
+func (h *bySize) Pop() any {
+	last := len(*h) - 1
+	w := (*h)[last]
+	(*h)[last] = nil
+	*h = (*h)[:last]
+	return w
+}

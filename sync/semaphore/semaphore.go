@@ -1,0 +1,277 @@
+// Package semaphore provides a k-out-of-l semaphore: l units, taken up to k at
+// a time.
+//
+// Acquire, TryAcquire and Release have the signatures of
+// golang.org/x/sync/semaphore. Unlike there, a request that can never fit
+// fails at once, a wait can be a select case, the size can change, and a
+// request that fits may pass the head of the queue a bounded number of times.
+//
+// A release happens before every acquisition that uses the released units.
+package semaphore
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"sync/atomic"
+)
+
+// ErrTooLarge is the error for a request above the semaphore's size or its
+// [MaxRequest].
+var ErrTooLarge = errors.New("semaphore: request too large")
+
+const defaultOvertakes = 16
+
+// An Option configures [New].
+type Option func(*Semaphore)
+
+// MaxRequest refuses requests for more than k units. By default only the size
+// limits a request. It panics if k is less than 1.
+func MaxRequest(k int64) Option {
+	if k < 1 {
+		panic("semaphore: MaxRequest below 1")
+	}
+	return func(s *Semaphore) { s.maxRequest = k }
+}
+
+// Overtake lets at most n later requests pass the one at the head of the
+// queue. The default is 16, and 0 is strict FIFO. It panics if n is negative.
+//
+// Overtaking puts idle units to use while a large request waits, and lets a
+// running goroutine go on where it would have slept until another woke.
+func Overtake(n int) Option {
+	if n < 0 {
+		panic("semaphore: negative Overtake")
+	}
+	return func(s *Semaphore) { s.line.maxOvertakes = n }
+}
+
+// guarded is the value of Semaphore.open while the mutex guards the count.
+const guarded = -1
+
+// A Semaphore shares a number of units among goroutines. Every request is
+// served, provided that holders release. Create one with [New].
+type Semaphore struct {
+	// open is the number of free units while nobody waits and no more are in
+	// use than exist. Otherwise it is guarded, and free has the number.
+	//
+	// Counting free units, not used ones, makes one compare-and-swap a whole
+	// acquisition: it cannot act on a size that Resize has since replaced.
+	open       atomic.Int64
+	size       atomic.Int64 // written under mu
+	maxRequest int64
+
+	mu   sync.Mutex
+	free int64 // negative after shrinking below what is in use
+	line line
+}
+
+// New returns a semaphore of l units, all free. It panics if l is negative.
+func New(l int64, opts ...Option) *Semaphore {
+	s := &Semaphore{maxRequest: math.MaxInt64, line: line{maxOvertakes: defaultOvertakes}}
+	for _, opt := range opts {
+		opt(s)
+	}
+	s.Resize(l)
+	return s
+}
+
+// Acquire takes n units, waiting until they are free or ctx ends. On an error,
+// ctx.Err() or [ErrTooLarge], it has taken nothing. A context that has already
+// ended fails even if the units are free. It panics if n is negative.
+func (s *Semaphore) Acquire(ctx context.Context, n int64) error {
+	if err := ctx.Err(); err != nil {
+		checkCount(n)
+		return err
+	}
+	if s.takeOpen(n) {
+		return nil
+	}
+	return s.wait(ctx, n)
+}
+
+// TryAcquire takes n units if it can without waiting, and reports whether it
+// did. Passing a waiter counts against [Overtake]. It panics if n is negative.
+func (s *Semaphore) TryAcquire(n int64) bool {
+	if s.takeOpen(n) {
+		return true
+	}
+	checkCount(n)
+	s.lock()
+	defer s.unlock()
+	return s.admit(n)
+}
+
+// Release returns n units, from any goroutine. It panics if n is negative or
+// more than are in use.
+func (s *Semaphore) Release(n int64) {
+	free := s.open.Load()
+	if free < 0 || n < 0 || n > s.size.Load()-free || !s.open.CompareAndSwap(free, free+n) {
+		s.releaseGuarded(n)
+	}
+}
+
+// Resize changes the number of units to l. It revokes nothing: after
+// shrinking, more than l may be in use until holders release. A queued request
+// for more than l blocks nobody, and waits for growth or cancellation. It
+// panics if l is negative.
+func (s *Semaphore) Resize(l int64) {
+	if l < 0 {
+		panic("semaphore: negative size")
+	}
+	s.lock()
+	defer s.unlock()
+	s.free += l - s.size.Swap(l)
+	s.line.resize(l)
+	s.serve(nil)
+}
+
+// Stats describes a semaphore at one instant.
+type Stats struct {
+	Size    int64 // units that exist
+	InUse   int64 // units held; above Size only after shrinking
+	Waiting int   // requests in the queue
+}
+
+// Stats returns the semaphore's current figures.
+func (s *Semaphore) Stats() Stats {
+	s.lock()
+	defer s.unlock()
+	size := s.size.Load()
+	return Stats{Size: size, InUse: size - s.free, Waiting: s.line.queue.Len()}
+}
+
+func checkCount(n int64) {
+	if n < 0 {
+		panic("semaphore: negative count")
+	}
+}
+
+// takeOpen is the uncontended acquisition. False means "ask under the mutex".
+func (s *Semaphore) takeOpen(n int64) bool {
+	free := s.open.Load()
+	return 0 <= n && n <= min(free, s.maxRequest) && s.open.CompareAndSwap(free, free-n)
+}
+
+// lock takes the mutex and moves the count under it.
+func (s *Semaphore) lock() {
+	s.mu.Lock()
+	if s.open.Load() != guarded {
+		s.free = s.open.Swap(guarded)
+	}
+}
+
+func (s *Semaphore) unlock() {
+	if s.line.head == nil && s.free >= 0 {
+		s.open.Store(s.free)
+	}
+	s.mu.Unlock()
+}
+
+// admit gives a newcomer n units if it need not queue for them.
+func (s *Semaphore) admit(n int64) bool {
+	if n == 0 {
+		return true
+	}
+	if n > min(s.free, s.maxRequest) || !s.line.overtake() {
+		return false
+	}
+	s.free -= n
+	return true
+}
+
+// join takes n units or a place in the queue. The waiter is nil if it took
+// the units.
+func (s *Semaphore) join(n int64, sleeper bool) (w *waiter, err error) {
+	checkCount(n)
+	s.lock()
+	switch {
+	case s.admit(n):
+	case n > min(s.size.Load(), s.maxRequest):
+		err = ErrTooLarge
+	default:
+		w = s.line.push(n, sleeper)
+		s.serve(nil)
+	}
+	s.unlock()
+	return w, err
+}
+
+func (s *Semaphore) wait(ctx context.Context, n int64) error {
+	w, err := s.join(n, true)
+	if w == nil {
+		return err
+	}
+	for {
+		granted := w.Sleep(ctx)
+		if err := ctx.Err(); err != nil {
+			s.leave(w)
+			return err
+		}
+		if granted || s.claim(w) {
+			return nil
+		}
+	}
+}
+
+// claim answers a nudge, and reports whether w now holds its units.
+func (s *Semaphore) claim(w *waiter) bool {
+	s.lock()
+	defer s.unlock()
+	w.Value.nudged = false
+	s.serve(w)
+	return w.Granted()
+}
+
+// leave gives up w's place in the queue, or its units if it was granted.
+func (s *Semaphore) leave(w *waiter) {
+	s.lock()
+	if w.Granted() {
+		s.giveBack(w.Value.units)
+		return
+	}
+	s.line.remove(w)
+	s.serve(nil)
+	s.unlock()
+}
+
+func (s *Semaphore) releaseGuarded(n int64) {
+	checkCount(n)
+	s.lock()
+	s.giveBack(n)
+}
+
+// giveBack frees n units and unlocks.
+func (s *Semaphore) giveBack(n int64) {
+	if n > s.size.Load()-s.free {
+		s.unlock()
+		panic("semaphore: released more than held")
+	}
+	s.free += n
+	s.serve(nil)
+	s.unlock()
+}
+
+// serve hands free units to waiters. awake, if not nil, is the caller's own.
+//
+// Granting units to a sleeping goroutine leaves them idle until it runs, and
+// sends everyone else to sleep behind it. So a head that may still be
+// overtaken is only nudged, and serves the queue itself when it wakes.
+func (s *Semaphore) serve(awake *waiter) {
+	for w := s.line.head; w != nil; w = s.line.head {
+		if w.Value.units > s.free {
+			if w = s.line.smallest(); w == nil || w.Value.units > s.free || !s.line.overtake() {
+				return
+			}
+		} else if w != awake && w.Value.sleeper && w.Value.overtaken < s.line.maxOvertakes {
+			if !w.Value.nudged {
+				w.Value.nudged = true
+				w.Nudge()
+			}
+			return
+		}
+		s.free -= w.Value.units
+		s.line.grant(w)
+	}
+}
