@@ -1,0 +1,86 @@
+// Package extract reads an HTML page in one pass: its title, its visible text,
+// its links and what it asks of crawlers. It sees the page as a browser does
+// with scripts turned off.
+package extract
+
+import (
+	"bytes"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/braid/braid/crawler/internal/robots"
+	"github.com/braid/braid/crawler/internal/weburl"
+)
+
+// A Mode says how much of a page is wanted.
+type Mode int
+
+const (
+	// Full extracts everything.
+	Full Mode = iota
+	// LinksOnly extracts everything but the text.
+	LinksOnly
+)
+
+// A Page is what an HTML document holds. Its URLs are canonical. Its title and
+// text are valid UTF-8 with single spaces and no control characters.
+type Page struct {
+	Title     string
+	Text      string
+	Links     []string // each once, in document order, even if NoFollow is set
+	Canonical string   // from <link rel=canonical>
+	Refresh   string   // the target of a meta refresh, which is among Links too
+	robots.Directives
+}
+
+// An Extractor reads pages. Its zero value is ready for concurrent use.
+type Extractor struct {
+	// Agent is the crawler's product token. A <meta> of that name counts like
+	// one named "robots".
+	Agent string
+
+	resolver weburl.Resolver
+	scanners sync.Pool
+}
+
+// maxPooledPage keeps one huge page's buffers from staying in use for ever.
+const maxPooledPage = 8 << 20
+
+// Page reads body, which was served from the canonical URL url with the given
+// Content-Type. It neither changes nor keeps body.
+func (e *Extractor) Page(url, contentType string, body []byte, mode Mode) Page {
+	s, _ := e.scanners.Get().(*scanner)
+	if s == nil {
+		s = new(scanner)
+	}
+	body, legacy := decode(body, contentType)
+	s.reset(e.Agent, mode, strings.HasPrefix(contentType, "application/xhtml"))
+	s.scan(body)
+	page := Page{Title: s.title.String(), Text: s.text.String(), Directives: s.directives}
+	s.links.resolve(&page, &e.resolver, url, legacy)
+	if len(body) <= maxPooledPage {
+		e.scanners.Put(s)
+	}
+	return page
+}
+
+// decode returns body as UTF-8, and its former encoding if that is not a form
+// of Unicode.
+func decode(body []byte, contentType string) (text []byte, legacy encoding.Encoding) {
+	enc, name, _ := charset.DetermineEncoding(body, contentType)
+	// charmap.Windows1252 itself is no declaration but the library's default,
+	// which it gives to any page that starts with a kilobyte of ASCII.
+	if (name != "utf-8" && enc != charmap.Windows1252) || !utf8.Valid(body) {
+		enc, _ = charset.Lookup(name)
+		body, _ = enc.NewDecoder().Bytes(body) // decoders replace what is invalid
+		if !strings.HasPrefix(name, "utf-") {
+			legacy = enc
+		}
+	}
+	return bytes.TrimPrefix(body, []byte("\ufeff")), legacy
+}

@@ -1,0 +1,45 @@
+package extract
+
+import (
+	"bytes"
+	"slices"
+)
+
+// prose is text as it reads on the screen: each run of white space and control
+// characters is one space, and soft hyphens are gone.
+type prose []byte
+
+// write appends valid UTF-8.
+func (p *prose) write(text []byte) {
+	n := len(*p)
+	out := slices.Grow(*p, len(text))[:n+len(text)]
+	spaced := n == 0 || out[n-1] == ' '
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		switch {
+		case c == 0xC2 && text[i+1] == 0xAD: // a soft hyphen
+			i++
+			continue
+		case c == 0xC2 && text[i+1] <= 0xA0: // a C1 control or a no-break space
+			i++
+		case c > ' ' && c != 0x7F:
+			out[n], spaced = c, false
+			n++
+			continue
+		}
+		if !spaced {
+			out[n], spaced = ' ', true
+			n++
+		}
+	}
+	*p = out[:n]
+}
+
+// space ends the current word.
+func (p *prose) space() {
+	if n := len(*p); n > 0 && (*p)[n-1] != ' ' {
+		*p = append(*p, ' ')
+	}
+}
+
+func (p *prose) String() string { return string(bytes.TrimSuffix(*p, []byte(" "))) }

@@ -1,0 +1,144 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	minBuffer     = 32 << 10
+	maxCodings    = 2
+	maxZstdWindow = 8 << 20 // RFC 9659
+)
+
+// buffers[i] holds buffers of minBuffer<<i bytes, up to 8 MiB.
+var buffers [9]sync.Pool
+
+func sizeClass(size int64) int { return bits.Len64(uint64(max(size, 1)-1) / minBuffer) }
+
+// Release lets another response use the memory of Body. Only one copy of a
+// Response may be released.
+func (r *Response) Release() {
+	if r.buffer != nil {
+		buffers[sizeClass(int64(cap(*r.buffer)))].Put(r.buffer)
+	}
+	r.Body, r.buffer = nil, nil
+}
+
+// grow moves Body to a buffer of at least size bytes.
+func (r *Response) grow(size int64) {
+	var body []byte
+	var buffer *[]byte
+	if class := sizeClass(size); class >= len(buffers) {
+		body = make([]byte, 0, size)
+	} else {
+		if buffer, _ = buffers[class].Get().(*[]byte); buffer == nil {
+			buffer = new(make([]byte, 0, minBuffer<<class))
+		}
+		body = *buffer
+	}
+	body = append(body, r.Body...)
+	r.Release()
+	r.Body, r.buffer = body, buffer
+}
+
+// read fills Body with up to limit bytes. size is how many to expect, or -1.
+func (r *Response) read(body io.Reader, size, limit int64, charge func(n int64) error) error {
+	room := int64(0)
+	for {
+		if int64(len(r.Body)) == room {
+			// One byte to spare finds the end without growing, or proves the excess.
+			next := max(size+1, 4*room)
+			if size < 0 {
+				next = max(next, minBuffer)
+			}
+			if next >= limit {
+				next = limit + 1
+			}
+			if charge != nil {
+				if err := charge(next - room); err != nil {
+					return err
+				}
+				r.Charged += next - room
+			}
+			r.grow(next)
+			room = next
+		}
+		n, err := body.Read(r.Body[len(r.Body):room])
+		r.Body = r.Body[:len(r.Body)+n]
+		switch {
+		case int64(len(r.Body)) > limit:
+			r.Body, r.Truncated = r.Body[:limit], true
+			return fmt.Errorf("%w: over %d bytes", ErrTooLarge, limit)
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return fmt.Errorf("reading the body: %w", err)
+		}
+	}
+}
+
+// charger returns Config.Charge for one request, or nil.
+func (c *Client) charger(ctx context.Context, clock *clock) func(n int64) error {
+	if c.config.Charge == nil {
+		return nil
+	}
+	return func(n int64) error {
+		defer clock.pause()()
+		return c.config.Charge(ctx, n)
+	}
+}
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+// decompress undoes the codings of a Content-Encoding header. Unless it fails,
+// done must be called after the last read.
+func decompress(body io.Reader, header []string) (_ io.Reader, done func(), err error) {
+	codings := strings.FieldsFunc(strings.ToLower(strings.Join(header, ",")), func(r rune) bool { return r == ',' || r == ' ' })
+	if len(codings) > maxCodings {
+		return nil, nil, fmt.Errorf("body is compressed %d times over", len(codings))
+	}
+	var cleanups []func()
+	done = func() {
+		for _, cleanup := range cleanups {
+			cleanup()
+		}
+	}
+	for _, coding := range slices.Backward(codings) {
+		switch coding {
+		case "gzip", "x-gzip":
+			r := gzipReaders.Get().(*gzip.Reader)
+			cleanups = append(cleanups, func() { gzipReaders.Put(r) })
+			body, err = r, r.Reset(body)
+		case "deflate":
+			body, err = zlib.NewReader(body)
+		case "br":
+			body = brotli.NewReader(body)
+		case "zstd":
+			var r *zstd.Decoder
+			if r, err = zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
+				body, cleanups = r, append(cleanups, r.Close)
+			}
+		default:
+			// Browsers ignore what they do not know, such as "identity" or "utf-8".
+		}
+		if errors.Is(err, io.EOF) { // there was no body
+			return strings.NewReader(""), done, nil
+		} else if err != nil {
+			done()
+			return nil, nil, fmt.Errorf("reading the %s body: %w", coding, err)
+		}
+	}
+	return body, done, nil
+}

@@ -1,0 +1,208 @@
+// Package fetch makes one request: for a URL over HTTP, or for a file in a
+// folder. It follows no redirect and retries nothing. It says what came back
+// and whether a failure may pass, and leaves the policy to its caller.
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/publicsuffix"
+
+	"github.com/braid/braid/crawler/internal/robots"
+	"github.com/braid/braid/crawler/internal/weburl"
+)
+
+// Defaults and limits.
+const (
+	DefaultUserAgent = "braid/1.0"
+	DefaultTimeout   = 30 * time.Second
+	DefaultMaxBytes  = 32 << 20
+	MaxHeaderBytes   = 256 << 10
+)
+
+// Causes that [Response.Err] may wrap.
+var (
+	ErrPrivate       = errors.New("private address that no seed named")
+	ErrOutsideFolder = errors.New("outside the folder being crawled")
+	ErrTooLarge      = errors.New("body is too large")
+	ErrTimeout       = errors.New("timed out")
+)
+
+// A Seed is a canonical URL that the user gave.
+type Seed struct {
+	URL  string
+	User *url.Userinfo // credentials for its origin, or nil
+}
+
+// Config sets up a [Client]. Zero fields take their defaults.
+type Config struct {
+	// Seeds decide who is trusted. Header and credentials go only to a seed's
+	// origin or its upgrade to https. Files are read only in a seed's folder.
+	Seeds []Seed
+	// Hosts are further host names that may have private addresses.
+	Hosts []string
+
+	// Transport replaces the default, which takes proxies from the environment.
+	// It does its own dialling, so private addresses are then refused only where
+	// a URL spells them out.
+	Transport http.RoundTripper
+	UserAgent string
+	Header    http.Header
+	Timeout   time.Duration // for a request and its whole body
+	MaxBytes  int64         // of a body, once decompressed
+	PerHost   int           // connections to keep open to each host
+
+	// Charge, if set, is called before a body takes n more bytes of memory. It may
+	// block, which does not count towards Timeout. An error fails the request.
+	Charge func(ctx context.Context, n int64) error
+}
+
+// Want says which bodies are worth downloading.
+type Want int
+
+// Only the body of a 2xx response is ever read.
+const (
+	HTML Want = iota
+	Any
+	Nothing
+)
+
+// A Request asks for one canonical URL.
+type Request struct {
+	URL                string
+	ETag, LastModified string // from an earlier Response, to get a 304 if nothing changed
+	Want               Want
+	MaxBytes           int64 // overrides Config.MaxBytes
+}
+
+// A Response is the outcome of a [Request], good or bad.
+type Response struct {
+	Status             int // 0 if nothing was received
+	ContentType        string
+	HTML               bool
+	Location           string // the canonical target of a redirect
+	ETag, LastModified string
+	RetryAfter         time.Duration
+	robots.Directives  // from X-Robots-Tag
+
+	Body      []byte // valid until Release
+	Truncated bool   // Body stops at the limit that Err names
+	Charged   int64  // the sum given to Config.Charge, which the caller refunds
+
+	Err     error // nil for any complete response, whatever its status
+	Passing bool  // Status or Err is a failure that a later try may not meet
+
+	buffer *[]byte
+}
+
+// A Client fetches for one crawl. It is safe for concurrent use.
+type Client struct {
+	config  Config
+	token   string
+	public  http.Header            // sent to everybody
+	trusted map[string]http.Header // sent instead to these origins
+	jar     *cookiejar.Jar
+	guard   *guard
+	folders folders
+
+	transport http.RoundTripper
+	proxy     func(*url.URL) (*url.URL, error) // nil with a custom transport
+}
+
+// New returns a Client, which must be closed.
+func New(config Config) (*Client, error) { return newClient(config, systemNetwork()) }
+
+func newClient(config Config, network network) (*Client, error) {
+	config.UserAgent = cmp.Or(config.UserAgent, DefaultUserAgent)
+	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	config.MaxBytes = cmp.Or(config.MaxBytes, DefaultMaxBytes)
+	c := &Client{config: config, token: robots.Token(config.UserAgent), transport: config.Transport}
+	if err := c.prepareHeaders(); err != nil {
+		return nil, err
+	}
+	c.jar, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it never fails
+	if c.transport != nil {
+		network = network.withoutLookups()
+	}
+	c.guard = newGuard(config, network)
+	if c.transport == nil {
+		c.proxy = network.proxy
+		c.transport = newTransport(config, c.guard)
+	}
+	var err error
+	if c.folders, err = findFolders(config.Seeds); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Client) prepareHeaders() error {
+	c.public = http.Header{
+		"User-Agent":      {c.config.UserAgent},
+		"Accept":          {"text/html,application/xhtml+xml,*/*;q=0.8"},
+		"Accept-Encoding": {"gzip, br, zstd"},
+	}
+	private := c.public.Clone()
+	for name, values := range c.config.Header {
+		if !httpguts.ValidHeaderFieldName(name) {
+			return errors.New("a header's name is empty or has a character that HTTP does not allow")
+		}
+		private[http.CanonicalHeaderKey(name)] = values
+	}
+	for name, values := range private {
+		if !httpguts.ValidHeaderFieldValue(strings.Join(values, "")) {
+			return fmt.Errorf("the value of the %s header has a control character", name)
+		}
+	}
+	c.trusted = make(map[string]http.Header)
+	for _, seed := range c.config.Seeds {
+		origin, header := weburl.Origin(seed.URL), private
+		if seed.User != nil {
+			password, _ := seed.User.Password()
+			header = private.Clone()
+			header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(seed.User.Username()+":"+password)))
+		}
+		for _, origin := range []string{origin, strings.Replace(origin, "http:", "https:", 1)} {
+			if seed.User != nil || c.trusted[origin] == nil {
+				c.trusted[origin] = header
+			}
+		}
+	}
+	return nil
+}
+
+// Get makes the request. Once ctx has ended, the Response says nothing about
+// the URL and should only be released.
+func (c *Client) Get(ctx context.Context, req Request) Response {
+	req.MaxBytes = cmp.Or(req.MaxBytes, c.config.MaxBytes)
+	if weburl.IsFile(req.URL) {
+		return c.getFile(ctx, req)
+	}
+	resp := c.getHTTP(ctx, req)
+	// Browsers send "/100%.html" as it is, and some servers want it so. Others
+	// refuse to parse it, and serve the page under its proper spelling.
+	if resp.Status == http.StatusBadRequest {
+		if proper := weburl.EscapeStrayPercents(req.URL); proper != req.URL {
+			req.URL = proper
+			return c.getHTTP(ctx, req)
+		}
+	}
+	return resp
+}
+
+// Close drops the connections that the Client opened.
+func (c *Client) Close() {
+	if c.config.Transport == nil {
+		c.transport.(*http.Transport).CloseIdleConnections()
+	}
+}

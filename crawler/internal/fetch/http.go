@@ -1,0 +1,246 @@
+package fetch
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/braid/braid/crawler/internal/weburl"
+)
+
+// maxDrain is the longest unwanted body that is read to keep its connection.
+// So little has usually arrived with the headers.
+const maxDrain = 4 << 10
+
+// proxyKey holds, in a request's context, the *url.URL of its proxy.
+type proxyKey struct{}
+
+func newTransport(config Config, guard *guard) *http.Transport {
+	return &http.Transport{
+		Proxy: func(req *http.Request) (*url.URL, error) {
+			proxy, _ := req.Context().Value(proxyKey{}).(*url.URL)
+			return proxy, nil
+		},
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			// The transport lets a dial outlive the request that started it.
+			ctx, cancel := context.WithTimeout(ctx, config.Timeout)
+			defer cancel()
+			if ctx.Value(proxyKey{}) != nil {
+				return guard.network.dial(ctx, network, address) // the user chose this address
+			}
+			return guard.dial(ctx, network, address)
+		},
+		ForceAttemptHTTP2:      true,
+		DisableCompression:     true,
+		TLSHandshakeTimeout:    config.Timeout,
+		MaxResponseHeaderBytes: MaxHeaderBytes,
+		MaxIdleConns:           max(512, config.PerHost),
+		MaxIdleConnsPerHost:    max(4, config.PerHost),
+		IdleConnTimeout:        time.Minute,
+	}
+}
+
+func (c *Client) getHTTP(ctx context.Context, req Request) (resp Response) {
+	timed, clock := startClock(ctx, c.config.Timeout)
+	defer clock.stop()
+	answer, err := c.send(timed, req)
+	if err == nil {
+		defer answer.Body.Close()
+		err = c.receive(ctx, clock, req, answer, &resp)
+	}
+	if err != nil {
+		if errors.Is(context.Cause(timed), ErrTimeout) {
+			err = fmt.Errorf("%w after %v", ErrTimeout, c.config.Timeout)
+			resp.Truncated = len(resp.Body) > 0
+		}
+		resp.Err, resp.Passing = err, !resp.Truncated && mayPass(err)
+	}
+	return resp
+}
+
+func (c *Client) send(ctx context.Context, req Request) (*http.Response, error) {
+	target := weburl.ForRequest(req.URL, false)
+	guarded := c.proxy != nil // when dialling
+	if guarded {
+		proxy, err := c.proxy(target)
+		if err != nil {
+			// The library's message may hold the proxy's password.
+			return nil, errors.New("the proxy setting in the environment is not usable")
+		}
+		if proxy != nil {
+			ctx, guarded = context.WithValue(ctx, proxyKey{}, proxy), false
+			target = weburl.ForRequest(req.URL, !strings.HasPrefix(proxy.Scheme, "socks"))
+		}
+	}
+	if !guarded {
+		if err := c.guard.check(ctx, target.Hostname()); err != nil {
+			return nil, err
+		}
+	}
+
+	header, ok := c.trusted[weburl.Origin(req.URL)]
+	if !ok {
+		header = c.public
+	}
+	out := (&http.Request{
+		Method: http.MethodGet, URL: target, Host: header.Get("Host"), Header: maps.Clone(header),
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+	}).WithContext(ctx)
+	if req.ETag != "" {
+		out.Header["If-None-Match"] = []string{req.ETag}
+	}
+	if req.LastModified != "" {
+		out.Header["If-Modified-Since"] = []string{req.LastModified}
+	}
+	for _, cookie := range c.jar.Cookies(target) {
+		out.AddCookie(cookie)
+	}
+	answer, err := c.transport.RoundTrip(out)
+	if err != nil {
+		return nil, err
+	}
+	if answer.Body == nil { // as http.Client allows of a custom transport
+		answer.Body = http.NoBody
+	}
+	if cookies := answer.Cookies(); len(cookies) > 0 {
+		c.jar.SetCookies(target, cookies)
+	}
+	return answer, nil
+}
+
+// receive fills in resp from the server's answer.
+func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer *http.Response, resp *Response) error {
+	header := answer.Header
+	resp.Status = answer.StatusCode
+	resp.Passing = statusMayPass(resp.Status)
+	resp.setContentType(header.Get("Content-Type"))
+	resp.ETag, resp.LastModified = printable(header.Get("Etag")), printable(header.Get("Last-Modified"))
+	resp.RetryAfter = retryAfter(header)
+	for _, value := range header["X-Robots-Tag"] {
+		resp.Add(value, c.token)
+	}
+
+	wanted := req.Want == Any || req.Want == HTML && (resp.HTML || resp.ContentType == "")
+	if !wanted || resp.Status/100 != 2 {
+		if 0 < answer.ContentLength && answer.ContentLength <= maxDrain {
+			_, _ = io.CopyN(io.Discard, answer.Body, maxDrain+1) // failing only costs the connection
+		}
+		return resp.setLocation(req.URL, header.Get("Location"))
+	}
+
+	body, done, err := decompress(answer.Body, header["Content-Encoding"])
+	if err != nil {
+		return err
+	}
+	defer done()
+	size := answer.ContentLength
+	if header["Content-Encoding"] != nil {
+		size = -1
+	}
+	if resp.ContentType == "" && req.Want == HTML {
+		peeker := bufio.NewReader(body)
+		start, err := peeker.Peek(512)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		// Without its parameter, which would claim that the page is UTF-8.
+		sniffed, _, _ := strings.Cut(http.DetectContentType(start), ";")
+		if resp.setContentType(sniffed); !resp.HTML {
+			return nil
+		}
+		body = peeker
+	}
+	return resp.read(body, size, req.MaxBytes, c.charger(ctx, clock))
+}
+
+func (r *Response) setContentType(contentType string) {
+	r.ContentType = printable(contentType)
+	mediaType, _, _ := strings.Cut(contentType, ";")
+	mediaType, _, _ = strings.Cut(mediaType, ",")
+	mediaType = strings.TrimSpace(mediaType)
+	r.HTML = strings.EqualFold(mediaType, "text/html") || strings.EqualFold(mediaType, "application/xhtml+xml")
+}
+
+func (r *Response) setLocation(from, location string) error {
+	if r.Status/100 != 3 || r.Status == http.StatusNotModified {
+		return nil
+	}
+	if location == "" {
+		return errors.New("redirect without a Location")
+	}
+	var ok bool
+	if r.Location, ok = weburl.Resolve(from, weburl.EscapeNonASCII(location)); !ok {
+		return fmt.Errorf("redirect to %.200q, which is no http or https URL", location)
+	}
+	return nil
+}
+
+// printable drops a header value that could not be stored as text or sent back.
+func printable(value string) string {
+	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7F || r == '\uFFFD' }) {
+		return ""
+	}
+	return value
+}
+
+// retryAfter reads Retry-After, which holds seconds or a date. A date is
+// compared with the server's own clock where that is known.
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if value == "" {
+		return 0
+	}
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second
+	}
+	then, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return max(then.Sub(now), 0)
+}
+
+func statusMayPass(status int) bool {
+	switch status {
+	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
+		return true
+	case http.StatusNotImplemented, http.StatusHTTPVersionNotSupported:
+		return false
+	}
+	return status/100 == 5
+}
+
+// mayPass reports whether err is trouble on the network, as opposed to an
+// answer that will be the same next time.
+func mayPass(err error) bool {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return !dns.IsNotFound
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok || errors.Is(err, ErrPrivate) {
+		return false
+	}
+	if _, ok := errors.AsType[net.Error](err); ok {
+		return true
+	}
+	if errors.Is(err, ErrTimeout) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return true
+	}
+	// net/http exports no types for a connection or stream that the server gave up.
+	message := err.Error()
+	return strings.Contains(message, "server closed idle connection") || strings.Contains(message, "stream error") ||
+		strings.Contains(message, "GOAWAY") || strings.Contains(message, "connection lost")
+}

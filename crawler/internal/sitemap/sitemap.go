@@ -1,0 +1,138 @@
+// Package sitemap reads the formats of sitemaps.org: URL sets, sitemap indexes
+// and plain lists, each of them gzipped or not.
+package sitemap
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/net/html/charset"
+)
+
+// MaxSize is the protocol's limit on a sitemap's size once decompressed.
+const MaxSize = 50 << 20
+
+// The XML decoder holds a whole token and every open element in memory, so
+// these are limited too, far above what real sitemaps have.
+const (
+	maxToken = 1 << 20
+	maxDepth = 100
+)
+
+// ErrTooLarge reports a sitemap that passes a limit.
+var ErrTooLarge = errors.New("sitemap is too large")
+
+// A Sitemap holds URLs as they were written.
+type Sitemap struct {
+	Pages    []string
+	Sitemaps []string // further sitemaps, if this is an index
+}
+
+// Parse reads a sitemap. With an error, it returns the URLs that came before.
+func Parse(body []byte) (Sitemap, error) {
+	var source io.Reader = bytes.NewReader(body)
+	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
+		var err error
+		if source, err = gzip.NewReader(source); err != nil {
+			return Sitemap{}, fmt.Errorf("sitemap: %w", err)
+		}
+	}
+	limit := &limiter{source: source}
+	r := bufio.NewReader(limit)
+	start, _ := r.Peek(512) // a failure repeats on the next read
+	parse := parseList
+	if bytes.HasPrefix(bytes.TrimLeft(start, "\ufeff \t\r\n"), []byte("<")) {
+		parse = parseXML
+	}
+	s, err := parse(r, limit)
+	if err != nil && !errors.Is(err, ErrTooLarge) {
+		err = fmt.Errorf("sitemap: %w", err)
+	}
+	return s, err
+}
+
+func parseXML(r io.Reader, limit *limiter) (Sitemap, error) {
+	d := xml.NewDecoder(r)
+	d.CharsetReader = charset.NewReaderLabel
+	d.Strict = false // a bare "&" in a URL is common
+	var (
+		s    Sitemap
+		open []xml.Name
+		loc  []byte
+	)
+	// Extensions have a <loc> too, as in <url><image:image><image:loc>.
+	inLoc := func() bool { return len(open) == 3 && open[2] == xml.Name{Space: open[1].Space, Local: "loc"} }
+	for {
+		limit.startToken()
+		token, err := d.Token()
+		if errors.Is(err, io.EOF) {
+			return s, nil
+		} else if err != nil {
+			return s, err
+		}
+		switch t := token.(type) {
+		case xml.StartElement:
+			if open = append(open, t.Name); len(open) > maxDepth {
+				return s, fmt.Errorf("%w: elements are nested over %d deep", ErrTooLarge, maxDepth)
+			}
+		case xml.CharData:
+			if inLoc() {
+				loc = append(loc, t...)
+			}
+		case xml.EndElement:
+			if u := string(bytes.TrimSpace(loc)); inLoc() && u != "" {
+				switch open[1].Local {
+				case "url":
+					s.Pages = append(s.Pages, u)
+				case "sitemap":
+					s.Sitemaps = append(s.Sitemaps, u)
+				}
+			}
+			open, loc = open[:len(open)-1], loc[:0]
+		}
+	}
+}
+
+func parseList(r io.Reader, limit *limiter) (Sitemap, error) {
+	var s Sitemap
+	for lines := bufio.NewReader(r); ; {
+		limit.startToken()
+		line, err := lines.ReadString('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return s, err
+		}
+		if u := strings.Trim(line, "\ufeff \t\r\n"); strings.HasPrefix(u, "http") {
+			s.Pages = append(s.Pages, u)
+		}
+		if err != nil {
+			return s, nil
+		}
+	}
+}
+
+// A limiter fails once the document or its current token is too long.
+type limiter struct {
+	source       io.Reader
+	total, token int
+}
+
+func (l *limiter) startToken() { l.token = 0 }
+
+func (l *limiter) Read(p []byte) (int, error) {
+	switch {
+	case l.total > MaxSize:
+		return 0, fmt.Errorf("%w: over %d MiB", ErrTooLarge, MaxSize>>20)
+	case l.token > maxToken:
+		return 0, fmt.Errorf("%w: one element or line is over %d MiB", ErrTooLarge, maxToken>>20)
+	}
+	n, err := l.source.Read(p)
+	l.total += n
+	l.token += n
+	return n, err
+}

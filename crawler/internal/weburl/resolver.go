@@ -1,0 +1,118 @@
+package weburl
+
+import (
+	"bytes"
+	"hash/maphash"
+	"strings"
+	"sync/atomic"
+)
+
+const (
+	cacheSlots   = 1 << 13
+	maxCachedURL = 256 // bytes; with cacheSlots, this bounds the cache to a few megabytes
+)
+
+// A Resolver gives the same answers as [Resolve], many times faster, when links
+// repeat from page to page. Its zero value is ready for concurrent use.
+//
+// Most links are first joined to their base as text, so that "../a.html" and
+// "/docs/a.html" become one key. The parser then sees each key about once, and
+// does not see at all those that it could not change.
+type Resolver struct {
+	// A key has one slot, and a newcomer evicts the slot's entry. Entries are
+	// immutable, so readers need no lock.
+	slots [cacheSlots]atomic.Pointer[entry]
+}
+
+type entry struct {
+	key string
+	url string // empty if key cannot be crawled
+}
+
+var cacheSeed = maphash.MakeSeed()
+
+// A Base resolves the links of one page.
+type Base struct {
+	resolver *Resolver
+	url      string
+	dir      string
+	root     int // the length of dir's prefix that ".." cannot remove
+}
+
+// Base returns the Base for links that are relative to the canonical URL u.
+func (r *Resolver) Base(u string) Base {
+	b := Base{resolver: r, url: u, dir: Dir(u), root: len(Origin(u)) + 1}
+	if IsFile(u) && len(b.dir) >= b.root+len("C:/") && b.dir[b.root+1] == ':' {
+		b.root += len("C:/")
+	}
+	return b
+}
+
+// Resolve is [Resolve] for this base. It does not keep ref.
+func (b Base) Resolve(ref []byte) (string, bool) {
+	// A space before the fragment counts, but would be trimmed from the end.
+	if i := bytes.IndexByte(ref, '#'); i == 0 || i > 0 && ref[i-1] > ' ' {
+		ref = ref[:i]
+	}
+	if len(ref) == 0 {
+		return b.url, true
+	}
+	prefix, rest, ok := b.split(ref)
+	if !ok || len(prefix)+len(rest) > maxCachedURL {
+		return Resolve(b.url, string(ref))
+	}
+	var buf [maxCachedURL]byte
+	key := append(append(buf[:0], prefix...), rest...)
+	slot := &b.resolver.slots[maphash.Bytes(cacheSeed, key)%cacheSlots]
+	e := slot.Load()
+	if e == nil || e.key != string(key) {
+		e = &entry{key: string(key)}
+		if prefix != "" && isPlainPath(rest) {
+			e.url = e.key
+		} else {
+			e.url, _ = Resolve(b.url, string(ref))
+		}
+		slot.Store(e)
+	}
+	return e.url, e.url != ""
+}
+
+// split returns a prefix of the base and a suffix of ref that, joined, mean
+// what ref means on this page, and mean it on every page. It gives up on rare
+// forms.
+func (b Base) split(ref []byte) (prefix string, rest []byte, ok bool) {
+	if bytes.HasPrefix(ref, []byte("https://")) || bytes.HasPrefix(ref, []byte("http://")) {
+		return "", ref, true
+	}
+	prefix, rest = b.dir, ref
+	if rest[0] == '/' {
+		prefix, rest = prefix[:b.root], rest[1:]
+	} else {
+		rest = bytes.TrimPrefix(rest, []byte("./"))
+		for len(prefix) > b.root && bytes.HasPrefix(rest, []byte("../")) {
+			prefix = prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '/')+1]
+			rest = rest[len("../"):]
+		}
+	}
+	// A colon or bar could make a scheme or a drive letter.
+	ok = len(rest) == 0 || plain[rest[0]] && bytes.IndexByte(rest, ':') < 0 && bytes.IndexByte(rest, '|') < 0
+	return prefix, rest, ok
+}
+
+// isPlainPath reports whether path has nothing to escape and no dot segment.
+func isPlainPath(path []byte) bool {
+	for i, c := range path {
+		if !plain[c] && c != '/' && (c != '.' || i == 0 || path[i-1] == '/') {
+			return false
+		}
+	}
+	return true
+}
+
+// plain holds the bytes that have no special meaning anywhere in a path.
+var plain = func() (set [256]bool) {
+	for _, c := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_~" {
+		set[c] = true
+	}
+	return set
+}()

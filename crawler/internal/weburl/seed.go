@@ -1,0 +1,117 @@
+package weburl
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	whatwgerrors "github.com/nlnwa/whatwg-url/errors"
+	whatwg "github.com/nlnwa/whatwg-url/url"
+)
+
+var (
+	schemePrefix = regexp.MustCompile(`^(?i)([a-z][a-z0-9+.-]*://|(https?|file|mailto|javascript|data|tel):)`)
+	credentials  = regexp.MustCompile(`^([^/@]*//)?.*@`)
+)
+
+// Seed turns what a person typed into a canonical URL, and returns separately
+// the credentials that it held, if any. It accepts a URL, the path of a folder
+// or file that exists, and a bare "example.org/docs". The last means https,
+// except on localhost or an IP address. Errors never show credentials.
+func Seed(typed string) (string, *url.Userinfo, error) {
+	typed = strings.TrimSpace(typed)
+	u, user, err := parseSeed(typed)
+	if err != nil {
+		return "", nil, fmt.Errorf("bad seed %q: %w", credentials.ReplaceAllString(typed, "$1"), err)
+	}
+	return u, user, nil
+}
+
+func parseSeed(typed string) (string, *url.Userinfo, error) {
+	if typed == "" {
+		return "", nil, errors.New("it is empty")
+	}
+	if !schemePrefix.MatchString(typed) {
+		if _, err := os.Stat(typed); err == nil || typed[0] == '.' || typed[0] == '/' || filepath.IsAbs(typed) {
+			u, err := fileURL(typed)
+			return u, nil, err
+		}
+		scheme, ok := impliedScheme(typed)
+		if !ok {
+			return "", nil, errors.New("it is neither a URL nor a folder that exists")
+		}
+		typed = scheme + typed
+	}
+	u, err := whatwg.Parse(typed)
+	if err != nil {
+		// The library's message repeats the URL, credentials included.
+		return "", nil, fmt.Errorf("malformed URL (%s)", strings.TrimSuffix(string(whatwgerrors.Type(err)), "."))
+	}
+	switch {
+	case u.Scheme() == "file" && u.Host() == "":
+		file, err := fileURL(FilePath(canonical(u)))
+		return file, nil, err
+	case u.Scheme() != "http" && u.Scheme() != "https":
+		return "", nil, errors.New("only http, https and local folders can be crawled")
+	}
+	var user *url.Userinfo
+	if u.Username() != "" || u.Password() != "" {
+		user = url.UserPassword(unescape(u.Username()), unescape(u.Password()))
+	}
+	return canonical(u), user, nil
+}
+
+// impliedScheme returns the scheme meant by a URL typed without one. A single
+// word is more likely a mistyped folder than a host, so it has none.
+func impliedScheme(typed string) (string, bool) {
+	u, err := whatwg.Parse("http://" + typed)
+	if err != nil {
+		return "", false
+	}
+	name := strings.Trim(u.Hostname(), "[]")
+	if _, err := netip.ParseAddr(name); err == nil || IsLocalhost(name) {
+		return "http://", true
+	}
+	return "https://", strings.Contains(name, ".") || u.Port() != ""
+}
+
+// IsLocalhost reports whether hostname is reserved for loopback by RFC 6761.
+func IsLocalhost(hostname string) bool {
+	hostname = strings.TrimSuffix(hostname, ".")
+	return hostname == "localhost" || strings.HasSuffix(hostname, ".localhost")
+}
+
+// fileURL returns the URL of an existing file, or of a folder with a final slash.
+func fileURL(path string) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", errors.Unwrap(err)
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return "", err
+	}
+	path = filepath.ToSlash(path)
+	if info.IsDir() && !strings.HasSuffix(path, "/") {
+		path += "/"
+	}
+	u, err := whatwg.Parse("file:///" + EscapePath(strings.TrimPrefix(path, "/")))
+	if err != nil {
+		return "", err
+	}
+	return canonical(u), nil
+}
+
+// FilePath returns the local path that the file URL u names.
+func FilePath(u string) string {
+	path, _, _ := strings.Cut(Target(u), "?")
+	path = filepath.FromSlash(unescape(path))
+	if len(path) > 1 && filepath.VolumeName(path[1:]) != "" {
+		return path[1:] // \C:\docs
+	}
+	return path
+}

@@ -1,0 +1,103 @@
+// Package weburl resolves links as a browser does, by the WHATWG URL standard.
+//
+// The crawler passes URLs around as canonical strings: absolute, with the
+// scheme http, https or file, and with neither credentials nor a fragment.
+// [Seed], [Resolve] and [Base.Resolve] make such strings. The other functions
+// expect one, and most of them only slice it.
+package weburl
+
+import (
+	"net/url"
+	"strings"
+
+	whatwg "github.com/nlnwa/whatwg-url/url"
+)
+
+// Resolve returns the canonical URL that ref names on the page at base. It
+// reports false if ref is malformed or has a scheme that cannot be crawled.
+// Only a file can link to a file.
+func Resolve(base, ref string) (string, bool) {
+	u, err := whatwg.ParseRef(base, ref)
+	if err != nil {
+		return "", false
+	}
+	switch u.Scheme() {
+	case "http", "https":
+		return canonical(u), true
+	case "file":
+		if IsFile(base) && u.Host() == "" {
+			return canonical(u), true
+		}
+	}
+	return "", false
+}
+
+func canonical(u *whatwg.Url) string {
+	u.SetUsername("")
+	u.SetPassword("")
+	return u.Href(true)
+}
+
+// IsFile reports whether u names a local file or folder.
+func IsFile(u string) bool { return strings.HasPrefix(u, "file:") }
+
+// Origin returns the scheme, host and port of u, as in "https://example.org:8443".
+// The origin of every file is "file://".
+func Origin(u string) string {
+	_, end := hostSpan(u)
+	return u[:end]
+}
+
+// Host returns the host of u, with the port unless that is the default.
+func Host(u string) string {
+	start, end := hostSpan(u)
+	return u[start:end]
+}
+
+// Hostname returns the host of u without its port, and an IPv6 address without
+// its brackets.
+func Hostname(u string) string { return (&url.URL{Host: Host(u)}).Hostname() }
+
+// Target returns the path and query of u.
+func Target(u string) string {
+	_, end := hostSpan(u)
+	return u[end:]
+}
+
+// Dir returns u up to and including the last slash of its path.
+func Dir(u string) string {
+	u, _, _ = strings.Cut(u, "?")
+	return u[:strings.LastIndexByte(u, '/')+1]
+}
+
+func hostSpan(u string) (start, end int) {
+	start = min(strings.IndexByte(u, ':')+len("://"), len(u))
+	if n := strings.IndexByte(u[start:], '/'); n >= 0 {
+		return start, start + n
+	}
+	return start, len(u)
+}
+
+// ForRequest returns a URL with which net/http asks for exactly u. url.Parse
+// cannot do that: it refuses "/100%.html" and rewrites "/a|b". Set proxied if
+// the request goes to an HTTP proxy, which wants the whole URL as the target.
+func ForRequest(u string, proxied bool) *url.URL {
+	start, end := hostSpan(u)
+	path, query, hasQuery := strings.Cut(u[end:], "?")
+	r := &url.URL{
+		Scheme:     u[:start-len("://")],
+		Host:       u[start:end],
+		Path:       unescape(path),
+		RawPath:    path,
+		RawQuery:   query,
+		ForceQuery: hasQuery && query == "",
+	}
+	switch {
+	case r.EscapedPath() == path:
+	case proxied && r.Scheme == "http", strings.HasPrefix(path, "//"):
+		r.Opaque = "//" + r.Host + path
+	default:
+		r.Opaque = path
+	}
+	return r
+}
