@@ -1,0 +1,126 @@
+package sqlite
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/ext/fts5"
+
+	"github.com/braid/braid/crawler/search"
+)
+
+// An indexReader runs one search at a time on its connection. FTS5 finds the
+// matching pages. Ranking and snippets are done here: FTS5's bm25 looks up the
+// length of every match, and its snippet is quadratic in the hits on a page.
+type indexReader struct {
+	sql     statements
+	ranking *ranking // of the search in progress
+}
+
+// newIndexReader takes over conn, even if it fails.
+func newIndexReader(conn *sqlite3.Conn) (*indexReader, error) {
+	r := &indexReader{sql: statements{conn: conn}}
+	err := fts5.RegisterCustom(conn, func(api *fts5.API) error {
+		return api.CreateFunction("consider", func(row fts5.Context, result sqlite3.Context, _ ...sqlite3.Value) {
+			if err := r.ranking.consider(row); err != nil {
+				result.ResultError(err)
+			}
+		})
+	})
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return r, nil
+}
+
+func (r *indexReader) close() error { return errors.Join(r.sql.close(), r.sql.conn.Close()) }
+
+func (r *indexReader) search(req search.Request, query search.Query) (search.Results, error) {
+	results := search.Results{Hits: []search.Hit{}}
+	if len(query.Include) == 0 {
+		return results, nil
+	}
+	ranked, total, err := r.rank(req, query)
+	if err != nil {
+		return search.Results{}, err
+	}
+	results.Total = total
+	for _, doc := range ranked[min(req.Offset, len(ranked)):] {
+		err := r.sql.each(`
+			SELECT url, title, text FROM pages WHERE id = (SELECT page FROM index_docs WHERE id = ?)`,
+			func(row *sqlite3.Stmt) {
+				results.Hits = append(results.Hits, query.Hit(row.ColumnText(0), row.ColumnText(1), row.ColumnText(2), doc.score))
+			}, int64(doc.id))
+		if err != nil {
+			return search.Results{}, err
+		}
+	}
+	return results, nil
+}
+
+// rank returns the best matches up to the end of the requested page, best
+// first, and how many there are in all.
+func (r *indexReader) rank(req search.Request, query search.Query) (best []scoredDoc, total int, err error) {
+	var pages int
+	var meanBody float64
+	err = r.sql.each(`SELECT sum(pages), total(words) / sum(pages) FROM index_hosts`, func(row *sqlite3.Stmt) {
+		pages, meanBody = row.ColumnInt(0), row.ColumnFloat(1)
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	match := expression(query.Include, " AND ")
+	if req.Host != "" {
+		var host int64 // 0 is no host's ID
+		err := r.sql.each(`SELECT id FROM index_hosts WHERE name = lower(?)`,
+			func(row *sqlite3.Stmt) { host = row.ColumnInt64(0) }, req.Host)
+		if err != nil {
+			return nil, 0, err
+		}
+		match += " AND " + hostWord(host)
+	}
+	if len(query.Exclude) > 0 {
+		match = "(" + match + ") NOT (" + expression(query.Exclude, " OR ") + ")"
+	}
+
+	// A lone term's rarity scales every score alike, so it can wait for the count.
+	lone := len(query.Include) == 1
+	terms := make([]search.Evidence, len(query.Include))
+	for i, term := range query.Include {
+		terms[i] = search.Evidence{Rarity: 1, Words: len(term.Words)}
+		if lone {
+			break
+		}
+		var matching int
+		err := r.sql.each(`SELECT count(*) FROM index_words(?)`,
+			func(row *sqlite3.Stmt) { matching = row.ColumnInt(0) }, term.String())
+		if err != nil || matching == 0 {
+			return nil, 0, err
+		}
+		terms[i].Rarity = search.Rarity(matching, pages)
+	}
+
+	r.ranking = &ranking{terms: terms, meanBody: meanBody, keep: min(req.Offset, pages) + min(req.Limit, pages)}
+	defer func() { r.ranking = nil }()
+	// consider returns NULL, so no row has to leave SQLite.
+	if err := r.sql.exec(`SELECT 1 FROM index_words(?) WHERE consider(index_words)`, match); err != nil {
+		return nil, 0, err
+	}
+	best, total = r.ranking.sorted(), r.ranking.total
+	if lone {
+		for i := range best {
+			best[i].score *= search.Rarity(total, pages)
+		}
+	}
+	return best, total, nil
+}
+
+// expression joins terms in FTS5's query language. Folded words need no escaping.
+func expression(terms []search.Term, operator string) string {
+	quoted := make([]string, len(terms))
+	for i, term := range terms {
+		quoted[i] = term.String()
+	}
+	return strings.Join(quoted, operator)
+}
