@@ -101,15 +101,13 @@ func newCircle[T, O any](kind string, head *node, body func(Stream[T]) Stream[O]
 func (c circle[T, O]) head(tail *stage) *stage {
 	inner := *tail.scope
 	inner.circuit = &circuit{outer: tail.circuit}
-	return &stage{scope: &inner, node: c.port.node, meter: tail.meterOf(c.port.node)}
+	return inner.stage(c.port.node)
 }
 
-// turn runs the body on what queue produces, until that returns and the body
-// has emptied.
-func (c circle[T, O]) turn(head *stage, queue feed[T], emit func(O) error) {
+// connect returns the scope in which the body reads from queue.
+func (c circle[T, O]) connect(head *stage, queue feed[T]) *scope {
 	if c.port.reads == 1 {
-		c.body.open(bind(head.scope, c.port, queue), emit)
-	} else {
-		c.body.open(fanOut(head, []*port{c.port}, nil, queue), emit)
+		return bind(head.scope, c.port, queue)
 	}
+	return fanOut(head, []*port{c.port}, nil, queue)
 }

@@ -42,23 +42,23 @@ const (
 // A group is committed when it has 256 results or its first is 100 ms old, and
 // without delay while q has nothing to give.
 func LoopOn[T, O any](q Queue[T, O], body func(Stream[T]) Stream[O]) Stream[O] {
-	require(q != nil, "LoopOn", "nil Queue")
+	insist(q != nil, "LoopOn", "nil Queue")
 	c := newCircle("LoopOn", declare("Queue"), body)
 	c.tail.queued = true
 
-	return enclose(Stream[O]{c.tail, func(st *stage, emit func(O) error) {
+	return enclose(newStream(c.tail, func(st *stage, emit func(O) error) {
 		head := c.head(st)
 		d := &durable[T, O]{queue: q, st: st, circuit: head.circuit, results: newLink[O](st, commitSize, 1)}
 		head.circuit.onQuiet = d.checkBalance
-		writer := st.meterOf(c.body.node)
+		put := d.results.inlet(st.meterOf(c.body.node))
 		st.spawn(func() {
-			c.turn(head, d.feed, func(result O) error {
-				d.owed.Add(-1)
-				return d.results.put(result, writer)
+			c.body.pourInto(c.connect(head, d.feed), func(results []O) (int, error) {
+				d.owed.Add(-int64(len(results)))
+				return put(results)
 			})
 		}, d.results.closeWriter)
 		d.commitAll(emit)
-	}}, nil, c.port)
+	}), nil, c.port)
 }
 
 // durable is one run of a LoopOn.
@@ -71,7 +71,8 @@ type durable[T, O any] struct {
 	owed    atomic.Int64 // items taken less results yielded
 }
 
-func (d *durable[T, O]) feed(st *stage, emit func(T) error) {
+func (d *durable[T, O]) feed(st *stage, to inlet[T]) {
+	emit := oneByOne(to)
 	in := st.watchedIntake()
 	defer in.close()
 	for more := true; more && in.isOpen(); {

@@ -16,8 +16,8 @@ type Func[A, B any] = func(context.Context, A) (B, error)
 
 // Timeout ends the context of each call of f after d. It waits for f to return.
 func Timeout[A, B any](f Func[A, B], d time.Duration) Func[A, B] {
-	require(f != nil, "Timeout", "nil function")
-	require(d > 0, "Timeout", "duration must be positive")
+	insist(f != nil, "Timeout", "nil function")
+	insist(d > 0, "Timeout", "duration must be positive")
 	return func(ctx context.Context, a A) (B, error) {
 		ctx, cancel := context.WithTimeout(ctx, d)
 		defer cancel()
@@ -36,9 +36,9 @@ type Backoff struct {
 // Retry calls f again after an error. Each pause is random, between half its
 // limit and all of it. When the attempts run out it returns the last error.
 func Retry[A, B any](f Func[A, B], b Backoff) Func[A, B] {
-	require(f != nil, "Retry", "nil function")
-	require(b.Attempts > 0, "Retry", "need at least one attempt")
-	require(b.First >= 0 && b.Max >= 0, "Retry", "negative pause")
+	insist(f != nil, "Retry", "nil function")
+	insist(b.Attempts > 0, "Retry", "need at least one attempt")
+	insist(b.First >= 0 && b.Max >= 0, "Retry", "negative pause")
 	b.First = cmp.Or(b.First, 100*time.Millisecond)
 	b.Max = cmp.Or(b.Max, max(30*time.Second, b.First))
 	return func(ctx context.Context, a A) (B, error) {
@@ -61,7 +61,7 @@ func Retry[A, B any](f Func[A, B], b Backoff) Func[A, B] {
 
 // Fallback lets instead decide the result of an item for which f fails.
 func Fallback[A, B any](f Func[A, B], instead func(ctx context.Context, a A, err error) (B, error)) Func[A, B] {
-	require(f != nil && instead != nil, "Fallback", "nil function")
+	insist(f != nil && instead != nil, "Fallback", "nil function")
 	return func(ctx context.Context, a A) (B, error) {
 		result, err := f(ctx, a)
 		if failedAlone(ctx, err) {
@@ -75,7 +75,7 @@ func Fallback[A, B any](f Func[A, B], instead func(ctx context.Context, a A, err
 // handle. If handle fails too, the run does. With [Workers], handle is called
 // concurrently.
 func DeadLetter[A, B any](f Func[A, B], handle func(ctx context.Context, a A, err error) error) Func[A, B] {
-	require(f != nil && handle != nil, "DeadLetter", "nil function")
+	insist(f != nil && handle != nil, "DeadLetter", "nil function")
 	return Fallback(f, func(ctx context.Context, a A, err error) (none B, _ error) {
 		if refused := handle(ctx, a, err); refused != nil {
 			return none, fmt.Errorf("dead letter: %w (the item failed with: %w)", refused, err)
@@ -86,7 +86,7 @@ func DeadLetter[A, B any](f Func[A, B], handle func(ctx context.Context, a A, er
 
 // Skip drops an item for which f fails.
 func Skip[A, B any](f Func[A, B]) Func[A, B] {
-	require(f != nil, "Skip", "nil function")
+	insist(f != nil, "Skip", "nil function")
 	return Fallback(f, func(context.Context, A, error) (none B, _ error) { return none, ErrSkip })
 }
 

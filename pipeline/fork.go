@@ -18,28 +18,23 @@ func Route[A, B any](s Stream[A], pick func(A) int, branches ...func(Stream[A]) 
 	return fork(s, calling(declare("Route", s.node), pick), pick, branches)
 }
 
-func fork[A, B any](s Stream[A], split *node, pick func(A) int, branches []func(Stream[A]) Stream[B]) Stream[B] {
-	require(len(branches) > 0, split.kind, "no branches")
+func fork[A, B any](s Stream[A], head *node, pick func(A) int, branches []func(Stream[A]) Stream[B]) Stream[B] {
+	insist(len(branches) > 0, head.kind, "no branches")
 	ports, ends := make([]*port, len(branches)), make([]Stream[B], len(branches))
-	join := declare("Join")
-	join.queued = true
+	joined := declare("Join")
+	joined.queued = true
 	for i, branch := range branches {
-		start := declare("Branch", split)
+		start := declare("Branch", head)
 		start.queued = true
-		ports[i], ends[i] = build(split.kind, start, split.inLoop(), branch)
-		join.addInput(ends[i].node)
+		ports[i], ends[i] = build(head.kind, start, head.inLoop(), branch)
+		joined.addInput(ends[i].node)
 	}
-	return enclose(Stream[B]{join, func(st *stage, emit func(B) error) {
-		splitter := &stage{scope: st.scope, node: split, meter: st.meterOf(split)}
-		bound := fanOut(splitter, ports, pick, func(st *stage, emit func(A) error) {
-			s.open(st.scope, counted(st.meter, emit))
+	return enclose(pouring(joined, func(st *stage, to inlet[B]) {
+		bound := fanOut(st.stage(head), ports, pick, func(st *stage, to inlet[A]) {
+			s.pourInto(st.scope, countedInlet(st.meter, to))
 		})
-		joined := newLink[B](st, defaultCapacity, len(ends))
-		for _, end := range ends {
-			joined.fill(bound, end)
-		}
-		joined.drain(emit)
-	}}, s.node, ports...)
+		join(st, bound, defaultCapacity, ends, to)
+	}), s.node, ports...)
 }
 
 // fanOut runs source on a new goroutine, and returns a scope in which each
@@ -51,17 +46,17 @@ func fanOut[T any](st *stage, ports []*port, pick func(T) int, source feed[T]) *
 	bound := st.scope
 	var all []*link[T]
 	var readers atomic.Int64
-	byPort := make([][]*link[T], len(ports))
+	inlets := make([][]inlet[T], len(ports))
 	for i, p := range ports {
 		unread := make(chan *link[T], p.reads)
 		for range p.reads {
 			l := newLink[T](st, defaultCapacity, 1)
 			l.meter = st.meterOf(p.node)
-			all, byPort[i] = append(all, l), append(byPort[i], l)
+			all, inlets[i] = append(all, l), append(inlets[i], l.inlet(st.meter))
 			unread <- l
 		}
 		readers.Add(int64(p.reads))
-		bound = bind(bound, p, func(reader *stage, emit func(T) error) {
+		bound = bind(bound, p, func(reader *stage, to inlet[T]) {
 			defer func() {
 				if readers.Add(-1) == 0 {
 					enough()
@@ -69,31 +64,44 @@ func fanOut[T any](st *stage, ports []*port, pick func(T) int, source feed[T]) *
 			}()
 			l := <-unread
 			defer reader.watch(l.abandon)() // it can be ended on its own, while source is silent
-			l.drain(emit)
+			l.drain(to)
 		})
 	}
 	st.spawn(func() {
-		source(&stage{scope: upstream, node: st.node, meter: st.meter}, func(item T) error {
-			if err := upstream.ctx.Err(); err != nil {
-				return err
-			}
-			targets := all
-			if pick != nil {
-				i := pick(item)
-				if i < 0 || i >= len(byPort) {
-					return st.fail(fmt.Errorf("branch %d picked, but there are %d", i, len(byPort)))
-				}
-				targets = byPort[i]
-			}
-			for _, l := range targets {
-				_ = l.put(item, st.meter) // fails if that reader has left, which is its right
-			}
-			return nil
-		})
+		splitter := upstream.stage(st.node)
+		source(splitter, split(splitter, inlets, pick))
 	}, func() {
 		for _, l := range all {
 			l.closeWriter()
 		}
 	})
 	return bound
+}
+
+// split returns an inlet that deals items out to the inlets of each port.
+func split[T any](st *stage, ports [][]inlet[T], pick func(T) int) inlet[T] {
+	give := func(port []inlet[T], items []T) {
+		for _, to := range port {
+			_, _ = to(items) // fails if that reader has left, which is its right
+		}
+	}
+	return func(items []T) (int, error) {
+		if pick == nil {
+			for _, port := range ports {
+				give(port, items)
+			}
+			return defaultCapacity / 4, st.ctx.Err()
+		}
+		if err := st.ctx.Err(); err != nil {
+			return 0, err
+		}
+		st.meter.enter()
+		i := pick(items[0])
+		st.meter.leave()
+		if i < 0 || i >= len(ports) {
+			return 0, st.fail(fmt.Errorf("branch %d picked, but there are %d", i, len(ports)))
+		}
+		give(ports[i], items)
+		return 1, nil // a slow pick must not hold back the items before it
+	}
 }

@@ -33,7 +33,7 @@ func (g graph) id(n *node) int { return g.index[n.identity()] }
 // Mermaid returns the stream's stages as a Mermaid flowchart. The way back of a
 // loop is a dotted arrow.
 func (s Stream[T]) Mermaid() string {
-	require(s.node != nil, "Mermaid", "zero Stream")
+	insist(s.node != nil, "Mermaid", "zero Stream")
 	g := graphOf(s.node)
 	var b strings.Builder
 	b.WriteString("flowchart LR\n")

@@ -14,7 +14,7 @@ func Merge[T any](streams ...Stream[T]) Stream[T] {
 // Buffer runs s on its own goroutine, so that it can work up to n items ahead
 // of the stages after it. As many again may be on their way into the next stage.
 func Buffer[T any](s Stream[T], n int) Stream[T] {
-	require(n > 0, "Buffer", "need room for at least one item")
+	insist(n > 0, "Buffer", "need room for at least one item")
 	return merge("Buffer", n, []Stream[T]{s})
 }
 
@@ -26,13 +26,16 @@ func merge[T any](kind string, capacity int, streams []Stream[T]) Stream[T] {
 	}
 	n := declare(kind, inputs...)
 	n.queued = true
-	return Stream[T]{n, func(st *stage, emit func(T) error) {
-		l := newLink[T](st, capacity, len(streams))
-		for _, s := range streams {
-			l.fill(st.scope, s)
-		}
-		l.drain(emit)
-	}}
+	return pouring(n, func(st *stage, to inlet[T]) { join(st, st.scope, capacity, streams, to) })
+}
+
+// join runs the streams within sc, and pours out what they produce.
+func join[T any](st *stage, sc *scope, capacity int, streams []Stream[T], to inlet[T]) {
+	l := newLink[T](st, capacity, len(streams))
+	for _, s := range streams {
+		l.fill(sc, s)
+	}
+	l.drain(to)
 }
 
 // A Pair is an item of [Zip].
@@ -43,13 +46,13 @@ type Pair[A, B any] struct {
 
 // Zip pairs the n'th item of first with the n'th of second. The faster stream
 // waits for the slower, so no item is replaced or piles up. Zip ends with the
-// shorter stream, and aborts the other as [Take] does.
+// shorter stream, also after an [Until], and aborts the other as [Take] does.
 func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 	n := declare("Zip", first.node, second.node).notInLoop()
-	require(first.node.within == nil || second.node.within == nil, "Zip",
+	insist(first.node.within == nil || second.node.within == nil, "Zip",
 		"both streams read the same branch, and one could wait for the other forever")
 	n.queued = true
-	return Stream[Pair[A, B]]{n, func(st *stage, emit func(Pair[A, B]) error) {
+	return newStream(n, func(st *stage, emit func(Pair[A, B]) error) {
 		upstream, enough := st.narrow()
 		seconds := newLink[B](st, defaultCapacity, 1)
 		defer seconds.abandon()
@@ -59,11 +62,11 @@ func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 		// made. Whoever brings it to zero ends first, which may be silent.
 		var unpaired atomic.Int64
 		var length int64
-		writer := st.meterOf(second.node)
+		put := seconds.inlet(st.meterOf(second.node))
 		st.spawn(func() {
-			second.open(upstream, func(b B) error {
-				length++
-				return seconds.put(b, writer)
+			second.pourInto(upstream, func(items []B) (int, error) {
+				length += int64(len(items))
+				return put(items)
 			})
 		}, func() {
 			if unpaired.Add(length) == 0 {
@@ -91,5 +94,5 @@ func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 			}
 			return emit(Pair[A, B]{a, b})
 		})
-	}}
+	})
 }

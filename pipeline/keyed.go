@@ -8,27 +8,30 @@ import "context"
 // A slow key holds up others only once its backlog fills the stage's [Capacity],
 // or because the results are ordered.
 func MapByKey[A any, K comparable, B any](s Stream[A], key func(A) K, f func(context.Context, A) (B, error), opts ...Option) Stream[B] {
-	require(key != nil, "MapByKey", "nil function")
+	insist(key != nil, "MapByKey", "nil function")
 	n := calling(declare("MapByKey", s.node), f)
 	cfg := configure(n, opts)
 	if cfg.workers == 0 {
-		return Stream[B]{n, Map(s, f).run}
+		return newStream(n, Map(s, f).run)
 	}
-	withKeys := Stream[keyed[K, A]]{s.node, func(st *stage, emit func(keyed[K, A]) error) {
+	withKeys := newStream(s.node, func(st *stage, emit func(keyed[K, A]) error) {
 		s.run(st, func(a A) error {
+			if err := st.ctx.Err(); err != nil {
+				return err
+			}
 			k := key(a)
 			// Comparing panics here, outside the pool's lock, if k cannot be hashed.
-			require(k == k, "MapByKey", "a key is not equal to itself") //nolint:staticcheck // false for NaN
+			insist(k == k, "MapByKey", "a key is not equal to itself") //nolint:staticcheck // false for NaN
 			return emit(keyed[K, A]{k, a})
 		})
-	}}
+	})
 	do := func(ctx context.Context, in keyed[K, A], _ func(B) error) (B, bool, error) {
 		b, err := f(ctx, in.item)
 		return b, true, err
 	}
-	return Stream[B]{n, func(st *stage, emit func(B) error) {
-		newPool(st, cfg, do, &keyTurns[K, A]{backlogs: map[K]*deque[job[keyed[K, A]]]{}}).run(withKeys, emit)
-	}}
+	return pouring(n, func(st *stage, to inlet[B]) {
+		newPool(st, cfg, do, &keyTurns[K, A]{backlogs: map[K]*deque[job[keyed[K, A]]]{}}).run(withKeys, to)
+	})
 }
 
 // turns keeps a pool from running two jobs of one key at once.

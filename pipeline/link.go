@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// A link is the queue between goroutines. Writers append one item at a time,
+// A link is the queue between goroutines. Writers append items as they come,
 // and its one reader takes all that there are. So a lone item is never held
 // back, while under load one goroutine switch moves many.
 //
@@ -37,25 +37,36 @@ func newLink[T any](st *stage, capacity, writers int) *link[T] {
 
 // fill runs s on a new goroutine, as one of the link's writers.
 func (l *link[T]) fill(sc *scope, s Stream[T]) {
-	writer := sc.meterOf(s.node)
-	sc.spawn(func() {
-		s.open(sc, func(item T) error { return l.put(item, writer) })
-	}, l.closeWriter)
+	sc.spawn(func() { s.pourInto(sc, l.inlet(sc.meterOf(s.node))) }, l.closeWriter)
 }
 
-// put appends item and then, if the link is full, waits for the next take.
+// inlet appends items and then, if the link is full, waits for the next take.
 // Waiting afterwards keeps a source from producing what there is no room for,
 // and gives each of several writers a place in every take.
-func (l *link[T]) put(item T, writer *meter) error {
-	l.mu.Lock()
-	if !l.abandoned {
-		l.meter.addQueued(1)
-		l.append(item)
-		if len(l.items) >= l.capacity {
-			l.awaitTake(writer)
+func (l *link[T]) inlet(writer *meter) inlet[T] {
+	return func(items []T) (int, error) {
+		l.mu.Lock()
+		if !l.abandoned {
+			l.appendAll(items)
+			if len(l.items) >= l.capacity {
+				l.awaitTake(writer)
+			}
 		}
+		room := l.capacity - len(l.items)
+		return room, l.unlock()
 	}
-	return l.unlock()
+}
+
+// appendAll needs l.mu.
+func (l *link[T]) appendAll(items []T) {
+	if len(items) == 0 {
+		return
+	}
+	l.meter.addQueued(len(items))
+	l.append(items[0])
+	if len(items) > 1 {
+		l.items = append(l.items, items[1:]...)
+	}
 }
 
 // append needs l.mu.
@@ -123,17 +134,14 @@ func (l *link[T]) take() (items []T, open bool) {
 	return l.taken, true
 }
 
-// drain passes every item to emit, and abandons the link when it is done.
-func (l *link[T]) drain(emit func(T) error) {
+// drain pours out every item, and abandons the link when it is done.
+func (l *link[T]) drain(to inlet[T]) {
 	defer l.abandon()
-	for open := true; open; {
-		var items []T
-		items, open = l.take()
-		for i := range items {
-			l.meter.addQueued(-1)
-			if emit(items[i]) != nil {
-				return
-			}
+	out := spout[T]{to: to}
+	for {
+		items, open := l.take()
+		if !open || !out.pour(items, nil, l.meter) {
+			return
 		}
 	}
 }

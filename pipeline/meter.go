@@ -92,6 +92,14 @@ func withLabel(ctx context.Context, n *node) context.Context {
 	return pprof.WithLabels(ctx, pprof.Labels("stage", n.label()))
 }
 
+// labelGoroutine marks a goroutine of the stage's own in profiles, if the stage
+// is named or observed.
+func (st *stage) labelGoroutine() {
+	if st.node.name != "" || st.meter != nil {
+		pprof.SetGoroutineLabels(withLabel(st.ctx, st.node))
+	}
+}
+
 // counted counts what passes through emit as the stage's output.
 func counted[T any](m *meter, emit func(T) error) func(T) error {
 	if m == nil {
@@ -100,6 +108,16 @@ func counted[T any](m *meter, emit func(T) error) func(T) error {
 	return func(item T) error {
 		m.out.Add(1)
 		return emit(item)
+	}
+}
+
+func countedInlet[T any](m *meter, to inlet[T]) inlet[T] {
+	if m == nil {
+		return to
+	}
+	return func(items []T) (int, error) {
+		m.out.Add(int64(len(items)))
+		return to(items)
 	}
 }
 

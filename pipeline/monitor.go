@@ -16,7 +16,7 @@ type Monitor struct {
 // work then also carries the pprof label "stage". A run has one monitor: the
 // one furthest downstream.
 func (s Stream[T]) Observe(m *Monitor) Stream[T] {
-	require(m != nil, "Observe", "nil Monitor")
+	insist(m != nil, "Observe", "nil Monitor")
 	s.node = s.node.clone("Observe")
 	s.node.monitor = m
 	return s

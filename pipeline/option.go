@@ -18,7 +18,7 @@ type config struct {
 // Workers gives a stage up to n goroutines of its own, which call its function
 // concurrently. Results keep the order of the input unless [Unordered] is given.
 func Workers(n int) Option {
-	require(n > 0, "Workers", "need at least one worker")
+	insist(n > 0, "Workers", "need at least one worker")
 	return func(c *config) { c.workers = n }
 }
 
@@ -35,7 +35,7 @@ func Unordered() Option {
 //
 // For [Through] it is the buffer size of each channel.
 func Capacity(n int) Option {
-	require(n > 0, "Capacity", "need room for at least one item")
+	insist(n > 0, "Capacity", "need room for at least one item")
 	return func(c *config) { c.capacity = n }
 }
 
@@ -43,7 +43,7 @@ func Capacity(n int) Option {
 // follow-ups are waiting. By default the queue grows as needed: making it wait
 // for room instead could deadlock.
 func MaxQueue(n int) Option {
-	require(n > 0, "MaxQueue", "need room for at least one item")
+	insist(n > 0, "MaxQueue", "need room for at least one item")
 	return func(c *config) { c.maxQueue = n }
 }
 
@@ -53,7 +53,7 @@ func gather(op string, opts []Option) config {
 	}
 	var c config
 	for _, opt := range opts {
-		require(opt != nil, op, "nil Option")
+		insist(opt != nil, op, "nil Option")
 		opt(&c)
 	}
 	return c
@@ -62,15 +62,15 @@ func gather(op string, opts []Option) config {
 // configure applies the options of a stage that calls a function for each item.
 func configure(n *node, opts []Option) config {
 	c := gather(n.kind, opts)
-	require(c.maxQueue == 0, n.kind, "MaxQueue applies only to loops")
+	insist(c.maxQueue == 0, n.kind, "MaxQueue applies only to loops")
 	if c.workers == 0 {
-		require(c.capacity == 0, n.kind, "Capacity needs Workers")
+		insist(c.capacity == 0, n.kind, "Capacity needs Workers")
 		return c
 	}
 	if c.capacity == 0 {
 		c.capacity = max(defaultCapacity, 2*c.workers, c.workers) // the last in case doubling overflows
 	}
-	require(c.capacity >= c.workers, n.kind, "Capacity is less than Workers")
+	insist(c.capacity >= c.workers, n.kind, "Capacity is less than Workers")
 	n.workers, n.queued = c.workers, true
 	return c
 }

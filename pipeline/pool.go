@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"runtime/pprof"
 	"sync"
 )
 
@@ -19,11 +18,12 @@ import (
 //   - In an ordered pool only the oldest job writes to out. It was claimed
 //     before any other, and waits for nobody but the reader.
 type pool[A, B any] struct {
-	st    *stage
-	cfg   config
-	do    step[A, B]
-	turns turns[A] // nil unless jobs have keys
-	out   *link[B]
+	st     *stage
+	cfg    config
+	do     step[A, B]
+	turns  turns[A] // nil unless jobs have keys
+	out    *link[B]
+	writer *meter // of the stage upstream
 
 	ready     deque[job[A]]
 	submitted uint
@@ -56,13 +56,11 @@ func newPool[A, B any](st *stage, cfg config, do step[A, B], turns turns[A]) *po
 	return p
 }
 
-func (p *pool[A, B]) run(s Stream[A], emit func(B) error) {
+func (p *pool[A, B]) run(s Stream[A], to inlet[B]) {
 	defer p.abandon()
-	writer := p.st.meterOf(s.node)
-	p.st.spawn(func() {
-		s.open(p.st.scope, func(item A) error { return p.submit(item, writer) })
-	}, p.out.closeWriter)
-	p.out.drain(emit)
+	p.writer = p.st.meterOf(s.node)
+	p.st.spawn(func() { s.pourInto(p.st.scope, p.submit) }, p.out.closeWriter)
+	p.out.drain(to)
 }
 
 func (p *pool[A, B]) abandon() {
@@ -71,33 +69,38 @@ func (p *pool[A, B]) abandon() {
 	p.advanced.Broadcast()
 }
 
-// submit queues a job, and then waits until there is room for another.
-func (p *pool[A, B]) submit(item A, writer *meter) error {
+// submit is the pool's inlet.
+func (p *pool[A, B]) submit(items []A) (int, error) {
 	out := p.out
 	out.mu.Lock()
 	if out.abandoned {
-		return out.unlock()
+		return 0, out.unlock()
 	}
 	out.hold()
-	out.promised++
-	p.st.meter.addQueued(1)
-	j := job[A]{p.submitted, item}
-	p.submitted++
-	if p.turns == nil || p.turns.begin(j) {
-		*p.ready.extend() = j
+	out.promised += len(items)
+	p.st.meter.addQueued(len(items))
+	for i := range items {
+		j := job[A]{p.submitted, items[i]}
+		p.submitted++
+		if p.turns == nil || p.turns.begin(j) {
+			*p.ready.extend() = j
+		}
+	}
+	if p.ready.len > 0 {
 		p.wakeWorker()
 	}
-	if p.full() {
-		writer.block()
-		for p.full() && !out.abandoned {
+	if p.room() <= 0 {
+		p.writer.block()
+		for p.room() <= 0 && !out.abandoned {
 			out.writable.Wait()
 		}
-		writer.unblock()
+		p.writer.unblock()
 	}
-	return out.unlock()
+	room := p.room()
+	return room, out.unlock()
 }
 
-func (p *pool[A, B]) full() bool { return p.out.promised+len(p.out.items) >= p.cfg.capacity }
+func (p *pool[A, B]) room() int { return p.cfg.capacity - p.out.promised - len(p.out.items) }
 
 func (p *pool[A, B]) wakeWorker() {
 	switch {
@@ -116,7 +119,7 @@ func (p *pool[A, B]) wakeWorker() {
 func (p *pool[A, B]) work() {
 	st, out := p.st, p.out
 	ctx := st.ctx
-	pprof.SetGoroutineLabels(withLabel(ctx, st.node))
+	st.labelGoroutine()
 	var j job[A]
 	emit := unmetered(st.meter, func(b B) error { return p.emitEarly(j.seq, b) })
 

@@ -17,9 +17,6 @@ type binding struct {
 	outer *binding
 }
 
-// A feed produces the items of a port for the stage st, as Stream.run does.
-type feed[T any] func(st *stage, emit func(T) error)
-
 func bind[T any](sc *scope, p *port, f feed[T]) *scope {
 	inner := *sc
 	inner.binding = &binding{p, f, sc.binding}
@@ -28,17 +25,17 @@ func bind[T any](sc *scope, p *port, f feed[T]) *scope {
 
 // build calls the user's body with a new port, for which n stands in the graph.
 func build[A, B any](op string, n *node, inLoop bool, body func(Stream[A]) Stream[B]) (*port, Stream[B]) {
-	require(body != nil, op, "nil function")
+	insist(body != nil, op, "nil function")
 	p := &port{node: n, inLoop: inLoop}
 	n.port, n.within, n.reads = p, p, 1
-	out := body(Stream[A]{n, func(st *stage, emit func(A) error) {
+	out := body(pouring(n, func(st *stage, to inlet[A]) {
 		b := st.binding
 		for b.port != p {
 			b = b.outer
 		}
-		b.feed.(feed[A])(st, emit)
-	}})
-	require(out.node != nil && out.node.within == p, op, "the result must be built on the stream that was passed in")
+		b.feed.(feed[A])(st, to)
+	}))
+	insist(out.node != nil && out.node.within == p, op, "the result must be built on the stream that was passed in")
 	p.reads = out.node.reads
 	return p, out
 }

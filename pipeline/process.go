@@ -35,7 +35,7 @@ func Process[A, B any](s Stream[A], start func() Processor[A, B]) Stream[B] {
 
 func process[A, B any](s Stream[A], n *node, start func() Processor[A, B]) Stream[B] {
 	n.queued = true
-	return Stream[B]{n, func(st *stage, emit func(B) error) {
+	return newStream(n, func(st *stage, emit func(B) error) {
 		in := newLink[A](st, defaultCapacity, 1)
 		defer in.abandon()
 		d := &driver[A, B]{st: st, in: in, alarm: newAlarm(st.run, in.nudge), emit: unmetered(st.meter, emit)}
@@ -54,7 +54,7 @@ func process[A, B any](s Stream[A], n *node, start func() Processor[A, B]) Strea
 		if err := d.run(); err != nil {
 			_ = st.fail(err)
 		}
-	}}
+	})
 }
 
 // A driver calls a Processor.

@@ -93,6 +93,8 @@ type stage struct {
 	meter *meter
 }
 
+func (sc *scope) stage(n *node) *stage { return &stage{sc, n, sc.meterOf(n)} }
+
 // fail aborts the run with err and returns the error to pass upstream. An
 // error that comes after the stage's context has ended is taken for its echo.
 func (st *stage) fail(err error) error {
@@ -119,8 +121,8 @@ func (st *stage) failItem(err error) error {
 // goroutine of the run is left. A panic raised while *foreign is true belongs
 // to the caller, and passes through untouched.
 func (s Stream[T]) execute(parent context.Context, foreign *bool, emit func(*run, T) error) (err error) {
-	require(s.node != nil, "sink", "zero Stream")
-	require(s.node.within == nil, "sink", "the stream of a loop body or branch cannot run on its own")
+	insist(s.node != nil, "sink", "zero Stream")
+	insist(s.node.within == nil, "sink", "the stream of a loop body or branch cannot run on its own")
 	if err := parent.Err(); err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (s Stream[T]) Collect(ctx context.Context) ([]T, error) {
 
 // ToChan runs the stream and sends its items to ch, which it does not close.
 func (s Stream[T]) ToChan(ctx context.Context, ch chan<- T) error {
-	require(ch != nil, "ToChan", "nil channel")
+	insist(ch != nil, "ToChan", "nil channel")
 	return s.Each(ctx, func(ctx context.Context, item T) error { return send(ctx, ch, item) })
 }
 

@@ -10,7 +10,7 @@ import (
 // From returns the items that produce passes to emit. The stream ends when
 // produce returns, which it should do as soon as emit fails or ctx ends.
 func From[T any](produce func(ctx context.Context, emit func(T) error) error) Stream[T] {
-	return Stream[T]{calling(declare("From"), produce), func(st *stage, emit func(T) error) {
+	return newStream(calling(declare("From"), produce), func(st *stage, emit func(T) error) {
 		in := st.watchedIntake()
 		defer in.close()
 		if !in.isOpen() {
@@ -32,29 +32,25 @@ func From[T any](produce func(ctx context.Context, emit func(T) error) error) St
 		})
 		st.meter.leave()
 		in.report(st, err)
-	}}
+	})
 }
 
 // FromSlice returns the elements of items, which must not change during a run.
 func FromSlice[T any](items []T) Stream[T] {
 	n := declare("FromSlice")
 	n.listed = true
-	return Stream[T]{n, func(st *stage, emit func(T) error) {
+	return pouring(n, func(st *stage, to inlet[T]) {
 		in := st.intake()
 		defer in.close()
-		for i := range items {
-			if !in.isOpen() || emit(items[i]) != nil {
-				return
-			}
-		}
-	}}
+		(&spout[T]{to: to}).pour(items, &in, nil)
+	})
 }
 
 // FromChan returns what is received from ch until it is closed. A run that
 // ends earlier leaves the rest in the channel.
 func FromChan[T any](ch <-chan T) Stream[T] {
-	require(ch != nil, "FromChan", "nil channel")
-	return Stream[T]{declare("FromChan"), func(st *stage, emit func(T) error) {
+	insist(ch != nil, "FromChan", "nil channel")
+	return newStream(declare("FromChan"), func(st *stage, emit func(T) error) {
 		in := st.watchedIntake()
 		defer in.close()
 		done := in.ctx.Done()
@@ -73,13 +69,13 @@ func FromChan[T any](ch <-chan T) Stream[T] {
 				return
 			}
 		}
-	}}
+	})
 }
 
 // FromSeq returns the values of seq. Nothing can interrupt an iterator between
 // two values, so use [From] for one that may block.
 func FromSeq[T any](seq iter.Seq[T]) Stream[T] {
-	require(seq != nil, "FromSeq", "nil iterator")
+	insist(seq != nil, "FromSeq", "nil iterator")
 	return fromSeq("FromSeq", func(yield func(T, error) bool) {
 		seq(func(item T) bool { return yield(item, nil) })
 	})
@@ -88,12 +84,12 @@ func FromSeq[T any](seq iter.Seq[T]) Stream[T] {
 // FromSeq2 is [FromSeq] for an iterator that can fail. Its first error fails
 // the run.
 func FromSeq2[T any](seq iter.Seq2[T, error]) Stream[T] {
-	require(seq != nil, "FromSeq2", "nil iterator")
+	insist(seq != nil, "FromSeq2", "nil iterator")
 	return fromSeq("FromSeq2", seq)
 }
 
 func fromSeq[T any](kind string, seq iter.Seq2[T, error]) Stream[T] {
-	return Stream[T]{declare(kind), func(st *stage, emit func(T) error) {
+	return newStream(declare(kind), func(st *stage, emit func(T) error) {
 		in := st.intake()
 		defer in.close()
 		if !in.isOpen() {
@@ -108,7 +104,7 @@ func fromSeq[T any](kind string, seq iter.Seq2[T, error]) Stream[T] {
 				return
 			}
 		}
-	}}
+	})
 }
 
 // Until stops every source upstream of it, the queue of a loop included, once
@@ -122,11 +118,11 @@ func Until[T any](s Stream[T], stop <-chan struct{}) Stream[T] {
 		n.within.stops = append(n.within.stops, stop)
 		return s
 	}
-	return Stream[T]{n, func(st *stage, emit func(T) error) {
+	return newStream(n, func(st *stage, emit func(T) error) {
 		upstream := *st.scope
 		upstream.stops = append(slices.Clip(upstream.stops), stop)
-		s.run(&stage{scope: &upstream, node: st.node, meter: st.meter}, emit)
-	}}
+		s.run(upstream.stage(st.node), emit)
+	})
 }
 
 // An intake tells a source whether to take another item.

@@ -17,11 +17,17 @@ type Stream[T any] struct {
 	// returned but recorded in the run: emit fails, and run gives up, only once
 	// the stage's context has ended.
 	run func(st *stage, emit func(T) error)
+
+	feed feed[T] // does the same in bulk; may be nil
+}
+
+func newStream[T any](n *node, run func(st *stage, emit func(T) error)) Stream[T] {
+	return Stream[T]{node: n, run: run}
 }
 
 // open runs the stream within sc.
 func (s Stream[T]) open(sc *scope, emit func(T) error) {
-	st := &stage{scope: sc, node: s.node, meter: sc.meterOf(s.node)}
+	st := sc.stage(s.node)
 	s.run(st, counted(st.meter, emit))
 }
 
@@ -29,7 +35,7 @@ func (s Stream[T]) open(sc *scope, emit func(T) error) {
 // diagrams and profiles show. The default is the operator's name followed by
 // its function's, as in "Map(main.retrieve)".
 func (s Stream[T]) Named(name string) Stream[T] {
-	require(name != "", "Named", "empty name")
+	insist(name != "", "Named", "empty name")
 	s.node = s.node.clone("Named")
 	s.node.name = name
 	return s
@@ -63,16 +69,16 @@ func declare(kind string, inputs ...*node) *node {
 			outside = true
 			continue
 		}
-		require(n.within == nil || n.within == in.within, kind, "streams of different loop bodies or branches")
+		insist(n.within == nil || n.within == in.within, kind, "streams of different loop bodies or branches")
 		n.within = in.within
 		n.reads += in.reads
 	}
-	require(!outside || !n.inLoop(), kind, "a stream from outside cannot be used inside a loop")
+	insist(!outside || !n.inLoop(), kind, "a stream from outside cannot be used inside a loop")
 	return n
 }
 
 func (n *node) addInput(in *node) {
-	require(in != nil, n.kind, "zero Stream")
+	insist(in != nil, n.kind, "zero Stream")
 	n.inputs = append(n.inputs, in)
 	n.depth = max(n.depth, in.depth+1)
 	if in.monitor != nil {
@@ -83,20 +89,20 @@ func (n *node) addInput(in *node) {
 // calling notes the function that the stage calls, which must not be nil.
 func calling[F any](n *node, f F) *node {
 	n.fn = reflect.ValueOf(f).Pointer()
-	require(n.fn != 0, n.kind, "nil function")
+	insist(n.fn != 0, n.kind, "nil function")
 	return n
 }
 
 // notInLoop refuses a stage whose items a loop could not account for.
 func (n *node) notInLoop() *node {
-	require(!n.inLoop(), n.kind, "cannot be used inside a loop")
+	insist(!n.inLoop(), n.kind, "cannot be used inside a loop")
 	return n
 }
 
 func (n *node) inLoop() bool { return n.within != nil && n.within.inLoop }
 
 func (n *node) clone(op string) *node {
-	require(n != nil, op, "zero Stream")
+	insist(n != nil, op, "zero Stream")
 	c := *n
 	return &c
 }
@@ -120,9 +126,9 @@ func (n *node) label() string {
 	return fmt.Sprintf("%s(%s)", n.kind, path.Base(runtime.FuncForPC(n.fn).Name()))
 }
 
-// require panics unless ok. It checks arguments where a stage is declared, so
+// insist panics unless ok. It checks arguments where a stage is declared, so
 // that the stack points at the mistake.
-func require(ok bool, op, problem string) {
+func insist(ok bool, op, problem string) {
 	if !ok {
 		panic("pipeline: " + op + ": " + problem)
 	}

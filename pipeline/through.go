@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"runtime/pprof"
 	"sync/atomic"
 )
 
@@ -17,11 +16,11 @@ import (
 func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan A, out chan<- B) error, opts ...Option) Stream[B] {
 	n := calling(declare("Through", s.node).notInLoop(), process)
 	cfg := gather("Through", opts)
-	require(cfg.maxQueue == 0, "Through", "MaxQueue applies only to loops")
+	insist(cfg.maxQueue == 0, "Through", "MaxQueue applies only to loops")
 	copies, capacity := max(cfg.workers, 1), cmp.Or(cfg.capacity, defaultCapacity)
 	n.workers, n.queued = copies, true
 
-	return Stream[B]{n, func(st *stage, emit func(B) error) {
+	return newStream(n, func(st *stage, emit func(B) error) {
 		in, out := make(chan A, capacity), make(chan B, capacity)
 		st.meter.gaugeQueue(func() int { return len(in) })
 		upstream, enough := st.narrow()
@@ -30,6 +29,9 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 		writer := st.meterOf(s.node)
 		st.spawn(func() {
 			s.open(upstream, func(a A) error {
+				if err := upstream.ctx.Err(); err != nil {
+					return err
+				}
 				if len(in) == capacity {
 					writer.block()
 					defer writer.unblock()
@@ -50,7 +52,7 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 				if st.ctx.Err() != nil {
 					return
 				}
-				pprof.SetGoroutineLabels(withLabel(st.ctx, st.node))
+				st.labelGoroutine()
 				if err := process(st.ctx, in, out); err != nil {
 					_ = st.fail(err)
 				}
@@ -69,7 +71,7 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 				return
 			}
 		}
-	}}
+	})
 }
 
 // discard receives from ch until it is closed.

@@ -34,13 +34,10 @@ func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, a A, emit func(B
 type step[A, B any] func(ctx context.Context, a A, emit func(B) error) (last B, ok bool, err error)
 
 func transform[A, B any](s Stream[A], n *node, cfg config, do step[A, B]) Stream[B] {
-	return Stream[B]{n, func(st *stage, emit func(B) error) {
-		if cfg.workers > 0 {
-			newPool(st, cfg, do, nil).run(s, emit)
-		} else {
-			s.open(st.scope, fuse(st, do, emit))
-		}
-	}}
+	if cfg.workers > 0 {
+		return pouring(n, func(st *stage, to inlet[B]) { newPool(st, cfg, do, nil).run(s, to) })
+	}
+	return newStream(n, func(st *stage, emit func(B) error) { s.open(st.scope, fuse(st, do, emit)) })
 }
 
 // fuse returns the function that takes an item through do and on to emit.
@@ -73,27 +70,18 @@ func DistinctBy[T any, K comparable](s Stream[T], key func(T) K) Stream[T] {
 }
 
 func distinct[T any, K comparable](s Stream[T], n *node, key func(T) K) Stream[T] {
-	return Stream[T]{n, func(st *stage, emit func(T) error) {
-		seen := set[K]{}
+	return newStream(n, func(st *stage, emit func(T) error) {
+		seen := newSet[K]()
 		s.open(st.scope, fuse(st, func(_ context.Context, item T, _ func(T) error) (T, bool, error) {
 			return item, seen.add(key(item)), nil
 		}, emit))
-	}}
-}
-
-type set[K comparable] map[K]struct{}
-
-// add reports whether k is new.
-func (s set[K]) add(k K) bool {
-	before := len(s)
-	s[k] = struct{}{}
-	return len(s) > before
+	})
 }
 
 // Reduce folds the items into one, which it emits when s ends. Every run starts
 // from a shallow copy of initial, so let f make any map or slice that it fills.
 func Reduce[A, B any](s Stream[A], initial B, f func(ctx context.Context, sum B, a A) (B, error)) Stream[B] {
-	return Stream[B]{calling(declare("Reduce", s.node).notInLoop(), f), func(st *stage, emit func(B) error) {
+	return newStream(calling(declare("Reduce", s.node).notInLoop(), f), func(st *stage, emit func(B) error) {
 		sum := initial
 		s.open(st.scope, fuse(st, func(ctx context.Context, a A, _ func(B) error) (none B, _ bool, _ error) {
 			next, err := f(ctx, sum, a)
@@ -105,14 +93,14 @@ func Reduce[A, B any](s Stream[A], initial B, f func(ctx context.Context, sum B,
 		if st.ctx.Err() == nil {
 			_ = emit(sum)
 		}
-	}}
+	})
 }
 
 // Take returns the first n items, and then aborts the stages upstream of it
 // without failing the run.
 func Take[T any](s Stream[T], n int) Stream[T] {
-	require(n >= 0, "Take", "negative count")
-	return Stream[T]{declare("Take", s.node).notInLoop(), func(st *stage, emit func(T) error) {
+	insist(n >= 0, "Take", "negative count")
+	return newStream(declare("Take", s.node).notInLoop(), func(st *stage, emit func(T) error) {
 		upstream, enough := st.narrow()
 		defer enough()
 		left := n
@@ -130,5 +118,5 @@ func Take[T any](s Stream[T], n int) Stream[T] {
 			}
 			return upstream.ctx.Err()
 		})
-	}}
+	})
 }

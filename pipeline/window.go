@@ -10,8 +10,8 @@ import (
 // batch leaves when it is full, when its first item has waited for wait, or
 // when the input ends. A wait of zero sets no time limit.
 func Batch[T any](s Stream[T], size int, wait time.Duration) Stream[[]T] {
-	require(size > 0, "Batch", "size must be positive")
-	require(wait >= 0, "Batch", "negative wait")
+	insist(size > 0, "Batch", "size must be positive")
+	insist(wait >= 0, "Batch", "negative wait")
 	return process(s, declare("Batch", s.node), func() Processor[T, []T] {
 		return &countWindow[T]{size: size, step: size, wait: wait}
 	})
@@ -22,7 +22,7 @@ func Batch[T any](s Stream[T], size int, wait time.Duration) Stream[[]T] {
 // if it is less. Items that are in no window when the input ends leave in a last,
 // shorter one. The receiver owns each slice.
 func CountWindows[T any](s Stream[T], size, step int) Stream[[]T] {
-	require(0 < step && step <= size, "CountWindows", "step must be between 1 and size")
+	insist(0 < step && step <= size, "CountWindows", "step must be between 1 and size")
 	return process(s, declare("CountWindows", s.node), func() Processor[T, []T] {
 		return &countWindow[T]{size: size, step: step}
 	})
@@ -34,7 +34,7 @@ func CountWindows[T any](s Stream[T], size, step int) Stream[[]T] {
 // item. Items that are in no window when the input ends leave in a last, early
 // one. The receiver owns each slice.
 func TimeWindows[T any](s Stream[T], span, step time.Duration) Stream[[]T] {
-	require(0 < step && step <= span && span%step == 0, "TimeWindows", "span must be a positive multiple of step")
+	insist(0 < step && step <= span && span%step == 0, "TimeWindows", "span must be a positive multiple of step")
 	return process(s, declare("TimeWindows", s.node), func() Processor[T, []T] {
 		return &timeWindow[T]{steps: int64(span / step), step: step}
 	})

@@ -1,0 +1,87 @@
+package pipeline_test
+
+import (
+	"context"
+	"runtime/pprof"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/pipeline"
+)
+
+func TestSnapshotShowsTheBottleneckDuringARun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var m pipeline.Monitor
+		assert.Empty(t, m.Snapshot().Stages)
+		quick := pipeline.Map(count(100), pipeline.Skip(failOnThree)).Named("quick").Observe(&m)
+		slow := pipeline.Map(quick, taking(time.Second), pipeline.Workers(2), pipeline.Capacity(10)).Named("slow")
+		done := make(chan error)
+		go func() { done <- slow.Drain(t.Context()) }()
+
+		const elapsed = 2500 * time.Millisecond
+		time.Sleep(elapsed)
+		synctest.Wait()
+		snap := m.Snapshot()
+		assert.Equal(t, pipeline.Snapshot{Elapsed: elapsed, Stages: []pipeline.StageStats{
+			{ID: 0, Name: "FromSlice", Kind: "FromSlice", Workers: 1, Out: 15, Blocked: elapsed},
+			{ID: 1, Name: "quick", Kind: "Map", Inputs: []int{0}, Workers: 1, In: 15, Out: 14, Failed: 1, Blocked: elapsed},
+			{ID: 2, Name: "slow", Kind: "Map", Inputs: []int{1}, Workers: 2, In: 14, Out: 4, InFlight: 2, Queued: 8, Busy: 2 * elapsed},
+		}}, snap)
+		bottleneck, _ := snap.Bottleneck()
+		assert.Equal(t, "slow", bottleneck.Name)
+
+		require.NoError(t, <-done)
+		time.Sleep(time.Hour)
+		assert.Equal(t, 50*time.Second, m.Snapshot().Elapsed)
+	})
+}
+
+func TestBusyLeavesOutTheTimeInEmit(t *testing.T) {
+	forEachShape(t, func(t *testing.T, s shape) {
+		var m pipeline.Monitor
+		require.NoError(t, s.build(count(1000)).Observe(&m).Each(t.Context(), func(ctx context.Context, _ int) error {
+			return pause(ctx, time.Second)
+		}))
+		stages := m.Snapshot().Stages
+		sink := stages[len(stages)-1]
+		assert.EqualValues(t, 1000, sink.In)
+		assert.Equal(t, 1000*time.Second, sink.Busy)
+		for _, st := range stages[:len(stages)-1] {
+			assert.Zero(t, st.Busy, st.Name)
+			assert.Zero(t, st.Queued, st.Name)
+			assert.Zero(t, st.InFlight, st.Name)
+		}
+	})
+}
+
+func TestSnapshotOfALoop(t *testing.T) {
+	var m pipeline.Monitor
+	collect(t, pipeline.Walk(count(1), func(in ints) ints { return pipeline.Map(in.Named("todo"), same) }, tree(10, 2)).Observe(&m))
+	queue := m.Snapshot().Stages[1]
+	assert.Equal(t, "todo", queue.Name)
+	assert.Equal(t, []int{0, 3}, queue.Inputs)
+	assert.EqualValues(t, 10, queue.In)
+	assert.EqualValues(t, 10, queue.Out)
+}
+
+func TestProfilesCarryStageNames(t *testing.T) {
+	labelled := func(name string, opts ...pipeline.Option) ints {
+		return pipeline.Map(count(1), func(context.Context, int) (int, error) {
+			var profile strings.Builder
+			assert.NoError(t, pprof.Lookup("goroutine").WriteTo(&profile, 1))
+			assert.Contains(t, profile.String(), `"stage":"`+name+`"`)
+			return 0, nil
+		}, opts...).Named(name)
+	}
+	collect(t, labelled("parallel", pipeline.Workers(2)))
+	collect(t, labelled("sequential").Observe(new(pipeline.Monitor)))
+}
+
+func TestMermaidKeepsNamesAsText(t *testing.T) {
+	assert.Equal(t, "flowchart LR\n    s0[\"#34;] #60;b#62; x\"]\n", count(1).Named("\"] <b>\nx").Mermaid())
+}
