@@ -1,0 +1,96 @@
+package crawler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/braid/braid/crawler/store"
+)
+
+// The values that zero fields of a [Config] stand for.
+const (
+	DefaultWorkers    = 64
+	DefaultPerHost    = 4
+	DefaultTimeout    = 30 * time.Second
+	DefaultMaxPages   = 1_000_000
+	DefaultTrapBudget = 10_000
+	DefaultUserAgent  = "braid/1.0"
+)
+
+// Config describes a crawl. Only Seeds is needed.
+type Config struct {
+	// Seeds are URLs, bare ones like example.org/docs included, or folders. They
+	// join those that the store has from earlier runs, so a crawl can be resumed
+	// or joined with none.
+	Seeds []string
+
+	// A crawl stays on each seed's origin, under its directory.
+	WholeSite     bool             // take in all of each seed's origin
+	AllowHosts    []string         // take in all of these hosts too: name, name:port or *.name
+	Include       []*regexp.Regexp // if any, visit only the seeds and URLs that match one
+	Exclude       []*regexp.Regexp // never request a URL that matches one, unless it is a seed
+	CheckExternal bool             // record the status of links that lead out of the crawl
+
+	// What a limit keeps out is recorded as skipped, and a later run with a
+	// higher limit takes it up.
+	MaxPages int  // URLs requested, over all runs on the store
+	MaxDepth *int // links from a seed, which has depth 0; by default twice TrapBudget
+
+	// TrapBudget limits, for each pattern of URL such as /calendar/#/#, the pages
+	// that were reached from a page of the same pattern. By default it is the
+	// greatest of DefaultTrapBudget and any MaxPages or MaxDepth given.
+	TrapBudget int
+
+	Workers int           // requests at a time
+	PerHost int           // requests at a time to one host
+	Delay   time.Duration // if set, a host gets one request at a time, with this pause between
+	Timeout time.Duration // for one request, its body included
+
+	UserAgent string
+	Header    http.Header       // sent to the seeds' origins alone, and never stored
+	Transport http.RoundTripper // by default one that uses the environment's proxies
+
+	NoIndex bool // keep everything but text and the search index
+	Refresh bool // ask again for every recorded page, if it has changed
+
+	// OnPage is called with each new record once it is committed, one call at a
+	// time. An error ends the crawl.
+	OnPage func(context.Context, store.Page) error
+}
+
+// withDefaults checks c and fills in its zero fields.
+func (c Config) withDefaults() (Config, error) {
+	depth := 0
+	if c.MaxDepth != nil {
+		depth = *c.MaxDepth
+	}
+	err := errors.Join(
+		notNegative("page limit", c.MaxPages), notNegative("depth limit", depth),
+		notNegative("trap budget", c.TrapBudget), notNegative("number of workers", c.Workers),
+		notNegative("number of requests per host", c.PerHost),
+		notNegative("delay", c.Delay), notNegative("timeout", c.Timeout))
+
+	c.TrapBudget = cmp.Or(c.TrapBudget, max(DefaultTrapBudget, c.MaxPages, depth))
+	if c.MaxDepth == nil {
+		depth = max(c.TrapBudget, 2*c.TrapBudget) // the first in case doubling overflows
+	}
+	c.MaxDepth = &depth
+	c.MaxPages = cmp.Or(c.MaxPages, DefaultMaxPages)
+	c.Workers = cmp.Or(c.Workers, DefaultWorkers)
+	c.PerHost = cmp.Or(c.PerHost, DefaultPerHost)
+	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
+	c.UserAgent = cmp.Or(c.UserAgent, DefaultUserAgent)
+	return c, err
+}
+
+func notNegative[N int | time.Duration](what string, n N) error {
+	if n < 0 {
+		return fmt.Errorf("the %s must not be negative, and is %v", what, n)
+	}
+	return nil
+}

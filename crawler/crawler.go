@@ -1,0 +1,2 @@
+// Package crawler crawls web sites and folders into a store.
+package crawler

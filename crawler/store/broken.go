@@ -1,0 +1,76 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+)
+
+// A BrokenLink is a URL that could not be retrieved.
+type BrokenLink struct {
+	URL       string
+	Status    int // 0 with no response
+	Error     string
+	Referrers []string // the pages that link to it, directly or through redirects; sorted
+}
+
+// BrokenLinks returns the broken links of a crawl, in the order in which they
+// were found.
+func BrokenLinks(ctx context.Context, r Reader) ([]BrokenLink, error) {
+	var links []BrokenLink
+	var urls []string
+	for page, err := range r.Pages(ctx, Filter{Outcome: Broken, Brief: true}) {
+		if err != nil {
+			return nil, err
+		}
+		links = append(links, BrokenLink{URL: page.URL, Status: page.Status, Error: page.Error})
+		urls = append(urls, page.URL)
+	}
+	graph, err := referrersThroughRedirects(ctx, r, urls)
+	if err != nil {
+		return nil, err
+	}
+	for i := range links {
+		links[i].Referrers = pagesLeadingTo(links[i].URL, graph)
+	}
+	return links, nil
+}
+
+// referrersThroughRedirects returns the referrers of urls and of every redirect
+// that leads to one of them.
+func referrersThroughRedirects(ctx context.Context, r Reader, urls []string) (map[string][]Referrer, error) {
+	graph := map[string][]Referrer{}
+	for len(urls) > 0 {
+		found, err := r.Referrers(ctx, urls)
+		if err != nil {
+			return nil, err
+		}
+		for _, url := range urls {
+			graph[url] = found[url]
+		}
+		urls = nil
+		for _, referrers := range found {
+			for _, from := range referrers {
+				if _, asked := graph[from.URL]; from.Redirect && !asked {
+					urls = append(urls, from.URL)
+				}
+			}
+		}
+	}
+	return graph, nil
+}
+
+func pagesLeadingTo(url string, graph map[string][]Referrer) []string {
+	pages, seen := map[string]bool{}, map[string]bool{url: true}
+	for todo := []string{url}; len(todo) > 0; todo = todo[1:] {
+		for _, from := range graph[todo[0]] {
+			if !from.Redirect {
+				pages[from.URL] = true
+			} else if !seen[from.URL] {
+				seen[from.URL] = true
+				todo = append(todo, from.URL)
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(pages))
+}

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"strings"
+	"time"
+)
+
+// An Outcome says how the visit to a URL ended. It is empty for a URL that has
+// not been tried.
+type Outcome string
+
+// The outcomes of a visit.
+const (
+	OK        Outcome = "ok"
+	Redirect  Outcome = "redirect"
+	Broken    Outcome = "broken"
+	Blocked   Outcome = "blocked"   // by robots.txt
+	Throttled Outcome = "throttled" // the server kept asking us to come back later
+	Truncated Outcome = "truncated" // the body passed a limit; what came before it is kept
+	Skipped   Outcome = "skipped"   // by a limit or as a trap, without a request
+)
+
+// Requested reports whether o is that of a page which was asked for, and so
+// counts against a limit on pages.
+func (o Outcome) Requested() bool { return o != "" && o != Blocked && o != Skipped }
+
+// Detail says how much a record holds, and so whether a later crawl that wants
+// more should visit the URL again.
+type Detail int
+
+// The levels of detail, least first.
+const (
+	Unsettled Detail = iota // not tried, or to be tried again: skipped, or a passing failure
+	Checked                 // the status alone, as for an outgoing link
+	Linked                  // everything but the text
+	Complete
+)
+
+// A Page is the record of a URL.
+type Page struct {
+	URL         string
+	Depth       int // the shortest path from a seed; the store keeps it, and Commit ignores it
+	Outcome     Outcome
+	Status      int    // 0 with no response
+	Error       string // the cause of any outcome but OK and Redirect
+	ContentType string
+	Title       string
+	Text        string
+	Links       []string // distinct, in document order; for a Redirect, its target alone
+	Canonical   string
+	Fetched     time.Time // kept to the second
+}
+
+// A Version identifies the content that a record was made from.
+type Version struct {
+	ETag, LastModified string
+	Checksum           int64
+}
+
+// A Seed is a URL at which the crawl starts.
+type Seed struct {
+	URL  string
+	From string // the seed that redirected here, if any
+}
+
+// Counts sums up a crawl. Unlisted records are left out of Outcomes.
+type Counts struct {
+	Outcomes map[Outcome]int // without zero entries
+	Queued   int             // URLs waiting or being visited, recorded before or not
+}
+
+// Requested returns the number of pages that were asked for.
+func (c Counts) Requested() int {
+	total := 0
+	for outcome, n := range c.Outcomes {
+		if outcome.Requested() {
+			total += n
+		}
+	}
+	return total
+}
+
+// HostOf returns the host, with its port, under which a URL is queued. It is
+// empty for a file.
+func HostOf(url string) string {
+	_, rest, _ := strings.Cut(url, "://")
+	host, _, _ := strings.Cut(rest, "/")
+	return host
+}
