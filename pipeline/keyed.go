@@ -1,12 +1,16 @@
 package pipeline
 
-import "context"
+import (
+	"context"
+	"hash/maphash"
+	"math/bits"
+)
 
 // MapByKey is [Map] for work that must be serial within a key, such as an
 // account, and may be parallel across keys. Calls of f for one key are made one
 // at a time, in order, and their results keep that order even with [Unordered].
 // A slow key holds up others only once its backlog fills the stage's [Capacity],
-// or because the results are ordered.
+// or because the results are ordered. The key function should be quick.
 func MapByKey[A any, K comparable, B any](s Stream[A], key func(A) K, f func(context.Context, A) (B, error), opts ...Option) Stream[B] {
 	insist(key != nil, "MapByKey", "nil function")
 	n := calling(declare("MapByKey", s.node), f)
@@ -14,23 +18,29 @@ func MapByKey[A any, K comparable, B any](s Stream[A], key func(A) K, f func(con
 	if cfg.workers == 0 {
 		return newStream(n, Map(s, f).run)
 	}
-	withKeys := newStream(s.node, func(st *stage, emit func(keyed[K, A]) error) {
-		s.run(st, func(a A) error {
-			if err := st.ctx.Err(); err != nil {
-				return err
-			}
-			k := key(a)
-			// Comparing panics here, outside the pool's lock, if k cannot be hashed.
-			insist(k == k, "MapByKey", "a key is not equal to itself") //nolint:staticcheck // false for NaN
-			return emit(keyed[K, A]{k, a})
-		})
-	})
 	do := func(ctx context.Context, in keyed[K, A], _ func(B) error) (B, bool, error) {
 		b, err := f(ctx, in.item)
 		return b, true, err
 	}
 	return pouring(n, func(st *stage, to inlet[B]) {
-		newPool(st, cfg, do, &keyTurns[K, A]{backlogs: map[K]*deque[job[keyed[K, A]]]{}}).run(withKeys, to)
+		p := newPool(st, cfg, do, newLanes[K, A](cfg.capacity))
+		seed := maphash.MakeSeed()
+		var withKeys []keyed[K, A]
+		p.run(s.node, to, func() {
+			s.pourInto(st.scope, func(items []A) (int, error) {
+				if err := st.ctx.Err(); err != nil {
+					return 0, err
+				}
+				withKeys = withKeys[:0]
+				for i := range items {
+					k := key(items[i])
+					insist(k == k, "MapByKey", "a key is not equal to itself") //nolint:staticcheck // false for NaN
+					withKeys = append(withKeys, keyed[K, A]{k, uint(maphash.Comparable(seed, k)), items[i]})
+				}
+				defer clear(withKeys)
+				return p.submit(withKeys)
+			})
+		})
 	})
 }
 
@@ -44,39 +54,57 @@ type turns[A any] interface {
 
 type keyed[K comparable, A any] struct {
 	key  K
+	hash uint // computed outside the pool's lock
 	item A
 }
 
-type keyTurns[K comparable, A any] struct {
-	backlogs map[K]*deque[job[keyed[K, A]]] // has the keys with a job ready or running
-	spare    []*deque[job[keyed[K, A]]]
+// lanes is a hash table of the keys that have a job ready or running. Most come
+// and go with a single job, at which a map is several times slower.
+type lanes[K comparable, A any] struct {
+	buckets []*lane[K, A]
+	spare   *lane[K, A]
 }
 
-func (t *keyTurns[K, A]) begin(j job[keyed[K, A]]) bool {
-	backlog, busy := t.backlogs[j.item.key]
-	if !busy {
-		t.backlogs[j.item.key] = nil
-		return true
-	}
-	if backlog == nil {
-		if last := len(t.spare) - 1; last >= 0 {
-			backlog, t.spare = t.spare[last], t.spare[:last]
-		} else {
-			backlog = new(deque[job[keyed[K, A]]])
-		}
-		t.backlogs[j.item.key] = backlog
-	}
-	*backlog.extend() = j
-	return false
+type lane[K comparable, A any] struct {
+	key     K
+	waiting deque[job[keyed[K, A]]]
+	next    *lane[K, A] // in its bucket, or among the spare
 }
 
-func (t *keyTurns[K, A]) end(j job[keyed[K, A]]) (next job[keyed[K, A]], ok bool) {
-	if backlog := t.backlogs[j.item.key]; backlog != nil {
-		if backlog.len > 0 {
-			return backlog.pop(), true
-		}
-		t.spare = append(t.spare, backlog)
+func newLanes[K comparable, A any](capacity int) turns[keyed[K, A]] {
+	return &lanes[K, A]{buckets: make([]*lane[K, A], 2<<bits.Len(uint(min(capacity, 1<<16))))}
+}
+
+// find returns the pointer to the lane of k's key, or the nil where it would be.
+func (t *lanes[K, A]) find(k *keyed[K, A]) **lane[K, A] {
+	place := &t.buckets[k.hash&uint(len(t.buckets)-1)]
+	for *place != nil && (*place).key != k.key {
+		place = &(*place).next
 	}
-	delete(t.backlogs, j.item.key)
+	return place
+}
+
+func (t *lanes[K, A]) begin(j job[keyed[K, A]]) bool {
+	place := t.find(&j.item)
+	if *place != nil {
+		*(*place).waiting.extend() = j
+		return false
+	}
+	if t.spare == nil {
+		t.spare = new(lane[K, A])
+	}
+	l := t.spare
+	t.spare, l.next, l.key = l.next, nil, j.item.key
+	*place = l
+	return true
+}
+
+func (t *lanes[K, A]) end(j job[keyed[K, A]]) (next job[keyed[K, A]], ok bool) {
+	place := t.find(&j.item)
+	l := *place
+	if l.waiting.len > 0 {
+		return l.waiting.pop(), true
+	}
+	*place, l.next, t.spare = l.next, t.spare, l
 	return next, false
 }

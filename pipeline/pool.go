@@ -56,10 +56,12 @@ func newPool[A, B any](st *stage, cfg config, do step[A, B], turns turns[A]) *po
 	return p
 }
 
-func (p *pool[A, B]) run(s Stream[A], to inlet[B]) {
+// run pours out the results of the jobs that fill, which runs the stage
+// upstream, submits.
+func (p *pool[A, B]) run(upstream *node, to inlet[B], fill func()) {
 	defer p.abandon()
-	p.writer = p.st.meterOf(s.node)
-	p.st.spawn(func() { s.pourInto(p.st.scope, p.submit) }, p.out.closeWriter)
+	p.writer = p.st.meterOf(upstream)
+	p.st.spawn(fill, p.out.closeWriter)
 	p.out.drain(to)
 }
 

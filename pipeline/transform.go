@@ -35,7 +35,10 @@ type step[A, B any] func(ctx context.Context, a A, emit func(B) error) (last B, 
 
 func transform[A, B any](s Stream[A], n *node, cfg config, do step[A, B]) Stream[B] {
 	if cfg.workers > 0 {
-		return pouring(n, func(st *stage, to inlet[B]) { newPool(st, cfg, do, nil).run(s, to) })
+		return pouring(n, func(st *stage, to inlet[B]) {
+			p := newPool(st, cfg, do, nil)
+			p.run(s.node, to, func() { s.pourInto(st.scope, p.submit) })
+		})
 	}
 	return newStream(n, func(st *stage, emit func(B) error) { s.open(st.scope, fuse(st, do, emit)) })
 }
