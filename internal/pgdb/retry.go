@@ -1,0 +1,64 @@
+package pgdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// IsTransient reports whether err may pass by itself: the server is out of
+// reach, restarting or full. The statement that failed may have been committed
+// all the same.
+func IsTransient(err error) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		switch refusal.Code {
+		case "25P03", // idle_in_transaction_session_timeout
+			"53300", // too_many_connections
+			"57P01", // admin_shutdown
+			"57P02", // crash_shutdown
+			"57P03", // cannot_connect_now
+			"57P05": // idle_session_timeout
+			return true
+		}
+		return strings.HasPrefix(refusal.Code, "08") && refusal.Code != "08P01" // connection exceptions, bar protocol_violation
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+}
+
+// Retry calls try until it succeeds, fails for good, has been failing for longer
+// than patience, or ctx ends. try must be safe to repeat after a commit whose
+// answer was lost.
+func Retry(ctx context.Context, patience time.Duration, try func() error) error {
+	start := time.Now()
+	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+		err := RetryConflicts(try)
+		if !IsTransient(err) || ctx.Err() != nil || time.Since(start) > patience {
+			return err
+		}
+		select {
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		case <-ctx.Done():
+			return fmt.Errorf("%w, after: %w", ctx.Err(), err)
+		}
+	}
+}
+
+// RetryConflicts calls try again for as long as the server rolls it back in
+// favour of another transaction.
+func RetryConflicts(try func() error) error {
+	for {
+		err := try()
+		refusal, ok := errors.AsType[*pgconn.PgError](err)
+		if !ok || refusal.Code != "40001" && refusal.Code != "40P01" { // serialization_failure, deadlock_detected
+			return err
+		}
+	}
+}

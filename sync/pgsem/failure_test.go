@@ -1,0 +1,115 @@
+package pgsem_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/internal/pgtest"
+	"github.com/braid/braid/sync/pgsem"
+)
+
+func TestLeaseOutlivesItsTTLWhileThePoolIsExhausted(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	busy, pool := connect(t, url+"&pool_max_conns=1"), connect(t, url)
+	lease := acquire(t, open(t, busy, 1, pgsem.TTL(shortTTL)), 1)
+	conn, err := busy.Acquire(t.Context())
+	require.NoError(t, err)
+	defer conn.Release()
+	next := request(t.Context(), t, pool, open(t, pool, 1, pgsem.TTL(shortTTL)), 1)
+
+	select {
+	case <-lease.Context().Done():
+		t.Fatal("the lease was lost")
+	case <-next:
+		t.Fatal("the units were issued twice")
+	case <-time.After(shortTTL * 3 / 2):
+	}
+	conn.Release()
+	require.NoError(t, lease.Release())
+	assert.Equal(t, lease.Token()+1, granted(t, next).Token(), "the waiter kept its place")
+}
+
+func TestCutOffHolderStopsBeforeItsUnitsPassOn(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	network := pgtest.NewProxy(t, url)
+	holder := open(t, connect(t, network.URL), 1, pgsem.TTL(shortTTL))
+	defer network.Reset()
+	rival := open(t, connect(t, url), 1, noRenewals)
+	lease := acquire(t, holder, 1)
+	ctx := lease.Context()
+
+	network.Silence()
+	next := acquire(t, rival, 1)
+	assert.ErrorIs(t, context.Cause(ctx), pgsem.ErrLeaseLost)
+	assert.Greater(t, next.Token(), lease.Token())
+
+	network.Reset()
+	assert.ErrorIs(t, lease.Release(), pgsem.ErrLeaseLost)
+	require.NoError(t, next.Release())
+	acquire(t, holder, 1)
+}
+
+func TestDeadWaiterBlocksNobodyForLongerThanALease(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	pool, doomed := connect(t, url), connect(t, url)
+	sem := open(t, pool, 2, noRenewals)
+	acquire(t, sem, 1)
+	dead := request(t.Context(), t, pool, open(t, doomed, 2, pgsem.TTL(shortTTL)), 2)
+	doomed.Close()
+
+	start := time.Now()
+	acquire(t, sem, 1)
+	assert.Less(t, time.Since(start), 2*shortTTL, "one lease, and as much again for a busy machine")
+	assert.Error(t, await(t, dead).err)
+}
+
+func TestWaiterThatMissedItsNotificationIsStillServed(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	network, pool := pgtest.NewProxy(t, url), connect(t, url)
+	lease := acquire(t, open(t, pool, 1), 1)
+	waiter := open(t, connect(t, network.URL), 1)
+	next := request(t.Context(), t, pool, waiter, 1)
+	time.Sleep(100 * time.Millisecond) // for the answer to reach the waiter
+
+	network.Silence()
+	require.NoError(t, lease.Release())
+	network.Reset()
+	granted(t, next)
+}
+
+func TestLeasesAndTokensSurviveACrashOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	cluster := pgtest.Start(t)
+	pool := connect(t, cluster.URL(t)+"&synchronous_commit=off")
+	sem := open(t, pool, 1, pgsem.TTL(time.Minute))
+	lease := acquire(t, sem, 1)
+
+	cluster.Crash(t)
+	next := make(chan result, 1)
+	go func() {
+		lease, err := sem.Acquire(t.Context(), 1)
+		next <- result{lease, err}
+	}()
+	cluster.Resume(t)
+
+	fresh := connect(t, pool.Config().ConnString())
+	eventually(t, func() bool { return queued(t, fresh) == 2 })
+	require.Empty(t, next)
+	require.NoError(t, lease.Release())
+	assert.Greater(t, granted(t, next).Token(), lease.Token())
+	require.NoError(t, sem.Close())
+
+	impatient := open(t, fresh, 1, pgsem.TTL(200*time.Millisecond))
+	cluster.Stop(t)
+	_, err := impatient.Acquire(t.Context(), 1)
+	require.ErrorContains(t, err, `pgsem: acquire "test"`)
+	assert.NotContains(t, err.Error(), pgtest.Password)
+}
