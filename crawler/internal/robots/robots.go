@@ -49,11 +49,12 @@ func Parse(body []byte, token string) *Rules {
 		body = body[:bytes.LastIndexAny(body[:MaxSize], "\r\n")+1]
 	}
 	var (
-		named, anyone       Rules
-		sitemaps            []string
-		isNamed             bool // some group names the token
-		forNamed, forAnyone bool // whom the current group addresses
-		sawRule             bool // so the next User-agent starts a new group
+		named, anyone Rules
+		isNamed       bool // some group names the token
+		sitemaps      []string
+		// RFC 9309 lets only a rule end a group's list of agents, but sites write
+		// Crawl-delay as if it did too. So each has its own audience.
+		ruleFor, delayFor audience
 	)
 	text := strings.TrimPrefix(string(body), "\ufeff")
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
@@ -65,21 +66,23 @@ func Parse(body []byte, token string) *Rules {
 		key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
 		switch key {
 		case "user-agent":
-			if sawRule {
-				forNamed, forAnyone, sawRule = false, false, false
-			}
+			ruleFor.open()
+			delayFor.open()
 			if value == "*" || strings.HasPrefix(value, "* ") {
-				forAnyone = true
+				ruleFor.anyone, delayFor.anyone = true, true
 			} else if token != "" && strings.EqualFold(Token(value), token) {
-				forNamed, isNamed = true, true
+				ruleFor.named, delayFor.named, isNamed = true, true, true
 			}
-		case "allow", "disallow", "crawl-delay":
-			// RFC 9309 forbids other records to end a group's list of agents.
-			sawRule = sawRule || key != "crawl-delay"
-			if forNamed {
-				named.add(key, value)
-			} else if forAnyone {
-				anyone.add(key, value)
+		case "allow", "disallow":
+			ruleFor.complete, delayFor.complete = true, true
+			if r := ruleFor.pick(&named, &anyone); r != nil && value != "" {
+				r.rules = append(r.rules, newRule(value, key == "allow"))
+			}
+		case "crawl-delay":
+			delayFor.complete = true
+			seconds, _ := strconv.ParseFloat(value, 64) // 0 if it is no number
+			if r := delayFor.pick(&named, &anyone); r != nil && seconds > 0 {
+				r.Delay = time.Duration(min(seconds, maxDelay.Seconds()) * float64(time.Second))
 			}
 		case "sitemap":
 			if value != "" {
@@ -96,14 +99,26 @@ func Parse(body []byte, token string) *Rules {
 	return &r
 }
 
-func (r *Rules) add(key, value string) {
-	if key == "crawl-delay" {
-		if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-			r.Delay = time.Duration(min(seconds, maxDelay.Seconds()) * float64(time.Second))
-		}
-	} else if value != "" {
-		r.rules = append(r.rules, newRule(value, key == "allow"))
+// An audience is whom a run of User-agent lines addresses.
+type audience struct {
+	named, anyone bool
+	complete      bool // the next User-agent line starts a new run
+}
+
+func (a *audience) open() {
+	if a.complete {
+		*a = audience{}
 	}
+}
+
+func (a *audience) pick(named, anyone *Rules) *Rules {
+	switch {
+	case a.named:
+		return named
+	case a.anyone:
+		return anyone
+	}
+	return nil
 }
 
 // Allows reports whether target, the path and query of a URL, may be fetched.

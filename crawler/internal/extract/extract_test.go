@@ -1,0 +1,122 @@
+package extract
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/crawler/internal/robots"
+)
+
+const origin = "http://h.test"
+
+var extractor = Extractor{Agent: "braid"}
+
+func read(body string) Page { return extractor.Page(origin+"/d/p", "text/html", []byte(body), Full) }
+
+func TestTextIsWhatAReaderSees(t *testing.T) {
+	for body, want := range map[string]string{
+		"<td>a</td><td>b</td>":                        "a b",
+		"<b>a</b>b<my-tag>c</my-tag><wbr>d":           "abcd",
+		"a<BR/>b<Blockquote\n>c":                      "a b c",
+		" a \r\n\t b&nbsp;&amp; c&shy;d ":             "a b & cd",
+		"a\x1b[2Jb\x00c\u009bd":                       "a [2Jb c d",
+		"<title>t</title><style>s</style>a<!-- c -->": "a",
+		"<script>'<p>x'</script>a":                    "a",
+		"<script/>x</script>a":                        "a",
+		"a<template><p>x</template>b":                 "ab",
+		"<noscript><p>a</p></noscript>":               "a",
+		"<iframe><p>x</iframe>a":                      "a",
+		"<textarea><p>&lt;</textarea>":                "<p><",
+		"<svg><title/><text><![CDATA[a<b]]></svg>c":   "a<b c",
+		"a < b": "a < b",
+	} {
+		assert.Equal(t, want, read(body).Text, body)
+	}
+}
+
+func TestTitleIsTheFirstInHTML(t *testing.T) {
+	assert.Equal(t, "a <b> & c", read("<svg><title>icon</title></svg><title> a <b>\n&amp; c </title><title>x</title>").Title)
+}
+
+func TestLinksAreThoseABrowserWouldFollow(t *testing.T) {
+	for body, want := range map[string]string{
+		`<a href="a"><A class=x HREF=b><area href='c'><a href="a#x">`:          "/d/a /d/b /d/c",
+		`<frameset><frame src=a><noframes><a href=b></noframes><iframe src=c>`: "/d/a /d/b /d/c",
+		`<a href=" a "><a href="?x&amp;y&copy=1"><a href="100%.html">`:         "/d/a /d/p?x&y&copy=1 /d/100%.html",
+		`<a href=a><base target=x><base href="../e/"><base href=/f/>`:          "/e/a",
+		`<base href="javascript:x"><a href=a href=b>`:                          "/d/a",
+		`<meta http-equiv=Refresh content="0; URL='a b'x">`:                    "/d/a%20b",
+		`<meta content="3,b" http-equiv=refresh>`:                              "/d/b",
+		`<svg/><![CDATA[x]]><svg><style/></svg><a href=a>`:                     "/d/a",
+		`<a ` + strings.Repeat("x ", hugeTag) + `href=a><a href=b>`:            "/d/a /d/b",
+		`<script ` + strings.Repeat("x ", hugeTag) + `><a href=a></script>`:    "",
+		`<meta http-equiv=refresh content=30><a name=x><a href="mailto:a@b">`:  "",
+		`<!-- <a href=a> --><script>"<a href=b>"</script><template><a href=c>`: "",
+		`<link rel=dns-prefetch href=//x.test><img src=a><iframe src="">`:      "",
+	} {
+		var links []string
+		for _, path := range strings.Fields(want) {
+			links = append(links, origin+path)
+		}
+		assert.Equal(t, links, read(body).Links, "%.100s", body)
+	}
+}
+
+func TestAPageSpeaksToCrawlers(t *testing.T) {
+	page := read(`<link href=c rel="Canonical x"><link rel=canonical href=late><meta name=ROBOTS content=noindex>
+		<meta name=otherbot content=nofollow><meta http-equiv=refresh content="0;url=/r">`)
+	assert.Equal(t, origin+"/d/c", page.Canonical)
+	assert.Equal(t, origin+"/r", page.Refresh)
+	assert.Equal(t, robots.Directives{NoIndex: true}, page.Directives)
+	assert.True(t, read(`<meta name=braid content=nofollow>`).NoFollow)
+}
+
+func TestEncodings(t *testing.T) {
+	padding := "<!--" + strings.Repeat("-", 2000) + "-->"
+	for _, c := range []struct{ name, contentType, body, want string }{
+		{"meta only", "text/html", "<meta charset=Shift_JIS>\x93\xfa\x96\x7b", "日本"},
+		{"header beats meta", "text/html; charset=latin1", "<meta charset=utf-8>caf\xe9", "café"},
+		{"declared, though valid as UTF-8", "text/html", "<meta charset=latin1>\xc3\xa9", "Ã©"},
+		{"undeclared UTF-8", "text/html", padding + "café", "café"},
+		{"undeclared Latin-1", "text/html", padding + "caf\xe9", "café"},
+		{"byte-order mark", "text/html; charset=latin1", "\ufeffcafé", "café"},
+		{"UTF-16", "text/html", "\xff\xfea\x00\xe9\x00", "aé"},
+		{"invalid UTF-8", "text/html; charset=utf-8", "a\xffb", "a\ufffdb"},
+	} {
+		assert.Equal(t, c.want, extractor.Page(origin+"/", c.contentType, []byte(c.body), Full).Text, c.name)
+	}
+}
+
+func TestAQueryKeepsThePagesEncoding(t *testing.T) {
+	assert.Equal(t, []string{origin + "/%C3%A9?q=%E9"}, read("<meta charset=latin1><a href='/\xe9?q=\xe9'>").Links)
+}
+
+func TestFiftyThousandLinksAreAllKept(t *testing.T) {
+	var body strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintf(&body, `<a href="%d">`, i)
+	}
+	links := read(body.String()).Links
+	require.Len(t, links, 50_000)
+	assert.Equal(t, origin+"/d/49999", links[49_999])
+}
+
+func FuzzPage(f *testing.F) {
+	f.Add(`<title>t</title><base href=b/><a href="a">é&nbsp;<svg><![CDATA[x]]></svg><template></template><meta http-equiv=refresh content="0;x">`)
+	f.Fuzz(func(t *testing.T, body string) {
+		page := read(body)
+		for _, text := range []string{page.Title, page.Text} {
+			assert.True(t, utf8.ValidString(text))
+			assert.False(t, strings.ContainsFunc(text, unicode.IsControl))
+			assert.NotContains(t, text, "  ")
+		}
+		page.Text = ""
+		assert.Equal(t, page, extractor.Page(origin+"/d/p", "text/html", []byte(body), LinksOnly))
+	})
+}

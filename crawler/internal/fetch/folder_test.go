@@ -1,0 +1,54 @@
+package fetch
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/crawler/internal/weburl"
+)
+
+// folderSite makes a folder beside a secret file, and a client for the folder.
+func folderSite(t *testing.T) (client *Client, dir, seed string) {
+	dir = filepath.Join(t.TempDir(), "site")
+	for _, name := range []string{"../secret.html", "../site2/secret.html", "a.html", "100% #1.HTM", "logo.png", "sub/b.html", ".git/c.html"} {
+		path := filepath.Join(dir, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, []byte(name), 0o600))
+	}
+	seed, _, err := weburl.Seed(dir)
+	require.NoError(t, err)
+	return open(t, Config{Seeds: []Seed{{URL: seed}}}), dir, seed
+}
+
+func TestAFolderAnswersLikeAServer(t *testing.T) {
+	client, _, seed := folderSite(t)
+	get := func(name string) Response { return client.Get(t.Context(), Request{URL: seed + name}) }
+
+	assert.Equal(t, "<a href=\"./100%25%20%231.HTM\"></a>\n<a href=\"./a.html\"></a>\n<a href=\"./sub/\"></a>\n", string(get("").Body))
+	assert.Equal(t, "100% #1.HTM", string(get("100%25%20%231.HTM?x").Body))
+	assert.Equal(t, seed+"sub/", get("sub").Location)
+	assert.Empty(t, get("logo.png").Body)
+	for name, status := range map[string]int{"logo.png": 200, "missing.html": 404, "a.html/": 404, "a.html/b": 404} {
+		assert.Equal(t, status, get(name).Status, name)
+	}
+	assert.Equal(t, 304, client.Get(t.Context(), Request{URL: seed + "a.html", ETag: get("a.html").ETag}).Status)
+}
+
+func TestNothingOutsideTheFolderIsRead(t *testing.T) {
+	client, dir, seed := folderSite(t)
+	refs := []string{"../secret.html", "../site2/secret.html", "..%2Fsecret.html", "sub%2F..%2F..%2Fsecret.html"}
+	if os.Symlink("..", filepath.Join(dir, "up")) == nil {
+		require.NoError(t, os.Symlink(filepath.Join(dir, "..", "secret.html"), filepath.Join(dir, "link.html")))
+		refs = append(refs, "up/secret.html", "link.html")
+	}
+	for _, ref := range refs {
+		u, _ := weburl.Resolve(seed, ref)
+		resp := client.Get(t.Context(), Request{URL: u})
+		assert.ErrorIs(t, resp.Err, ErrOutsideFolder, ref)
+		assert.Empty(t, resp.Body)
+	}
+}
