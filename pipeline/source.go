@@ -9,6 +9,9 @@ import (
 
 // From returns the items that produce passes to emit. The stream ends when
 // produce returns, which it should do as soon as emit fails or ctx ends.
+//
+// After an [Until] has stopped the source, ctx ends and emit returns
+// [ErrStopped], but goes on delivering, so that nothing already read is lost.
 func From[T any](produce func(ctx context.Context, emit func(T) error) error) Stream[T] {
 	return newStream(calling(declare("From"), produce), func(st *stage, emit func(T) error) {
 		in := st.watchedIntake()
