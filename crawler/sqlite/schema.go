@@ -1,0 +1,170 @@
+package sqlite
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/braid/braid/crawler/store"
+)
+
+// The file's header carries these as its application ID and user version.
+const (
+	applicationID = 0x42726169 // "Brai"
+	formatVersion = 1
+)
+
+// schema keeps what the loop reads and rewrites, in urls and links, apart from
+// the bulk, in pages. All four tables with an id share that of urls.
+const schema = `
+CREATE TABLE urls (
+	id       INTEGER PRIMARY KEY,
+	url      TEXT NOT NULL UNIQUE,
+	host     TEXT NOT NULL,
+	depth    INTEGER NOT NULL, -- -1 for none
+	trail    TEXT NOT NULL,
+	queued   INTEGER NOT NULL,
+	sitemap  INTEGER NOT NULL,
+	outcome  TEXT NOT NULL,    -- empty without a record
+	detail   INTEGER NOT NULL,
+	unlisted INTEGER NOT NULL,
+	etag     TEXT NOT NULL,
+	modified TEXT NOT NULL,
+	checksum INTEGER NOT NULL
+) STRICT;
+CREATE INDEX frontier ON urls (host, depth) WHERE queued;
+
+CREATE TABLE links (
+	id      INTEGER PRIMARY KEY,
+	follow  INTEGER NOT NULL,
+	targets BLOB NOT NULL -- IDs, each as a signed varint of its difference from the last
+) STRICT;
+
+CREATE TABLE pages (
+	id           INTEGER PRIMARY KEY,
+	status       INTEGER NOT NULL,
+	error        TEXT NOT NULL,
+	content_type TEXT NOT NULL,
+	canonical    TEXT NOT NULL,
+	fetched      INTEGER NOT NULL, -- Unix seconds
+	url          TEXT NOT NULL,
+	title        TEXT NOT NULL,
+	text         TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE twins ( -- the pages that may be indexed
+	id       INTEGER PRIMARY KEY,
+	content  INTEGER NOT NULL,
+	identity INTEGER NOT NULL,
+	alias    INTEGER NOT NULL,
+	shown    INTEGER NOT NULL -- it is in the index
+) STRICT;
+CREATE INDEX twins_by_content ON twins (content, alias);
+CREATE INDEX twins_by_identity ON twins (identity, alias);
+
+CREATE TABLE hosts (
+	name   TEXT PRIMARY KEY,
+	queued INTEGER NOT NULL DEFAULT 0,
+	resume INTEGER NOT NULL DEFAULT 0 -- Unix milliseconds
+) STRICT, WITHOUT ROWID;
+CREATE INDEX hosts_with_work ON hosts (resume) WHERE queued > 0;
+
+CREATE TABLE budgets (
+	host  TEXT,
+	name  TEXT,
+	spent INTEGER NOT NULL,
+	PRIMARY KEY (host, name)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE seeds (
+	id         INTEGER PRIMARY KEY,
+	url        TEXT NOT NULL UNIQUE,
+	moved_from TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE counters ( -- one for each outcome, and those named below
+	name TEXT PRIMARY KEY,
+	n    INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+`
+
+// Rows of counters.
+const (
+	queuedCounter     = "#queued"
+	refreshingCounter = "#refreshing" // 1 while a refresh is under way
+)
+
+// checkHeader refuses a file that is not ours before SQLite sees it, since even
+// reading a database can make SQLite recover it. An empty file counts as absent.
+func checkHeader(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return store.ErrNotFound
+	case err != nil:
+		return errors.Unwrap(err)
+	case !info.Mode().IsRegular():
+		return store.ErrForeign
+	case info.Size() == 0:
+		return store.ErrNotFound
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer file.Close()
+	var header [72]byte // see sqlite.org/fileformat.html
+	if _, err := io.ReadFull(file, header[:]); err != nil || !strings.HasPrefix(string(header[:]), "SQLite format 3\x00") {
+		return store.ErrForeign
+	}
+	return checkFormat(int64(binary.BigEndian.Uint32(header[68:])), int64(binary.BigEndian.Uint32(header[60:])))
+}
+
+// checkDatabase is checkHeader as of the latest commit.
+func checkDatabase(sql *statements) error {
+	var id, version, changes int64
+	for pragma, value := range map[string]*int64{"application_id": &id, "user_version": &version, "schema_version": &changes} {
+		if err := sql.each(`PRAGMA `+pragma, func(row *sqlite3.Stmt) { *value = row.ColumnInt64(0) }); err != nil {
+			return err
+		}
+	}
+	if id == 0 && changes == 0 {
+		return store.ErrNotFound
+	}
+	return checkFormat(id, version)
+}
+
+func checkFormat(id, version int64) error {
+	switch {
+	case id != applicationID || version < formatVersion:
+		return store.ErrForeign
+	case version > formatVersion:
+		return fmt.Errorf("%w (format %d; this one reads %d)", store.ErrNewer, version, formatVersion)
+	}
+	return nil
+}
+
+func createSchema(conn *sqlite3.Conn) error {
+	return conn.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, formatVersion) +
+		schema + indexSchema)
+}
+
+// targets yields the IDs in the column of that name.
+func targets(blob []byte) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for id := int64(0); ; {
+			delta, size := binary.Varint(blob)
+			if id += delta; size <= 0 || !yield(id) {
+				return
+			}
+			blob = blob[size:]
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/braid/braid/crawler/internal/cache"
+	"github.com/braid/braid/crawler/store"
+)
+
+const urlCacheSize = 4 << 20
+
+// With a write-ahead log, synchronous=NORMAL loses nothing when the process
+// dies. A power cut may undo the last commits, which are then crawled again.
+const writerSettings = `
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA wal_autocheckpoint = 4000;
+PRAGMA journal_size_limit = 67108864;
+PRAGMA cache_size = -8192;
+`
+
+// A writer is a session's one connection that writes. Its methods other than
+// write must be called from within write.
+type writer struct {
+	mu    sync.Mutex
+	sql   *statements
+	known cache.Cache[string, place]
+
+	// What the transaction has yet to write.
+	counters map[string]int
+	queued   map[string]int // by host
+	index    []indexChange
+}
+
+// A place is what most links need of their target. The stored depth is at most
+// this one, unless that is noDepth.
+type place struct {
+	id    int64
+	depth int
+}
+
+func newWriter(s *Store) (*writer, error) {
+	sql, err := s.connect(0)
+	if err != nil {
+		return nil, err
+	}
+	if err = s.check(sql); err == nil {
+		err = errors.Join(registerIndex(sql.conn), sql.conn.Exec(writerSettings))
+	}
+	if err != nil {
+		return nil, errors.Join(err, sql.disconnect())
+	}
+	return &writer{
+		sql: sql, known: cache.Cache[string, place]{Size: urlCacheSize},
+		counters: map[string]int{}, queued: map[string]int{},
+	}, nil
+}
+
+// write runs f as one transaction.
+func (w *writer) write(ctx context.Context, f func() error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err := w.sql.transact(ctx, `BEGIN IMMEDIATE`, func() error {
+		if err := f(); err != nil {
+			return err
+		}
+		return w.flush()
+	})
+	if err != nil {
+		w.known.Clear() // it may hold rows that were rolled back
+	}
+	clear(w.counters)
+	clear(w.queued)
+	w.index = nil
+	return err
+}
+
+func (w *writer) flush() error {
+	for host, change := range w.queued {
+		if change == 0 {
+			continue
+		}
+		w.counters[queuedCounter] += change
+		err := w.sql.exec(`INSERT INTO hosts (name, queued) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET queued = queued + ?2`, host, change)
+		if err != nil {
+			return err
+		}
+	}
+	for name, change := range w.counters {
+		if err := w.sql.exec(`INSERT INTO counters VALUES (?1, ?2) ON CONFLICT DO UPDATE SET n = n + ?2`, name, change); err != nil {
+			return err
+		}
+	}
+	return updateIndex(w.sql.conn, w.index)
+}
+
+func (w *writer) pause(pauses map[string]time.Duration) error {
+	for host, pause := range pauses {
+		resume := time.Now().Add(pause).UnixMilli() + 1 // rounding up
+		if err := w.sql.exec(`UPDATE hosts SET resume = max(resume, ?) WHERE name = ?`, resume, host); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) review(below store.Detail, wanted func(store.Task) bool) error {
+	const pageSize = 1024
+	for after := int64(0); ; {
+		var nodes []node
+		err := w.sql.each(`SELECT `+nodeColumns+` FROM urls WHERE id > ? AND depth >= 0 AND NOT queued AND detail < ? ORDER BY id LIMIT ?`,
+			func(row *sqlite3.Stmt) { nodes = append(nodes, scanNode(row)) }, after, int(below), pageSize)
+		if err != nil || len(nodes) == 0 {
+			return err
+		}
+		for _, old := range nodes {
+			n := old
+			n.queued, after = wanted(n.Task), n.ID
+			if err := w.save(old, &n); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (w *writer) startRefresh() error {
+	if _, refreshing, err := readCounts(w.sql); err != nil || refreshing {
+		return err
+	}
+	w.counters[refreshingCounter] = 1
+	const resting = `outcome != '' AND NOT queued`
+	err := w.sql.each(`SELECT host, count(*) FROM urls WHERE `+resting+` GROUP BY host`,
+		func(row *sqlite3.Stmt) { w.queued[row.ColumnText(0)] += row.ColumnInt(1) })
+	if err != nil {
+		return err
+	}
+	return w.sql.exec(`UPDATE urls SET queued = 1 WHERE ` + resting)
+}
+
+func (w *writer) endRefresh() error {
+	return w.sql.exec(`DELETE FROM counters WHERE name = ?`, refreshingCounter)
+}
