@@ -29,6 +29,11 @@ linters:
         - name: indent-error-flow
         - name: receiver-naming
         - name: var-naming
+  exclusions:
+    rules:
+      # Where a Close can lose data, the code does not defer it.
+      - linters: [errcheck]
+        source: 'defer \S+\.Close\(\)'
 formatters:
   enable:
     - gofmt

@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	// ErrSkip, returned by the function of Map, MapByKey, Filter, FlatMap or
-	// Each, drops the item instead of failing the run. It may be wrapped.
+	// ErrSkip drops an item instead of failing the run, when the function of Map,
+	// MapByKey, Filter, FlatMap, Reduce or Each returns it. It may be wrapped.
 	ErrSkip = errors.New("pipeline: item skipped")
 
 	// ErrStopped is what emit returns to the function of [From] once an [Until]

@@ -34,7 +34,7 @@ func MapByKey[A any, K comparable, B any](s Stream[A], key func(A) K, f func(con
 				withKeys = withKeys[:0]
 				for i := range items {
 					k := key(items[i])
-					insist(k == k, "MapByKey", "a key is not equal to itself") //nolint:staticcheck // false for NaN
+					insist(k == k, "MapByKey", "a key is not equal to itself") // NaN
 					withKeys = append(withKeys, keyed[K, A]{k, uint(maphash.Comparable(seed, k)), items[i]})
 				}
 				defer clear(withKeys)

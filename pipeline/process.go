@@ -122,7 +122,7 @@ func (d *driver[A, B]) advance(items []A, open bool) error {
 }
 
 func (d *driver[A, B]) follow(deadline time.Time) {
-	if deadline != d.deadline { //nolint:staticcheck // cheaper than Equal, and a false difference is harmless
+	if deadline != d.deadline { // cheaper than Equal, and a false difference is harmless
 		if d.deadline = deadline; !deadline.IsZero() {
 			d.alarm.set(deadline)
 		}

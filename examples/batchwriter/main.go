@@ -59,7 +59,7 @@ func lines(input io.Reader) pipeline.Stream[[]byte] {
 			chunk, err := read(ctx, input)
 			rest = append(rest, chunk...)
 			whole := bytes.LastIndexByte(rest, '\n') + 1
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				whole = len(rest)
 			}
 			for line := range bytes.Lines(rest[:whole]) {
@@ -68,7 +68,7 @@ func lines(input io.Reader) pipeline.Stream[[]byte] {
 					return err
 				}
 			}
-			if rest = rest[whole:]; err == io.EOF {
+			if rest = rest[whole:]; errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
 				return err

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func writeTables(suites []*suite) string {
+	var b strings.Builder
+	machines := map[string]bool{}
+	for _, s := range suites {
+		if s.machine != "" {
+			machines[s.machine] = true
+		}
+	}
+	fmt.Fprintf(&b, "\nMeasured with %s on %s/%s: %s.\n", runtime.Version(), runtime.GOOS, runtime.GOARCH,
+		strings.Join(slices.Sorted(maps.Keys(machines)), "; "))
+	for _, s := range suites {
+		fmt.Fprintf(&b, "\n## %s\n", s.dir)
+		for _, bench := range s.benchmarks {
+			fmt.Fprintf(&b, "\n### %s\n\n%s\n", bench.name, bench.method)
+			writeTable(&b, bench)
+		}
+	}
+	return b.String()
+}
+
+func writeTable(b *strings.Builder, bench *benchmark) {
+	if len(bench.cases) == 0 {
+		b.WriteString("Skipped in this run.\n")
+		return
+	}
+	var columns []string
+	for _, c := range bench.cases {
+		for _, r := range c.results {
+			if !slices.Contains(columns, r.implementation) {
+				columns = append(columns, r.implementation)
+			}
+		}
+	}
+	compared := slices.ContainsFunc(bench.cases, func(c *comparison) bool { return c.speedup() > 0 })
+	header := append([]string{""}, columns...)
+	if compared {
+		header = append(header, "speed-up")
+	}
+	fmt.Fprintf(b, "| %s |\n|%s\n", strings.Join(header, " | "), strings.Repeat("---|", len(header)))
+	for _, c := range bench.cases {
+		row := make([]string, len(header))
+		row[0] = c.name
+		for _, r := range c.results {
+			row[1+slices.Index(columns, r.implementation)] = cell(r)
+		}
+		if speedup := c.speedup(); speedup > 0 {
+			row[len(row)-1] = "**" + times(speedup) + "**"
+		}
+		fmt.Fprintf(b, "| %s |\n", strings.Join(row, " | "))
+	}
+}
+
+// cell gives the time per op, and under it whatever else was reported.
+func cell(r *result) string {
+	var figures []string
+	if t := r.median("ns/op"); t > 0 {
+		figures = append(figures, duration(t))
+	}
+	for _, unit := range slices.Sorted(maps.Keys(r.samples)) {
+		value := r.median(unit)
+		switch name, isTime := strings.CutSuffix(unit, "-ns"); {
+		case unit == "ns/op", unit == "B/op", unit == "allocs/op" && value == 0:
+		case isTime:
+			figures = append(figures, duration(value)+" "+name)
+		default:
+			figures = append(figures, rounded(value, 3)+" "+unit)
+		}
+	}
+	return strings.Join(figures, "<br>")
+}
+
+func duration(ns float64) string {
+	units := []string{"ns", "µs", "ms", "s"}
+	for ; ns >= 999.5 && len(units) > 1; ns /= 1000 {
+		units = units[1:]
+	}
+	return rounded(ns, 3) + " " + units[0]
+}
+
+func times(ratio float64) string { return rounded(ratio, 2) + "×" }
+
+// rounded keeps that many significant digits, and every digit before the point.
+func rounded(value float64, digits int) string {
+	if text := strconv.FormatFloat(value, 'g', digits, 64); !strings.Contains(text, "e+") {
+		return text
+	}
+	return strconv.FormatFloat(value, 'f', 0, 64)
+}
