@@ -1,0 +1,385 @@
+package correlate_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/pipeline"
+	"github.com/braid/braid/pipeline/correlate"
+)
+
+// A contest is one pattern, as a correlator and as a state machine written by
+// hand. Both add what they would forward to a sum.
+type contest struct {
+	name   string
+	inputs []string // drawn at random for the trace
+	braid  func(sum *int) func(string, int)
+	byHand func(sum *int) func(string, int)
+}
+
+func payload(t *correlate.Trigger[int], input string) int {
+	event, _ := t.Event(input)
+	return event
+}
+
+var contests = []contest{{
+	"join", []string{"a", "b"},
+	func(sum *int) func(string, int) {
+		return correlate.NewMachine(correlate.MustParse("a + b"), func(t *correlate.Trigger[int]) {
+			*sum += payload(t, "a") + payload(t, "b")
+		}).Offer
+	},
+	func(sum *int) func(string, int) {
+		var a, b int
+		var hasA, hasB bool
+		return func(input string, event int) {
+			switch input {
+			case "a":
+				a, hasA = event, true
+			case "b":
+				b, hasB = event, true
+			}
+			if hasA && hasB {
+				*sum += a + b
+				hasA, hasB = false, false
+			}
+		}
+	},
+}, {
+	"interleaving", []string{"begin", "write", "commit"},
+	func(sum *int) func(string, int) {
+		f := correlate.MustParse("begin ; (dirty:(write ; commit) | commit)")
+		return correlate.NewMachine(f, func(t *correlate.Trigger[int]) {
+			if t.Is("dirty") {
+				*sum += payload(t, "write")
+			} else {
+				*sum += payload(t, "begin")
+			}
+		}).Offer
+	},
+	func(sum *int) func(string, int) {
+		var report int
+		var begun, dirty bool
+		return func(input string, event int) {
+			switch {
+			case input == "begin" && !begun:
+				report, begun = event, true
+			case input == "write" && begun && !dirty:
+				report, dirty = event, true
+			case input == "commit" && begun:
+				*sum += report
+				begun, dirty = false, false
+			}
+		}
+	},
+}, {
+	"periodic", []string{"t", "a", "b", "c", "a", "b", "c"},
+	func(sum *int) func(string, int) {
+		f := correlate.MustParse("open:t || w:(l1:(a + b + c) | l2:t)")
+		m := correlate.NewMachine(f, func(t *correlate.Trigger[int]) {
+			switch {
+			case t.Is("open"):
+				t.Abort("open")
+				t.Revive("w")
+			case t.Is("l1"):
+				*sum += payload(t, "a") + payload(t, "b") + payload(t, "c")
+				t.Abort("w")
+				t.Revive("open")
+			default:
+				*sum--
+			}
+		})
+		m.Abort("w")
+		return m.Offer
+	},
+	func(sum *int) func(string, int) {
+		var a, b, c, seen int
+		var watching bool
+		return func(input string, event int) {
+			switch input {
+			case "t":
+				if watching {
+					*sum--
+				}
+				watching, seen = true, 0
+			case "a":
+				a, seen = event, seen|1
+			case "b":
+				b, seen = event, seen|2
+			case "c":
+				c, seen = event, seen|4
+			}
+			if watching && seen == 7 {
+				*sum += a + b + c
+				watching = false
+			}
+		}
+	},
+}}
+
+const traceLength = 1 << 16
+
+func (c contest) trace() []string {
+	rng := rand.New(rand.NewPCG(1, 2))
+	trace := make([]string, traceLength)
+	for i := range trace {
+		trace[i] = c.inputs[rng.IntN(len(c.inputs))]
+	}
+	return trace
+}
+
+func TestMachineAgreesWithHandWrittenOnesAndDoesNotAllocate(t *testing.T) {
+	for _, c := range contests {
+		var got, want int
+		trace, braid, byHand := c.trace(), c.braid(&got), c.byHand(&want)
+		allocs := testing.AllocsPerRun(1, func() {
+			for i, input := range trace {
+				braid(input, i)
+				byHand(input, i)
+			}
+		})
+		require.NotZero(t, want, c.name)
+		require.Equal(t, want, got, c.name)
+		require.Zero(t, allocs, c.name)
+	}
+}
+
+// One op offers one event of a random trace to a Machine, transformer included.
+// The patterns are a + b, the interleaving check, and the periodic check, which
+// aborts and revives twice a period. The reference is a state machine written by
+// hand for that one pattern, given the same names and giving the same results.
+func BenchmarkCorrelatorMachine(b *testing.B) {
+	for _, c := range contests {
+		trace := c.trace()
+		run := func(start func(*int) func(string, int)) func(*testing.B) {
+			return func(b *testing.B) {
+				b.ReportAllocs()
+				offer := start(new(int))
+				for i := range b.N {
+					offer(trace[i%traceLength], i)
+				}
+			}
+		}
+		b.Run(c.name+"/braid", run(c.braid))
+		b.Run(c.name+"/ref-handwritten", run(c.byHand))
+	}
+}
+
+type (
+	request  struct{ id, size int }
+	response struct{ id, status int }
+)
+
+func count[T any](n int, item func(int) T) pipeline.Stream[T] {
+	return pipeline.FromSeq(func(yield func(T) bool) {
+		for i := 0; i < n && yield(item(i)); i++ {
+		}
+	})
+}
+
+func newRequest(i int) request   { return request{i, 1} }
+func newResponse(i int) response { return response{i, 1} }
+
+func joinByStage[K comparable](b *testing.B, requestKey func(request) K, responseKey func(response) K) (sum int) {
+	req := correlate.NewInput("request", count(b.N/2+1, newRequest), requestKey)
+	res := correlate.NewInput("response", count(b.N/2+1, newResponse), responseKey)
+	require.NoError(b, correlate.Stage(correlate.Config[K, int]{
+		Filter: correlate.MustParse("request + response"),
+		OnMatch: func(_ context.Context, m *correlate.Match[K], emit func(int) error) error {
+			x, _ := req.Event(m)
+			y, _ := res.Event(m)
+			return emit(x.size + y.status)
+		},
+		OnPartial: correlate.Discard[K, int],
+		MaxKeys:   b.N + 1,
+	}, req, res).Each(b.Context(), func(_ context.Context, n int) error {
+		sum += n
+		return nil
+	}))
+	return sum
+}
+
+func feed[T any](producers *sync.WaitGroup, n int, item func(int) T) <-chan T {
+	ch := make(chan T, 128)
+	producers.Go(func() {
+		defer close(ch)
+		for i := range n {
+			ch <- item(i)
+		}
+	})
+	return ch
+}
+
+// A half is what a hand-written join keeps of a pair.
+type half struct {
+	request                 request
+	response                response
+	hasRequest, hasResponse bool
+}
+
+func joinBySelect(b *testing.B, keyed bool) (sum int) {
+	var producers sync.WaitGroup
+	defer producers.Wait()
+	requests, responses := feed(&producers, b.N/2+1, newRequest), feed(&producers, b.N/2+1, newResponse)
+	done := b.Context().Done()
+	waiting := map[int]half{}
+	var h half
+	for requests != nil || responses != nil {
+		var id int
+		select {
+		case <-done:
+			return sum
+		case r, ok := <-requests:
+			if !ok {
+				requests = nil
+				continue
+			}
+			if id = r.id; keyed {
+				h = waiting[id]
+			}
+			h.request, h.hasRequest = r, true
+		case r, ok := <-responses:
+			if !ok {
+				responses = nil
+				continue
+			}
+			if id = r.id; keyed {
+				h = waiting[id]
+			}
+			h.response, h.hasResponse = r, true
+		}
+		if h.hasRequest && h.hasResponse {
+			sum += h.request.size + h.response.status
+			h = half{}
+			delete(waiting, id)
+		} else if keyed {
+			waiting[id] = h
+		}
+	}
+	return sum
+}
+
+// One op is one event of two producers of different struct types, joined by
+// request + response, with one state or with one for each pair's key. The peer is
+// a select loop over the context and two channels with buffers of 128. It keeps its
+// state in variables or a map, and adds up its results in place of sending them on.
+func BenchmarkCorrelatorStage(b *testing.B) {
+	b.Run("unkeyed/braid", func(b *testing.B) {
+		require.Positive(b, joinByStage(b, correlate.NoKey[request], correlate.NoKey[response]))
+	})
+	b.Run("unkeyed/select", func(b *testing.B) { require.Positive(b, joinBySelect(b, false)) })
+	b.Run("keyed/braid", func(b *testing.B) {
+		sum := joinByStage(b, func(r request) int { return r.id }, func(r response) int { return r.id })
+		require.Equal(b, 2*(b.N/2+1), sum)
+	})
+	b.Run("keyed/select", func(b *testing.B) { require.Equal(b, 2*(b.N/2+1), joinBySelect(b, true)) })
+}
+
+type message struct {
+	id    int
+	reply bool
+}
+
+// churn opens live keys and then sends steps more messages, which in turn answer
+// a random open key and open a new one. It calls full between the two.
+func churn(live, steps int, send func(message), full func()) {
+	for id := range live {
+		send(message{id: id})
+	}
+	full()
+	// A stride coprime to live scatters the answers without a table of open keys,
+	// whose cache misses would hide those being measured.
+	const stride = 611_953
+	for i, at := 0, 0; i < steps/2; i++ {
+		at = (at + stride) % live
+		id := i/live*live + at
+		send(message{id: id, reply: true})
+		send(message{id: id + live})
+	}
+}
+
+func liveHeap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
+// A million keys each hold a request. One op is one more event: in turn, the
+// response that finishes a key far from the last, and a request with a new key.
+// Each run times two million of them. braid is a whole pipeline around a Stage, with
+// or without a deadline, and B/key includes the 16-byte event. The reference is a
+// loop that looks up, inserts and deletes the same events in a bare Go map.
+func BenchmarkCorrelatorMillionKeys(b *testing.B) {
+	const live, steps = 1_000_000, 2_000_000
+	measure := func(join func(b *testing.B, full func()) (matches int)) func(*testing.B) {
+		return func(b *testing.B) {
+			var spent time.Duration
+			for range b.N {
+				var start time.Time
+				before := liveHeap()
+				matches := join(b, func() {
+					if start.IsZero() {
+						b.ReportMetric((liveHeap()-before)/live, "B/key")
+						start = time.Now()
+					} else {
+						spent += time.Since(start)
+					}
+				})
+				require.Equal(b, steps/2, matches)
+			}
+			b.ReportMetric(float64(spent)/float64(b.N)/steps, "ns/op")
+		}
+	}
+	byStage := func(within time.Duration) func(*testing.B, func()) int {
+		return func(b *testing.B, mark func()) (matches int) {
+			messages := pipeline.From(func(_ context.Context, emit func(message) error) (err error) {
+				churn(live, steps, func(m message) { err = emit(m) }, mark)
+				mark()
+				return err
+			})
+			log := correlate.NewTagged([]string{"request", "response"}, messages, func(m message) (int, string) {
+				if m.reply {
+					return m.id, "response"
+				}
+				return m.id, "request"
+			})
+			require.NoError(b, correlate.Stage(correlate.Config[int, int]{
+				Filter: correlate.MustParse("request + response"),
+				Within: within,
+				OnMatch: func(_ context.Context, m *correlate.Match[int], emit func(int) error) error {
+					first, _ := log.Event(m, "request")
+					return emit(first.id - m.Key + 1)
+				},
+				OnPartial: correlate.Discard[int, int],
+			}, log).Each(b.Context(), func(_ context.Context, n int) error {
+				matches += n
+				return nil
+			}))
+			return matches
+		}
+	}
+	byMap := func(_ *testing.B, mark func()) (matches int) {
+		waiting := map[int]message{}
+		churn(live, steps, func(m message) {
+			if first, ok := waiting[m.id]; ok {
+				matches += first.id - m.id + 1
+				delete(waiting, m.id)
+			} else {
+				waiting[m.id] = m
+			}
+		}, mark)
+		mark()
+		return matches
+	}
+	b.Run("plain/braid", measure(byStage(0)))
+	b.Run("plain/ref-map", measure(byMap))
+	b.Run("deadline/braid", measure(byStage(time.Hour)))
+	b.Run("deadline/ref-map", measure(byMap))
+}

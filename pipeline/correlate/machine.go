@@ -1,0 +1,177 @@
+package correlate
+
+// A Machine is one correlator over events of type E. It moves only when called,
+// and runs its transformer on the caller's goroutine. It is not safe for
+// concurrent use, and does not allocate.
+type Machine[E any] struct {
+	filter *Filter
+	state[E]
+	transform func(*Trigger[E])
+	trigger   Trigger[E]
+	watcher   watcher // or nil
+	serial    uint64  // of the latest event
+
+	// The transformer reads the state itself and not a copy, so emptying the
+	// branches and its own switches wait until it has returned.
+	transforming bool
+	due          []int  // the branches of this round, or of the next
+	isDue        []bool // by branch
+	switches     []switching
+
+	takers []int // scratch space of offer
+}
+
+// A watcher is told when a branch begins, continues and ends a partial match.
+type watcher interface {
+	stepped(branch int) // an empty leaf was filled
+	emptied(branch int)
+}
+
+// A switching is a call of Abort, Revive or Toggle.
+type switching struct {
+	node   int
+	action action
+}
+
+type action int
+
+const (
+	abort action = iota
+	revive
+	toggle
+)
+
+// NewMachine returns a machine that calls transform whenever f matches. It
+// panics if either is nil.
+func NewMachine[E any](f *Filter, transform func(*Trigger[E])) *Machine[E] {
+	require(f != nil && len(f.nodes) > 0, "NewMachine: no filter")
+	require(transform != nil, "NewMachine: nil transformer")
+	m := &Machine[E]{
+		filter:    f,
+		state:     newState[E](f),
+		transform: transform,
+		due:       make([]int, 0, len(f.roots)),
+		isDue:     make([]bool, len(f.roots)),
+		switches:  make([]switching, 0, 2*len(f.labelled)),
+		takers:    make([]int, f.leaves),
+	}
+	m.trigger.machine = m
+	return m
+}
+
+// Offer gives the machine an event, which replaces an earlier one of that input
+// unless a finished step of a sequence holds it. The transformer runs once for
+// all the branches that the event finishes, and again if its aborts finish more.
+//
+// Offer ignores an input that the filter does not name. It panics if called by
+// the transformer.
+func (m *Machine[E]) Offer(input string, event E) {
+	require(!m.transforming, "Offer called by the transformer")
+	if i, ok := m.filter.inputs.find(input); ok {
+		m.offer(i, event)
+	}
+}
+
+// Abort empties the labelled part of the filter and switches it off. If the rest
+// of its branch was waiting only for that part, the transformer runs at once.
+func (m *Machine[E]) Abort(label string) { m.flip(label, abort) }
+
+// Revive undoes an Abort of the same label, if there was one. Reviving a step of
+// a sequence empties the later steps.
+func (m *Machine[E]) Revive(label string) { m.flip(label, revive) }
+
+func (m *Machine[E]) flip(label string, a action) {
+	m.switches = append(m.switches, switching{m.filter.label(label), a})
+	if !m.transforming {
+		m.applySwitches()
+		m.settle()
+	}
+}
+
+func (m *Machine[E]) offer(input int, event E) {
+	// Choose the leaves before filling any, or one event could take two steps.
+	takers := m.takers[:0]
+	for _, leaf := range m.filter.mentions[input] {
+		if m.accepts(leaf) {
+			takers = append(takers, leaf)
+		}
+	}
+	m.serial++
+	for _, leaf := range takers {
+		n := &m.nodes[leaf]
+		m.slots[n.slot] = slot[E]{event, m.serial}
+		switch {
+		case m.cells[leaf].done(): // a repeat
+		case m.advance(leaf):
+			m.markDue(n.branch)
+		case m.watcher != nil:
+			m.watcher.stepped(n.branch)
+		}
+	}
+	m.settle()
+}
+
+func (m *Machine[E]) markDue(branch int) {
+	if !m.isDue[branch] {
+		m.isDue[branch] = true
+		m.due = append(m.due, branch)
+	}
+}
+
+// settle ends, because each round empties a branch and none adds an event.
+func (m *Machine[E]) settle() {
+	for len(m.due) > 0 {
+		m.round()
+	}
+}
+
+func (m *Machine[E]) round() {
+	m.transforming = true
+	defer m.endRound() // a panic leaves the machine usable
+	m.transform(&m.trigger)
+}
+
+func (m *Machine[E]) endRound() {
+	m.transforming = false
+	for _, branch := range m.due {
+		m.isDue[branch] = false
+		m.empty(m.filter.roots[branch])
+		if m.watcher != nil {
+			m.watcher.emptied(branch)
+		}
+	}
+	m.due = m.due[:0]
+	if len(m.switches) > 0 {
+		m.applySwitches()
+	}
+}
+
+// applySwitches judges sequences and branches only after the last switch, so an
+// abort that is undone in the same round finishes nothing.
+func (m *Machine[E]) applySwitches() {
+	untidy := false
+	for _, s := range m.switches {
+		aborted := s.action == abort || s.action == toggle && !m.cells[s.node].aborted
+		untidy = m.setAborted(s.node, aborted) || untidy
+	}
+	if untidy {
+		for _, sequence := range m.filter.sequences {
+			m.tidy(sequence)
+		}
+	}
+	for _, s := range m.switches {
+		branch := m.nodes[s.node].branch
+		if root := m.filter.roots[branch]; m.cells[root].done() {
+			m.markDue(branch)
+		} else if m.watcher != nil && !m.holds(root) {
+			m.watcher.emptied(branch)
+		}
+	}
+	m.switches = m.switches[:0]
+}
+
+func require(ok bool, problem string) {
+	if !ok {
+		panic("correlate: " + problem)
+	}
+}

@@ -1,0 +1,47 @@
+package correlate
+
+import "iter"
+
+// An order is a queue of small numbers, any of which can leave or move to the
+// back in constant time. It holds no pointers for the collector to follow.
+type order struct {
+	// links[i+1] belongs to the number i, and links[0] closes the ring.
+	// That of a number outside the queue points at itself.
+	links []link
+}
+
+type link struct{ prev, next int32 }
+
+// extend makes room for the numbers below n.
+func (o *order) extend(n int) {
+	for at := int32(len(o.links)); int(at) <= n; at++ {
+		o.links = append(o.links, link{at, at})
+	}
+}
+
+func (o *order) has(i int) bool { return int(o.links[i+1].next) != i+1 }
+
+// front returns none if the queue is empty.
+func (o *order) front() int { return int(o.links[0].next) - 1 }
+
+func (o *order) remove(i int) {
+	at := int32(i + 1)
+	l := o.links[at]
+	o.links[l.prev].next, o.links[l.next].prev = l.next, l.prev
+	o.links[at] = link{at, at}
+}
+
+// moveToBack adds i if it is not in the queue.
+func (o *order) moveToBack(i int) {
+	o.remove(i)
+	at, last := int32(i+1), o.links[0].prev
+	o.links[at] = link{last, 0}
+	o.links[last].next, o.links[0].prev = at, at
+}
+
+func (o *order) all() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := o.links[0].next; at != 0 && yield(int(at)-1); at = o.links[at].next {
+		}
+	}
+}

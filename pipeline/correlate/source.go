@@ -1,0 +1,103 @@
+package correlate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/braid/braid/pipeline"
+)
+
+// A Source brings a [Stage] events with keys of type K. It is an [*Input] or a [*Tagged].
+type Source[K comparable] interface {
+	inputs() []string
+	arrivals(*Filter) pipeline.Stream[arrival[K]]
+}
+
+// An arrival is an event of any source. Only that source knows its type.
+type arrival[K comparable] struct {
+	key   K
+	input int
+	event any
+}
+
+// An Input is a stream that feeds one input of a filter.
+type Input[K comparable, T any] struct {
+	name   string
+	stream pipeline.Stream[T]
+	key    func(T) K
+}
+
+// NewInput makes s the source of the named input. Events are correlated only with
+// those of the same key; use [NoKey] to correlate them all. A nil key panics.
+func NewInput[K comparable, T any](name string, s pipeline.Stream[T], key func(T) K) *Input[K, T] {
+	require(key != nil, "NewInput: nil key function")
+	return &Input[K, T]{name, s, key}
+}
+
+// NoKey gives every event the same key.
+func NoKey[T any](T) struct{} { return struct{}{} }
+
+// Pattern returns [On] of the input's name.
+func (in *Input[K, T]) Pattern() Pattern { return On(in.name) }
+
+// Event returns the input's newest event in m, and false if m holds none.
+func (in *Input[K, T]) Event(m *Match[K]) (T, bool) { return unbox[T](m.trigger.Event(in.name)) }
+
+func (in *Input[K, T]) inputs() []string { return []string{in.name} }
+
+func (in *Input[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
+	input := f.input(in.name)
+	return pipeline.Map(in.stream, func(_ context.Context, event T) (arrival[K], error) {
+		return arrival[K]{in.key(event), input, event}, nil
+	}).Named("Input(" + in.name + ")")
+}
+
+// A Tagged is one stream, such as a log, that feeds several inputs. Unlike
+// separate streams, it keeps the order between them.
+type Tagged[K comparable, T any] struct {
+	names  []string
+	stream pipeline.Stream[T]
+	tag    func(T) (K, string)
+}
+
+// NewTagged makes s the source of the named inputs. tag returns an event's key
+// and its input, or "" for an event to ignore. Any other name fails the run.
+// A nil tag panics.
+func NewTagged[K comparable, T any](inputs []string, s pipeline.Stream[T], tag func(T) (key K, input string)) *Tagged[K, T] {
+	require(tag != nil, "NewTagged: nil tag function")
+	return &Tagged[K, T]{slices.Clone(inputs), s, tag}
+}
+
+// Event returns the newest event in m of one of the source's inputs, and false
+// if m holds none.
+func (t *Tagged[K, T]) Event(m *Match[K], input string) (T, bool) {
+	return unbox[T](m.trigger.Event(input))
+}
+
+func (t *Tagged[K, T]) inputs() []string { return t.names }
+
+func (t *Tagged[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
+	fed := make([]bool, len(f.mentions))
+	for _, name := range t.names {
+		fed[f.input(name)] = true
+	}
+	return pipeline.FlatMap(t.stream, func(_ context.Context, event T, emit func(arrival[K]) error) error {
+		key, name := t.tag(event)
+		if name == "" {
+			return nil
+		}
+		input, ok := f.inputs.find(name)
+		if !ok || !fed[input] {
+			return fmt.Errorf("correlate: unknown input %q; the source has %q", name, t.names)
+		}
+		return emit(arrival[K]{key, input, event})
+	}).Named("Tagged")
+}
+
+func unbox[T any](boxed any, held bool) (event T, _ bool) {
+	if boxed != nil { // nil is also a held nil of an interface type
+		event = boxed.(T)
+	}
+	return event, held
+}

@@ -1,0 +1,95 @@
+package correlate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/braid/braid/pipeline"
+)
+
+const defaultMaxKeys = 1 << 20
+
+// A Config describes a [Stage] with keys of type K and results of type O.
+// Filter, OnMatch and OnPartial are required. The two functions are called one
+// at a time, and an error from either fails the run.
+type Config[K comparable, O any] struct {
+	Filter *Filter
+
+	// Aborted lists the labels that every key starts with aborted.
+	Aborted []string
+
+	// OnMatch is the transformer.
+	OnMatch func(ctx context.Context, m *Match[K], emit func(O) error) error
+
+	// OnPartial is called once for each branch that is given up while it holds
+	// events. [Match.Outcome] says why. Use [Discard] if they are of no interest.
+	OnPartial func(ctx context.Context, m *Match[K], emit func(O) error) error
+
+	// Within limits the time from a branch's first event to its match, and Gap
+	// that from one step to the next. A step is an event that fills an empty
+	// mention, so repeats extend neither. Both run from when the stage takes the
+	// event, and fire on a silent stream. Zero means no limit.
+	Within, Gap time.Duration
+
+	// MaxKeys caps the keys that have state: an event, or aborts other than
+	// Aborted. Zero means 1,048,576. One key more evicts the key that has been
+	// silent longest. If that holds only aborts, OnPartial is called with no events.
+	MaxKeys int
+}
+
+// Discard is an OnPartial that drops partial matches.
+func Discard[K comparable, O any](context.Context, *Match[K], func(O) error) error { return nil }
+
+// Stage runs a correlator for each key, and returns what c's functions emit.
+//
+// Each source keeps its order, but sources run concurrently, so a sequence sees
+// their events in the order in which they happen to arrive.
+//
+// When the sources have ended, or a loop around the stage runs dry, what is left
+// goes to OnPartial. An aborted run reports nothing more; to stop without loss,
+// use [pipeline.Until].
+//
+// Stage panics unless every input of the filter has exactly one source, every
+// name of the sources and of Aborted is in the filter, the required fields are
+// set and no limit is negative.
+func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.Stream[O] {
+	require(c.Filter != nil && len(c.Filter.nodes) > 0, "Stage: no Filter")
+	require(c.OnMatch != nil, "Stage: nil OnMatch")
+	require(c.OnPartial != nil, "Stage: nil OnPartial; use Discard to drop partial matches")
+	require(c.Within >= 0 && c.Gap >= 0 && c.MaxKeys >= 0, "Stage: negative Within, Gap or MaxKeys")
+
+	// Beyond this, which takes tens of gigabytes, an order could not number its members.
+	c.MaxKeys = min(cmp.Or(c.MaxKeys, defaultMaxKeys), math.MaxInt32/len(c.Filter.roots)-2)
+
+	initial := NewMachine(c.Filter, func(*Trigger[any]) {})
+	for _, label := range c.Aborted {
+		initial.Abort(label)
+	}
+	return pipeline.Process(merge(c.Filter, sources), func() pipeline.Processor[arrival[K], O] {
+		return newKeyed(c, initial.cells)
+	}).Named("Correlate")
+}
+
+func merge[K comparable](f *Filter, sources []Source[K]) pipeline.Stream[arrival[K]] {
+	fed := make([]bool, len(f.mentions))
+	streams := make([]pipeline.Stream[arrival[K]], len(sources))
+	for i, source := range sources {
+		for _, name := range source.inputs() {
+			input := f.input(name)
+			require(!fed[input], fmt.Sprintf("Stage: input %q has two sources", name))
+			fed[input] = true
+		}
+		streams[i] = source.arrivals(f)
+	}
+	if input := slices.Index(fed, false); input >= 0 {
+		panic(fmt.Sprintf("correlate: Stage: input %q has no source", f.inputs.list[input]))
+	}
+	if len(streams) == 1 {
+		return streams[0]
+	}
+	return pipeline.Merge(streams...)
+}

@@ -1,0 +1,43 @@
+package correlate
+
+// A Trigger shows a transformer the branches that have just matched, as they
+// were before any of its own aborts. It panics if used after the transformer has
+// returned, or with a name that the filter does not have.
+type Trigger[E any] struct{ machine *Machine[E] }
+
+// Is reports whether the labelled part has matched, in a branch that has.
+//
+// An aborted part is true if it is an operand of a + or ; that is true, and
+// otherwise false. So a true label does not promise an event.
+func (t *Trigger[E]) Is(label string) bool {
+	m := t.current()
+	n := m.filter.label(label)
+	return m.isDue[m.nodes[n].branch] && m.matched(n)
+}
+
+// Event returns the newest event of the input in the branches that have matched,
+// and false if they hold none.
+func (t *Trigger[E]) Event(input string) (E, bool) {
+	m := t.current()
+	var newest slot[E]
+	for _, leaf := range m.filter.mentions[m.filter.input(input)] {
+		if n := &m.nodes[leaf]; m.isDue[n.branch] && m.slots[n.slot].serial > newest.serial {
+			newest = m.slots[n.slot]
+		}
+	}
+	return newest.event, newest.serial != 0
+}
+
+// Abort is [Machine.Abort], and takes effect when the transformer returns.
+func (t *Trigger[E]) Abort(label string) { t.current().flip(label, abort) }
+
+// Revive is [Machine.Revive], and takes effect when the transformer returns.
+func (t *Trigger[E]) Revive(label string) { t.current().flip(label, revive) }
+
+// Toggle revives the label if it is itself aborted, and otherwise aborts it.
+func (t *Trigger[E]) Toggle(label string) { t.current().flip(label, toggle) }
+
+func (t *Trigger[E]) current() *Machine[E] {
+	require(t.machine.transforming, "a match was used after its transformer returned")
+	return t.machine
+}
