@@ -190,7 +190,7 @@ func BenchmarkRillOperator(b *testing.B) {
 	b.Run("route", func(b *testing.B) {
 		compare(b, braid(func(s ints) ints { return pipeline.Route(s, func(n int) int { return n % 2 }, unchanged, unchanged) }, itself),
 			viaRill(func(in rillInts) rillInts {
-				return rill.Merge(rill.Split2(in, 1, func(n int) (bool, error) { return n%2 == 0, nil }))
+				return rill.Merge(rill.Split2(in, 1, func(n int) (bool, error) { return n%2 == 0, nil })) //nolint:staticcheck // deprecated, but has fewer hops than Tee and two filters
 			}, itself))
 	})
 	b.Run("buffer", func(b *testing.B) {
