@@ -22,26 +22,31 @@ type Filter struct {
 	sequences []int
 	leaves    int
 
-	inputs   names
-	mentions [][]int // the leaves of each input
-	labels   names
-	labelled []int // the node of each label
+	inputs names[input]
+	labels names[int] // the node of each
 }
 
-// A node is an operator or a leaf, which is one mention of an input.
+// A node is an operator or a leaf.
 type node struct {
-	op     operator
-	isStep bool // its parent is a sequence
-	branch int
-	parent int // or none
-	end    int // the first node that is not a descendant
-
-	// gate is the nearest node, this one included, that can shut events out
-	// because it has a label or is a step. outerGate is the nearest above this one.
-	gate, outerGate int
+	op       operator
+	labelled bool
+	branch   int
+	parent   int // or none
+	end      int // the first node that is not a descendant
 
 	slot, endSlot int // the range of its leaves' slots
 }
+
+type input struct{ mentions []mention }
+
+// A mention is what an event needs to know of a leaf, in one place.
+type mention struct {
+	leaf, slot, branch int
+	labels             []int  // the labelled nodes at and above the leaf
+	steps              []step // the steps at and above it
+}
+
+type step struct{ node, sequence int }
 
 const none = -1
 
@@ -68,22 +73,22 @@ func (f *Filter) Inputs() []string { return slices.Clone(f.inputs.list) }
 // Labels returns the labels, in written order.
 func (f *Filter) Labels() []string { return slices.Clone(f.labels.list) }
 
-// input returns the number of an input that must exist.
-func (f *Filter) input(name string) int {
-	i, ok := f.inputs.find(name)
-	if !ok {
+// input returns an input that must exist.
+func (f *Filter) input(name string) *input {
+	in := f.inputs.find(name)
+	if in == nil {
 		panic(f.inputs.unknown("input", name))
 	}
-	return i
+	return in
 }
 
 // label returns the node of a label that must exist.
 func (f *Filter) label(name string) int {
-	i, ok := f.labels.find(name)
-	if !ok {
+	n := f.labels.find(name)
+	if n == nil {
 		panic(f.labels.unknown("label", name))
 	}
-	return f.labelled[i]
+	return *n
 }
 
 func compile(branches []Pattern) (*Filter, *flaw) {
@@ -111,15 +116,7 @@ func (f *Filter) add(p Pattern, parent, depth int) *flaw {
 		}
 	}
 	at := len(f.nodes)
-	n := node{op: p.op, branch: len(f.roots) - 1, parent: parent, outerGate: none, slot: f.leaves}
-	if parent != none {
-		n.isStep, n.outerGate = f.nodes[parent].op == opSeq, f.nodes[parent].gate
-	}
-	if n.gate = n.outerGate; n.isStep || p.label != nil {
-		n.gate = at
-	}
-	f.nodes = append(f.nodes, n)
-
+	f.nodes = append(f.nodes, node{op: p.op, labelled: p.label != nil, branch: len(f.roots) - 1, parent: parent, slot: f.leaves})
 	if p.label != nil {
 		if bad := f.addLabel(*p.label, at); bad != nil {
 			return bad
@@ -145,34 +142,40 @@ func (f *Filter) add(p Pattern, parent, depth int) *flaw {
 }
 
 func (f *Filter) addLabel(label word, at int) *flaw {
-	if _, taken := f.labels.find(label.text); taken {
+	if f.labels.find(label.text) != nil {
 		return label.flaw("duplicate label %q", label.text)
 	}
-	if len(f.labelled) == maxLabels {
+	if len(f.labels.list) == maxLabels {
 		return label.flaw("more than %d labels", maxLabels)
 	}
-	f.labels.add(label.text)
-	f.labelled = append(f.labelled, at)
-	return checkName(label, &f.inputs)
+	*f.labels.add(label.text) = at
+	return f.checkName(label)
 }
 
-func (f *Filter) addLeaf(input word, at int) *flaw {
+func (f *Filter) addLeaf(name word, at int) *flaw {
 	if f.leaves++; f.leaves > maxLeaves {
-		return input.flaw("more than %d mentions of inputs", maxLeaves)
+		return name.flaw("more than %d mentions of inputs", maxLeaves)
 	}
-	i := f.inputs.add(input.text)
-	if i == len(f.mentions) {
-		f.mentions = append(f.mentions, nil)
+	m := mention{leaf: at, slot: f.nodes[at].slot, branch: f.nodes[at].branch}
+	for n := at; n != none; n = f.nodes[n].parent {
+		if f.nodes[n].labelled {
+			m.labels = append(m.labels, n)
+		}
+		if parent := f.nodes[n].parent; parent != none && f.nodes[parent].op == opSeq {
+			m.steps = append(m.steps, step{n, parent})
+		}
 	}
-	f.mentions[i] = append(f.mentions[i], at)
-	return checkName(input, &f.labels)
+	in := f.inputs.add(name.text)
+	in.mentions = append(in.mentions, m)
+	return f.checkName(name)
 }
 
-func checkName(name word, otherKind *names) *flaw {
+// checkName is called once the name has been added.
+func (f *Filter) checkName(name word) *flaw {
 	if !isName(name.text) {
 		return name.flaw("%q is not a name", name.text)
 	}
-	if _, taken := otherKind.find(name.text); taken {
+	if f.inputs.find(name.text) != nil && f.labels.find(name.text) != nil {
 		return name.flaw("%q is both a label and an input", name.text)
 	}
 	return nil

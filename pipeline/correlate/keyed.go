@@ -43,8 +43,8 @@ func (k *keyed[K, O]) Item(ctx context.Context, a arrival[K], emit func(O) error
 		k.expire(time.Since(k.epoch))
 	}
 	t := &k.table
-	if row, known := t.rows[a.key]; known {
-		k.point(int(row), a.key)
+	if row := t.find(a.hashed); row != none {
+		k.point(row, a.key)
 		k.machine.offer(a.input, a.event)
 		t.touch(k.row)
 		return k.err
@@ -52,7 +52,7 @@ func (k *keyed[K, O]) Item(ctx context.Context, a arrival[K], emit func(O) error
 	k.point(t.spare(), a.key)
 	k.machine.offer(a.input, a.event)
 	if !t.isInitial(k.row) {
-		t.admit(a.key)
+		t.admit(a.hashed)
 		if t.len() > k.config.MaxKeys {
 			k.evict(t.used.front())
 		}
@@ -135,7 +135,7 @@ func (k *keyed[K, O]) expire(now time.Duration) {
 			return
 		}
 		row, branch := t.owner(timer)
-		k.point(row, t.keys[row])
+		k.point(row, t.keys[row].key)
 		k.giveUp(branch, why)
 		if t.isInitial(row) {
 			t.release(row)
@@ -152,7 +152,7 @@ func (k *keyed[K, O]) evict(row int) {
 
 // giveUpAll reports whether the row had any partial match to give up.
 func (k *keyed[K, O]) giveUpAll(row int, why Outcome) (found bool) {
-	k.point(row, k.table.keys[row])
+	k.point(row, k.table.keys[row].key)
 	for branch, root := range k.config.Filter.roots {
 		if k.machine.holds(root) {
 			found = true

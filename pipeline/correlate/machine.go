@@ -17,8 +17,6 @@ type Machine[E any] struct {
 	due          []int  // the branches of this round, or of the next
 	isDue        []bool // by branch
 	switches     []switching
-
-	takers []int // scratch space of offer
 }
 
 // A watcher is told when a branch begins, continues and ends a partial match.
@@ -52,8 +50,7 @@ func NewMachine[E any](f *Filter, transform func(*Trigger[E])) *Machine[E] {
 		transform: transform,
 		due:       make([]int, 0, len(f.roots)),
 		isDue:     make([]bool, len(f.roots)),
-		switches:  make([]switching, 0, 2*len(f.labelled)),
-		takers:    make([]int, f.leaves),
+		switches:  make([]switching, 0, 2*len(f.labels.list)),
 	}
 	m.trigger.machine = m
 	return m
@@ -67,8 +64,8 @@ func NewMachine[E any](f *Filter, transform func(*Trigger[E])) *Machine[E] {
 // the transformer.
 func (m *Machine[E]) Offer(input string, event E) {
 	require(!m.transforming, "Offer called by the transformer")
-	if i, ok := m.filter.inputs.find(input); ok {
-		m.offer(i, event)
+	if in := m.filter.inputs.find(input); in != nil {
+		m.offer(in, event)
 	}
 }
 
@@ -88,27 +85,31 @@ func (m *Machine[E]) flip(label string, a action) {
 	}
 }
 
-func (m *Machine[E]) offer(input int, event E) {
-	// Choose the leaves before filling any, or one event could take two steps.
-	takers := m.takers[:0]
-	for _, leaf := range m.filter.mentions[input] {
-		if m.accepts(leaf) {
-			takers = append(takers, leaf)
-		}
-	}
+func (m *Machine[E]) offer(in *input, event E) {
 	m.serial++
-	for _, leaf := range takers {
-		n := &m.nodes[leaf]
-		m.slots[n.slot] = slot[E]{event, m.serial}
-		switch {
-		case m.cells[leaf].done(): // a repeat
-		case m.advance(leaf):
-			m.markDue(n.branch)
-		case m.watcher != nil:
-			m.watcher.stepped(n.branch)
-		}
-	}
+	m.fill(in.mentions, event)
 	m.settle()
+}
+
+// fill judges every leaf on the way down and fills them on the way back, or one
+// event could take two steps of a sequence.
+func (m *Machine[E]) fill(mentions []mention, event E) {
+	at := &mentions[0]
+	accepted := m.accepts(at)
+	if len(mentions) > 1 {
+		m.fill(mentions[1:], event)
+	}
+	if !accepted {
+		return
+	}
+	m.slots[at.slot] = slot[E]{event, m.serial}
+	switch {
+	case m.cells[at.leaf].done(): // a repeat
+	case m.advance(at.leaf):
+		m.markDue(at.branch)
+	case m.watcher != nil:
+		m.watcher.stepped(at.branch)
+	}
 }
 
 func (m *Machine[E]) markDue(branch int) {

@@ -5,14 +5,19 @@ import (
 	"math"
 )
 
-// names numbers a filter's inputs or its labels.
-type names struct {
+// names maps a filter's inputs, or its labels, to what is known of each.
+type names[T any] struct {
 	list    []string
-	numbers map[string]int
+	entries map[string]*entry[T]
 
-	// guesses spares most lookups the map, which costs more than all the rest of
-	// an Offer. A name's hint leads to the number of the last name with that hint.
-	guesses [math.MaxUint8 + 1]uint16
+	// guesses spares most lookups the map, which would cost as much as all the
+	// rest of an Offer. A hint leads to the last name that has it.
+	guesses [math.MaxUint8 + 1]*entry[T]
+}
+
+type entry[T any] struct {
+	name  string
+	value T
 }
 
 func hint(name string) uint8 {
@@ -22,28 +27,31 @@ func hint(name string) uint8 {
 	return name[0]*31 + name[len(name)-1] + uint8(len(name))*97
 }
 
-// add returns the number of name, which need not be new.
-func (ns *names) add(name string) int {
-	if i, ok := ns.find(name); ok {
-		return i
+// add returns the value for name, which need not be new.
+func (ns *names[T]) add(name string) *T {
+	if value := ns.find(name); value != nil {
+		return value
 	}
-	if ns.numbers == nil {
-		ns.numbers = map[string]int{}
+	if ns.entries == nil {
+		ns.entries = map[string]*entry[T]{}
 	}
-	i := len(ns.list)
+	e := &entry[T]{name: name}
 	ns.list = append(ns.list, name)
-	ns.numbers[name], ns.guesses[hint(name)] = i, uint16(i)
-	return i
+	ns.entries[name], ns.guesses[hint(name)] = e, e
+	return &e.value
 }
 
-func (ns *names) find(name string) (int, bool) {
-	if i := int(ns.guesses[hint(name)]); i < len(ns.list) && ns.list[i] == name {
-		return i, true
+// find returns nil for an unknown name.
+func (ns *names[T]) find(name string) *T {
+	e := ns.guesses[hint(name)]
+	if e == nil || e.name != name {
+		if e = ns.entries[name]; e == nil {
+			return nil
+		}
 	}
-	i, ok := ns.numbers[name]
-	return i, ok
+	return &e.value
 }
 
-func (ns *names) unknown(kind, name string) string {
+func (ns *names[T]) unknown(kind, name string) string {
 	return fmt.Sprintf("correlate: unknown %s %q; the filter has %q", kind, name, ns.list)
 }

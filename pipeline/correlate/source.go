@@ -3,6 +3,7 @@ package correlate
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"slices"
 
 	"github.com/braid/braid/pipeline"
@@ -16,9 +17,15 @@ type Source[K comparable] interface {
 
 // An arrival is an event of any source. Only that source knows its type.
 type arrival[K comparable] struct {
-	key   K
-	input int
+	hashed[K]
+	input *input
 	event any
+}
+
+var seed = maphash.MakeSeed()
+
+func arrive[K comparable](key K, in *input, event any) arrival[K] {
+	return arrival[K]{hashed[K]{key, uint32(maphash.Comparable(seed, key))}, in, event}
 }
 
 // An Input is a stream that feeds one input of a filter.
@@ -49,7 +56,7 @@ func (in *Input[K, T]) inputs() []string { return []string{in.name} }
 func (in *Input[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
 	input := f.input(in.name)
 	return pipeline.Map(in.stream, func(_ context.Context, event T) (arrival[K], error) {
-		return arrival[K]{in.key(event), input, event}, nil
+		return arrive(in.key(event), input, event), nil
 	}).Named("Input(" + in.name + ")")
 }
 
@@ -78,20 +85,20 @@ func (t *Tagged[K, T]) Event(m *Match[K], input string) (T, bool) {
 func (t *Tagged[K, T]) inputs() []string { return t.names }
 
 func (t *Tagged[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
-	fed := make([]bool, len(f.mentions))
+	var fed names[*input]
 	for _, name := range t.names {
-		fed[f.input(name)] = true
+		*fed.add(name) = f.input(name)
 	}
 	return pipeline.FlatMap(t.stream, func(_ context.Context, event T, emit func(arrival[K]) error) error {
 		key, name := t.tag(event)
 		if name == "" {
 			return nil
 		}
-		input, ok := f.inputs.find(name)
-		if !ok || !fed[input] {
+		input := fed.find(name)
+		if input == nil {
 			return fmt.Errorf("correlate: unknown input %q; the source has %q", name, t.names)
 		}
-		return emit(arrival[K]{key, input, event})
+		return emit(arrive(key, *input, event))
 	}).Named("Tagged")
 }
 

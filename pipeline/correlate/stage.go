@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/braid/braid/pipeline"
@@ -63,7 +62,7 @@ func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.S
 	require(c.Within >= 0 && c.Gap >= 0 && c.MaxKeys >= 0, "Stage: negative Within, Gap or MaxKeys")
 
 	// Beyond this, which takes tens of gigabytes, an order could not number its members.
-	c.MaxKeys = min(cmp.Or(c.MaxKeys, defaultMaxKeys), math.MaxInt32/len(c.Filter.roots)-2)
+	c.MaxKeys = min(cmp.Or(c.MaxKeys, defaultMaxKeys), math.MaxInt32/2/len(c.Filter.roots)-2)
 
 	initial := NewMachine(c.Filter, func(*Trigger[any]) {})
 	for _, label := range c.Aborted {
@@ -75,18 +74,17 @@ func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.S
 }
 
 func merge[K comparable](f *Filter, sources []Source[K]) pipeline.Stream[arrival[K]] {
-	fed := make([]bool, len(f.mentions))
+	fed := map[string]bool{}
 	streams := make([]pipeline.Stream[arrival[K]], len(sources))
 	for i, source := range sources {
-		for _, name := range source.inputs() {
-			input := f.input(name)
-			require(!fed[input], fmt.Sprintf("Stage: input %q has two sources", name))
-			fed[input] = true
-		}
 		streams[i] = source.arrivals(f)
+		for _, name := range source.inputs() {
+			require(!fed[name], fmt.Sprintf("Stage: input %q has two sources", name))
+			fed[name] = true
+		}
 	}
-	if input := slices.Index(fed, false); input >= 0 {
-		panic(fmt.Sprintf("correlate: Stage: input %q has no source", f.inputs.list[input]))
+	for _, name := range f.inputs.list {
+		require(fed[name], fmt.Sprintf("Stage: input %q has no source", name))
 	}
 	if len(streams) == 1 {
 		return streams[0]

@@ -42,14 +42,17 @@ func newState[E any](f *Filter) state[E] {
 	return s
 }
 
-// accepts reports whether an event would reach leaf.
-func (s *state[E]) accepts(leaf int) bool {
-	for g := s.nodes[leaf].gate; g != none; {
-		n, c := &s.nodes[g], &s.cells[g]
-		if c.aborted || n.isStep && c.turn != s.cells[n.parent].need {
+// accepts reports whether an event would reach a leaf.
+func (s *state[E]) accepts(at *mention) bool {
+	for _, step := range at.steps {
+		if s.cells[step.node].turn != s.cells[step.sequence].need {
 			return false
 		}
-		g = n.outerGate
+	}
+	for _, n := range at.labels {
+		if s.cells[n].aborted {
+			return false
+		}
 	}
 	return true
 }
@@ -95,9 +98,9 @@ func (s *state[E]) setAborted(n int, aborted bool) (untidy bool) {
 	if s.cells[n].aborted = aborted; aborted {
 		s.empty(n)
 	}
-	for ; s.nodes[n].parent != none; n = s.nodes[n].parent {
-		untidy = untidy || s.nodes[n].isStep
-		s.recount(s.nodes[n].parent)
+	for n = s.nodes[n].parent; n != none; n = s.nodes[n].parent {
+		untidy = untidy || s.nodes[n].op == opSeq
+		s.recount(n)
 	}
 	return untidy
 }

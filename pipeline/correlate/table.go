@@ -12,8 +12,7 @@ type table[K comparable] struct {
 	filter  *Filter
 	initial []cell
 
-	rows  map[K]int32
-	keys  []K // by row
+	index[K]
 	cells []cell
 	slots []slot[any]
 	free  []int32
@@ -61,7 +60,7 @@ func (t *timers) next() (int, time.Duration) {
 }
 
 func newTable[K comparable](f *Filter, initial []cell, within, gap time.Duration) table[K] {
-	t := table[K]{filter: f, initial: initial, rows: map[K]int32{}, within: timers{length: within}, gap: timers{length: gap}}
+	t := table[K]{filter: f, initial: initial, index: newIndex[K](), within: timers{length: within}, gap: timers{length: gap}}
 	t.used.extend(0)
 	t.within.running.extend(0)
 	t.gap.running.extend(0)
@@ -82,11 +81,11 @@ func (t *table[K]) owner(timer int) (row, branch int) {
 }
 
 // spare returns the row that the next admit will use. An event for a new key is
-// tried there, so that one which leaves no state does not touch the map.
+// tried there, so that one which leaves no state does not touch the index.
 func (t *table[K]) spare() int {
 	if len(t.free) == 0 {
 		t.free = append(t.free, int32(len(t.keys)))
-		t.keys = append(t.keys, *new(K))
+		t.extend()
 		t.cells = append(t.cells, t.initial...)
 		t.slots = append(t.slots, make([]slot[any], t.filter.leaves)...)
 		t.used.extend(len(t.keys))
@@ -96,10 +95,10 @@ func (t *table[K]) spare() int {
 	return int(t.free[len(t.free)-1])
 }
 
-func (t *table[K]) admit(key K) int {
+func (t *table[K]) admit(key hashed[K]) int {
 	row := t.spare()
 	t.free = t.free[:len(t.free)-1]
-	t.rows[key], t.keys[row] = int32(row), key
+	t.insert(key, row)
 	t.used.moveToBack(row)
 	return row
 }
@@ -122,8 +121,7 @@ func (t *table[K]) touch(row int) {
 func (t *table[K]) release(row int) {
 	cells, _ := t.state(row)
 	copy(cells, t.initial)
-	delete(t.rows, t.keys[row])
-	t.keys[row] = *new(K)
+	t.remove(row)
 	t.used.remove(row)
 	t.free = append(t.free, int32(row))
 	if len(t.keys) > smallTable && t.len() < len(t.keys)/8 {
@@ -134,8 +132,8 @@ func (t *table[K]) release(row int) {
 // smallTable is the number of rows that are not worth giving back.
 const smallTable = 4096
 
-// shrink gives back the memory of a burst of keys, which neither a map nor a
-// slice does by itself. The releases that lead up to it pay for the copy.
+// shrink gives back the memory of a burst of keys. The releases that lead up
+// to it pay for the copy.
 func (t *table[K]) shrink() {
 	old := *t
 	*t = newTable[K](t.filter, t.initial, t.within.length, t.gap.length)

@@ -20,9 +20,10 @@ func (t *Trigger[E]) Is(label string) bool {
 func (t *Trigger[E]) Event(input string) (E, bool) {
 	m := t.current()
 	var newest slot[E]
-	for _, leaf := range m.filter.mentions[m.filter.input(input)] {
-		if n := &m.nodes[leaf]; m.isDue[n.branch] && m.slots[n.slot].serial > newest.serial {
-			newest = m.slots[n.slot]
+	mentions := m.filter.input(input).mentions
+	for i := range mentions {
+		if at := &mentions[i]; m.isDue[at.branch] && m.slots[at.slot].serial > newest.serial {
+			newest = m.slots[at.slot]
 		}
 	}
 	return newest.event, newest.serial != 0
