@@ -1,0 +1,84 @@
+package web
+
+import (
+	"html/template"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/braid/braid/crawler/search"
+)
+
+// formats are the functions of the templates. None returns HTML, so the
+// templates escape all that they print.
+var formats = template.FuncMap{
+	"number":   number,
+	"count":    count,
+	"rate":     rate,
+	"percent":  percent,
+	"duration": duration,
+	"isWeb":    isWeb,
+	"readable": readable,
+	"pieces":   pieces,
+}
+
+// number writes a count with commas.
+func number(n int) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+func rate(perSecond float64) string {
+	if perSecond > 0 && perSecond < 10 {
+		return strconv.FormatFloat(perSecond, 'f', 1, 64)
+	}
+	return number(int(perSecond + 0.5))
+}
+
+func percent(share float64) int { return int(100*share + 0.5) }
+
+func duration(d time.Duration) string {
+	if d < 10*time.Second {
+		return max(d, 0).Round(100 * time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
+
+// isWeb reports whether a crawled URL may become a link.
+func isWeb(url string) bool {
+	return strings.HasPrefix(url, "http://") || strings.HasPrefix(url, "https://")
+}
+
+// readable decodes the escapes in a URL, unless that would hide something.
+func readable(address string) string {
+	decoded, err := url.PathUnescape(address)
+	if err != nil || !utf8.ValidString(decoded) || strings.ContainsFunc(decoded, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return address
+	}
+	return decoded
+}
+
+type piece struct {
+	Text   string
+	Marked bool
+}
+
+func pieces(text string, spans []search.Span) (all []piece) {
+	for text, marked := range search.Pieces(text, spans) {
+		all = append(all, piece{text, marked})
+	}
+	return all
+}

@@ -1,0 +1,63 @@
+package web
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"strconv"
+)
+
+// Limits on the parameters page and limit.
+const (
+	maxPage  = 1_000_000
+	maxLimit = 100
+)
+
+// A pager is one page of a list.
+type pager struct {
+	Page   int // from 1
+	Limit  int
+	Total  int // items in the whole list
+	params url.Values
+}
+
+func newPager(params url.Values, defaultLimit int) (pager, error) {
+	page, err := numberParameter(params, "page", 1, maxPage)
+	if err != nil {
+		return pager{}, err
+	}
+	limit, err := numberParameter(params, "limit", defaultLimit, maxLimit)
+	return pager{Page: page, Limit: limit, params: params}, err
+}
+
+func numberParameter(params url.Values, name string, fallback, most int) (int, error) {
+	if params.Get(name) == "" {
+		return fallback, nil
+	}
+	n, err := strconv.Atoi(params.Get(name))
+	if err != nil || n < 1 || n > most {
+		return 0, badParameter(fmt.Sprintf("The %s must be a number from 1 to %s.", name, number(most)))
+	}
+	return n, nil
+}
+
+func (p pager) offset() int { return (p.Page - 1) * p.Limit }
+
+// Pages returns the number of pages that the list fills.
+func (p pager) Pages() int { return (p.Total + p.Limit - 1) / p.Limit }
+
+// Previous returns the link to the page before, or "" if there is none. From
+// past the end it leads to the last page.
+func (p pager) Previous() string { return p.link(min(p.Page-1, p.Pages())) }
+
+// Next returns the link to the page after, or "" if there is none.
+func (p pager) Next() string { return p.link(p.Page + 1) }
+
+func (p pager) link(page int) string {
+	if page < 1 || page > p.Pages() {
+		return ""
+	}
+	params := maps.Clone(p.params)
+	params.Set("page", strconv.Itoa(page))
+	return "?" + params.Encode()
+}
