@@ -14,8 +14,7 @@ type request struct {
 	arrival   uint64
 	overtaken int  // times passed while at the head
 	heapIndex int  // in line.small, or -1
-	sleeper   bool // a goroutine in Acquire, which can answer a nudge; a ticket cannot
-	nudged    bool
+	nudged    bool // woken, and yet to look
 }
 
 // A line orders the waiting requests, and finds the next to serve without
@@ -33,12 +32,13 @@ type line struct {
 	largest int64 // since the queue was last empty
 }
 
-func (l *line) push(units int64, sleeper bool) *waiter {
-	if l.queue.Len() == 0 {
+// enter records the request of w, which has just been pushed on the queue.
+func (l *line) enter(w *waiter, units int64) {
+	if l.queue.Len() == 1 {
 		l.largest = 0
 	}
 	l.arrivals++
-	w := l.queue.Push(request{units: units, arrival: l.arrivals, heapIndex: -1, sleeper: sleeper})
+	w.Value = request{units: units, arrival: l.arrivals, heapIndex: -1}
 	if l.head == nil {
 		l.head = w
 	}
@@ -46,7 +46,6 @@ func (l *line) push(units int64, sleeper bool) *waiter {
 		heap.Push(&l.small, w)
 	}
 	l.largest = max(l.largest, units)
-	return w
 }
 
 func (l *line) grant(w *waiter) {

@@ -13,8 +13,9 @@ import (
 	"context"
 	"errors"
 	"math"
-	"sync"
 	"sync/atomic"
+
+	"github.com/braid/braid/internal/waitq"
 )
 
 // ErrTooLarge is the error for a request above the semaphore's size or its
@@ -62,7 +63,7 @@ type Semaphore struct {
 	size       atomic.Int64 // written under mu
 	maxRequest int64
 
-	mu   sync.Mutex
+	mu   waitq.Mutex
 	free int64 // negative after shrinking below what is in use
 	line line
 }
@@ -140,138 +141,4 @@ func (s *Semaphore) Stats() Stats {
 	defer s.unlock()
 	size := s.size.Load()
 	return Stats{Size: size, InUse: size - s.free, Waiting: s.line.queue.Len()}
-}
-
-func checkCount(n int64) {
-	if n < 0 {
-		panic("semaphore: negative count")
-	}
-}
-
-// takeOpen is the uncontended acquisition. False means "ask under the mutex".
-func (s *Semaphore) takeOpen(n int64) bool {
-	free := s.open.Load()
-	return 0 <= n && n <= min(free, s.maxRequest) && s.open.CompareAndSwap(free, free-n)
-}
-
-// lock takes the mutex and moves the count under it.
-func (s *Semaphore) lock() {
-	s.mu.Lock()
-	if s.open.Load() != guarded {
-		s.free = s.open.Swap(guarded)
-	}
-}
-
-func (s *Semaphore) unlock() {
-	if s.line.head == nil && s.free >= 0 {
-		s.open.Store(s.free)
-	}
-	s.mu.Unlock()
-}
-
-// admit gives a newcomer n units if it need not queue for them.
-func (s *Semaphore) admit(n int64) bool {
-	if n == 0 {
-		return true
-	}
-	if n > min(s.free, s.maxRequest) || !s.line.overtake() {
-		return false
-	}
-	s.free -= n
-	return true
-}
-
-// join takes n units or a place in the queue. The waiter is nil if it took
-// the units.
-func (s *Semaphore) join(n int64, sleeper bool) (w *waiter, err error) {
-	checkCount(n)
-	s.lock()
-	switch {
-	case s.admit(n):
-	case n > min(s.size.Load(), s.maxRequest):
-		err = ErrTooLarge
-	default:
-		w = s.line.push(n, sleeper)
-		s.serve(nil)
-	}
-	s.unlock()
-	return w, err
-}
-
-func (s *Semaphore) wait(ctx context.Context, n int64) error {
-	w, err := s.join(n, true)
-	if w == nil {
-		return err
-	}
-	for {
-		granted := w.Sleep(ctx)
-		if err := ctx.Err(); err != nil {
-			s.leave(w)
-			return err
-		}
-		if granted || s.claim(w) {
-			return nil
-		}
-	}
-}
-
-// claim answers a nudge, and reports whether w now holds its units.
-func (s *Semaphore) claim(w *waiter) bool {
-	s.lock()
-	defer s.unlock()
-	w.Value.nudged = false
-	s.serve(w)
-	return w.Granted()
-}
-
-// leave gives up w's place in the queue, or its units if it was granted.
-func (s *Semaphore) leave(w *waiter) {
-	s.lock()
-	if w.Granted() {
-		s.giveBack(w.Value.units)
-		return
-	}
-	s.line.remove(w)
-	s.serve(nil)
-	s.unlock()
-}
-
-func (s *Semaphore) releaseGuarded(n int64) {
-	checkCount(n)
-	s.lock()
-	s.giveBack(n)
-}
-
-// giveBack frees n units and unlocks.
-func (s *Semaphore) giveBack(n int64) {
-	if n > s.size.Load()-s.free {
-		s.unlock()
-		panic("semaphore: released more than held")
-	}
-	s.free += n
-	s.serve(nil)
-	s.unlock()
-}
-
-// serve hands free units to waiters. awake, if not nil, is the caller's own.
-//
-// Granting units to a sleeping goroutine leaves them idle until it runs, and
-// sends everyone else to sleep behind it. So a head that may still be
-// overtaken is only nudged, and serves the queue itself when it wakes.
-func (s *Semaphore) serve(awake *waiter) {
-	for w := s.line.head; w != nil; w = s.line.head {
-		if w.Value.units > s.free {
-			if w = s.line.smallest(); w == nil || w.Value.units > s.free || !s.line.overtake() {
-				return
-			}
-		} else if w != awake && w.Value.sleeper && w.Value.overtaken < s.line.maxOvertakes {
-			if !w.Value.nudged {
-				w.Value.nudged = true
-				w.Nudge()
-			}
-			return
-		}
-		s.free -= w.Value.units
-		s.line.grant(w)
-	}
 }

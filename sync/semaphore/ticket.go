@@ -1,10 +1,6 @@
 package semaphore
 
-import (
-	"sync/atomic"
-
-	"github.com/braid/braid/internal/waitq"
-)
+import "sync/atomic"
 
 // A Ticket is a request that can be waited for in a select. It must be
 // released, whether or not it became ready.
@@ -18,20 +14,24 @@ type Ticket struct {
 // Request joins the queue for n units without waiting. Its one error is
 // [ErrTooLarge]. It panics if n is negative.
 func (s *Semaphore) Request(n int64) (*Ticket, error) {
-	w, err := s.join(n, false)
+	// Small enough to inline, which keeps the ticket on the caller's stack.
+	return s.issue(&Ticket{sem: s, units: n})
+}
+
+func (s *Semaphore) issue(t *Ticket) (*Ticket, error) {
+	if s.takeOpen(t.units) {
+		return t, nil
+	}
+	w, err := s.join(t.units, false)
 	if err != nil {
 		return nil, err
 	}
-	return &Ticket{sem: s, units: n, waiter: w}, nil
+	t.waiter = w
+	return t, nil
 }
 
 // Ready returns a channel that is closed once the ticket holds its units.
-func (t *Ticket) Ready() <-chan struct{} {
-	if t.waiter == nil {
-		return waitq.Closed
-	}
-	return t.waiter.Ready()
-}
+func (t *Ticket) Ready() <-chan struct{} { return t.waiter.Ready() }
 
 // Release returns the ticket's units, or leaves the queue if it has none yet.
 // Further calls do nothing.
@@ -41,6 +41,8 @@ func (t *Ticket) Release() {
 	case t.waiter == nil:
 		t.sem.Release(t.units)
 	default:
+		t.sem.lock()
+		defer t.sem.unlock()
 		t.sem.leave(t.waiter)
 	}
 }

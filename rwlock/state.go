@@ -1,0 +1,56 @@
+package rwlock
+
+// The state of a lock is one word.
+//
+// The two wait bits mirror the queues, and change only under the mutex. While
+// one is set, a newcomer that the policy does not favour needs a pass.
+//
+// Passes exist only while a nudged waiter is waking up. Handing it the lock
+// would leave the lock idle until it ran, and send every running goroutine to
+// sleep behind it. It cancels the passes left when it wakes, and serves the
+// queue, so a release that sees a pass need not.
+const (
+	writing     = 1 << 0
+	writersWait = 1 << 1
+	readersWait = 1 << 2
+	onePass     = 1 << 3
+	oneReader   = 1 << 20
+
+	passes    = oneReader - onePass // the mask
+	maxPasses = 256
+)
+
+// A mode is a side of the lock.
+type mode uint8
+
+const (
+	read mode = iota
+	write
+)
+
+// waitBit is set while the mode's queue is not empty.
+func (m mode) waitBit() int64 {
+	if m == write {
+		return writersWait
+	}
+	return readersWait
+}
+
+// free reports whether nobody holds a lock in state s.
+func free(s int64) bool { return s&writing == 0 && s < oneReader }
+
+// admit returns the state after a newcomer enters, if it may.
+func (p policy) admit(s int64, m mode) (next int64, ok bool) {
+	var passing bool
+	if m == write {
+		next, ok = s+writing, free(s)
+		passing = s&(writersWait|readersWait) != 0
+	} else {
+		passing = s&writersWait != 0 && p != readerFirst
+		next, ok = s+oneReader, s&writing == 0 && (!passing || p == fair)
+	}
+	if passing {
+		return next - onePass, ok && s&passes != 0
+	}
+	return next, ok
+}

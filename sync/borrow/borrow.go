@@ -1,0 +1,193 @@
+// Package borrow provides a lock that has an owner, and that others may borrow
+// while the owner is not using it.
+//
+// It suits a resource with urgent work and background work: requests and
+// compaction, say. The owner goes before every waiting borrower. It waits only
+// for the loan in progress, which is told at once to finish. Borrowers are
+// served in order, but starve if the owner always wants the lock.
+//
+// Each Unlock or Return happens before the next use of the lock begins.
+package borrow
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/braid/braid/internal/waitq"
+)
+
+// A role is what a caller wants the lock as.
+type role uint8
+
+const (
+	owner role = iota
+	borrower
+)
+
+// Values of Mutex.state.
+const (
+	idle    = iota // free, and nobody waits
+	owned          // the owner holds it, and nobody waits
+	guarded        // anything else: see Mutex.holder
+)
+
+// A holder says who has the lock: nobody, the owner, or the loan of that number.
+type holder int64
+
+const (
+	nobody   holder = 0
+	theOwner holder = -1
+)
+
+// A waiter's value is set when it is granted.
+type waiter = waitq.Waiter[holder]
+
+// A Mutex has one user at a time: its owner or a borrower. Several goroutines
+// may act as the owner, and take turns in order of arrival.
+//
+// The zero value is unlocked. A Mutex must not be copied after first use.
+type Mutex struct {
+	state atomic.Int32
+
+	mu       waitq.Mutex
+	holder   holder // nobody only while both queues are empty
+	lastLoan holder
+	queues   [2]waitq.Queue[holder] // by role
+	recall   recall                 // of the loan in progress
+}
+
+// Lock takes the lock as its owner. It recalls the loan in progress, and waits
+// until that is returned or ctx ends. On an error, which is ctx.Err(), it holds
+// nothing, though a recalled loan stays recalled. A context that has already
+// ended fails even if the lock is free.
+func (m *Mutex) Lock(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if m.state.CompareAndSwap(idle, owned) {
+		return nil
+	}
+	_, err := m.wait(ctx, owner)
+	return err
+}
+
+// Unlock ends the owner's use. It panics if the owner does not hold the lock.
+func (m *Mutex) Unlock() {
+	if !m.state.CompareAndSwap(owned, idle) {
+		m.release(theOwner)
+	}
+}
+
+// Borrow waits until the owner neither holds nor wants the lock and earlier
+// borrowers are done, or until ctx ends. On an error, which is ctx.Err(), it
+// holds nothing. A context that has already ended fails even if the lock is
+// free.
+func (m *Mutex) Borrow(ctx context.Context) (Loan, error) {
+	if err := ctx.Err(); err != nil {
+		return Loan{}, err
+	}
+	number, err := m.wait(ctx, borrower)
+	if err != nil {
+		return Loan{}, err
+	}
+	return Loan{m, number}, nil
+}
+
+// lock takes the mutex and moves the state under it.
+func (m *Mutex) lock() {
+	m.mu.Lock()
+	if m.state.Load() != guarded {
+		m.holder = nobody
+		if m.state.Swap(guarded) == owned {
+			m.holder = theOwner
+		}
+	}
+}
+
+func (m *Mutex) unlock() {
+	switch {
+	case m.holder == nobody:
+		m.state.Store(idle)
+	case m.holder == theOwner && m.queues[owner].Len()+m.queues[borrower].Len() == 0:
+		m.state.Store(owned)
+	}
+	m.mu.Unlock()
+}
+
+// join takes the lock, or a place in the queue.
+func (m *Mutex) join(r role, sleeper bool) (holder, *waiter) {
+	m.lock()
+	defer m.unlock()
+	if m.holder == nobody {
+		return m.giveTo(r), nil
+	}
+	if r == owner && m.holder != theOwner {
+		m.recall.fire()
+	}
+	if sleeper {
+		return nobody, m.queues[r].PushSleeper(&m.mu, nobody)
+	}
+	return nobody, m.queues[r].PushTicket(nobody)
+}
+
+func (m *Mutex) wait(ctx context.Context, r role) (holder, error) {
+	h, w := m.join(r, true)
+	if w == nil {
+		return h, nil
+	}
+	w.Sleep(ctx)
+	err := ctx.Err()
+	m.lock()
+	defer m.unlock()
+	if err != nil {
+		m.leave(r, w)
+	}
+	h = w.Value
+	m.queues[r].Retire(&m.mu, w)
+	return h, err
+}
+
+func (m *Mutex) release(h holder) {
+	m.lock()
+	defer m.unlock()
+	m.passOn(h)
+}
+
+// The methods below need the mutex.
+
+// leave gives up w's place in the queue, or the lock if it was granted.
+func (m *Mutex) leave(r role, w *waiter) {
+	if w.Granted() {
+		m.passOn(w.Value)
+	} else {
+		m.queues[r].Remove(w)
+	}
+}
+
+// passOn takes the lock from h and gives it to whoever is next.
+func (m *Mutex) passOn(h holder) {
+	switch {
+	case h == m.holder:
+	case h == theOwner:
+		panic("borrow: Unlock of a mutex that its owner does not hold")
+	default:
+		panic(notOnLoan)
+	}
+	m.holder, m.recall = nobody, recall{}
+	for _, r := range [...]role{owner, borrower} {
+		if w := m.queues[r].Front(); w != nil {
+			w.Value = m.giveTo(r)
+			m.queues[r].Grant(w)
+			return
+		}
+	}
+}
+
+func (m *Mutex) giveTo(r role) holder {
+	m.holder = theOwner
+	if r == borrower {
+		m.lastLoan++
+		m.holder = m.lastLoan
+	}
+	return m.holder
+}

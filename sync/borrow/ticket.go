@@ -1,0 +1,73 @@
+package borrow
+
+import "sync/atomic"
+
+// A Ticket is a request for the lock that can be waited for in a select. It
+// must be released, whether or not it became ready. Use its Release, not
+// [Mutex.Unlock].
+type Ticket struct {
+	mutex    *Mutex
+	role     role
+	holder   holder  // if the lock was taken on arrival
+	waiter   *waiter // if it was not
+	released atomic.Bool
+}
+
+// A LoanTicket is a borrower's [Ticket]. Once ready it is a loan, and Release
+// returns it.
+type LoanTicket struct{ Ticket }
+
+// RequestLock asks for the lock as its owner, and recalls the loan in progress,
+// without waiting.
+func (m *Mutex) RequestLock() *Ticket {
+	t := &Ticket{mutex: m, role: owner}
+	t.join()
+	return t
+}
+
+// RequestBorrow asks for a loan without waiting for it.
+func (m *Mutex) RequestBorrow() *LoanTicket {
+	t := &LoanTicket{Ticket{mutex: m, role: borrower}}
+	t.join()
+	return t
+}
+
+func (t *Ticket) join() {
+	if t.role == owner && t.mutex.state.CompareAndSwap(idle, owned) {
+		t.holder = theOwner
+		return
+	}
+	t.holder, t.waiter = t.mutex.join(t.role, false)
+}
+
+// Ready returns a channel that is closed once the ticket holds the lock.
+func (t *Ticket) Ready() <-chan struct{} { return t.waiter.Ready() }
+
+// Release gives up the lock, or leaves the queue if the ticket is not yet
+// ready. Further calls do nothing.
+func (t *Ticket) Release() {
+	switch {
+	case t.released.Swap(true):
+	case t.holder == theOwner:
+		t.mutex.Unlock()
+	case t.waiter == nil:
+		t.mutex.release(t.holder)
+	default:
+		t.mutex.lock()
+		defer t.mutex.unlock()
+		t.mutex.leave(t.role, t.waiter)
+	}
+}
+
+// Recalled is [Loan.Recalled]. It panics if the ticket has not become ready.
+func (t *LoanTicket) Recalled() <-chan struct{} {
+	if t.waiter == nil {
+		return Loan{t.mutex, t.holder}.Recalled()
+	}
+	select {
+	case <-t.Ready():
+		return Loan{t.mutex, t.waiter.Value}.Recalled()
+	default:
+		panic("borrow: Recalled of a ticket that is not ready")
+	}
+}

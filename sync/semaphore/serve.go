@@ -1,0 +1,134 @@
+package semaphore
+
+import "context"
+
+func checkCount(n int64) {
+	if n < 0 {
+		panic("semaphore: negative count")
+	}
+}
+
+// takeOpen is the uncontended acquisition. False means "ask under the mutex".
+func (s *Semaphore) takeOpen(n int64) bool {
+	free := s.open.Load()
+	return 0 <= n && n <= min(free, s.maxRequest) && s.open.CompareAndSwap(free, free-n)
+}
+
+// lock takes the mutex and moves the count under it.
+func (s *Semaphore) lock() {
+	s.mu.Lock()
+	if s.open.Load() != guarded {
+		s.free = s.open.Swap(guarded)
+	}
+}
+
+func (s *Semaphore) unlock() {
+	if s.line.head == nil && s.free >= 0 {
+		s.open.Store(s.free)
+	}
+	s.mu.Unlock()
+}
+
+// admit gives a newcomer n units if it need not queue for them.
+func (s *Semaphore) admit(n int64) bool {
+	if n == 0 {
+		return true
+	}
+	if n > min(s.free, s.maxRequest) || !s.line.overtake() {
+		return false
+	}
+	s.free -= n
+	return true
+}
+
+// join takes n units, and returns nil, or takes a place in the queue.
+func (s *Semaphore) join(n int64, sleeper bool) (w *waiter, err error) {
+	checkCount(n)
+	s.lock()
+	switch {
+	case s.admit(n):
+	case n > min(s.size.Load(), s.maxRequest):
+		err = ErrTooLarge
+	case sleeper:
+		w = s.line.queue.PushSleeper(&s.mu, request{})
+	default:
+		w = s.line.queue.PushTicket(request{})
+	}
+	if w != nil {
+		s.line.enter(w, n)
+		s.serve(nil)
+	}
+	s.unlock()
+	return w, err
+}
+
+func (s *Semaphore) wait(ctx context.Context, n int64) error {
+	w, err := s.join(n, true)
+	if w == nil {
+		return err
+	}
+	for done := false; !done; {
+		w.Sleep(ctx)
+		err = ctx.Err()
+		s.lock()
+		if err != nil {
+			s.leave(w)
+		} else if !w.Granted() {
+			w.Value.nudged = false
+			s.serve(w)
+		}
+		if done = err != nil || w.Granted(); done {
+			s.line.queue.Retire(&s.mu, w)
+		}
+		s.unlock()
+	}
+	return err
+}
+
+// leave gives up w's place in the queue, or its units if it was granted.
+func (s *Semaphore) leave(w *waiter) {
+	if w.Granted() {
+		s.giveBack(w.Value.units)
+		return
+	}
+	s.line.remove(w)
+	s.serve(nil)
+}
+
+func (s *Semaphore) releaseGuarded(n int64) {
+	checkCount(n)
+	s.lock()
+	defer s.unlock()
+	s.giveBack(n)
+}
+
+func (s *Semaphore) giveBack(n int64) {
+	if n > s.size.Load()-s.free {
+		panic("semaphore: released more than held")
+	}
+	s.free += n
+	s.serve(nil)
+}
+
+// serve hands free units to waiters. awake, if not nil, is the caller's own.
+//
+// Granting units to a sleeping goroutine leaves them idle until it runs, and
+// sends everyone else to sleep behind it. So a head that may still be
+// overtaken is only nudged, and serves the queue itself when it wakes.
+func (s *Semaphore) serve(awake *waiter) {
+	for w := s.line.head; w != nil; w = s.line.head {
+		if w.Value.units > s.free {
+			if w = s.line.smallest(); w == nil || w.Value.units > s.free || !s.line.overtake() {
+				return
+			}
+		} else if w != awake && w.IsSleeper() && w.Value.overtaken < s.line.maxOvertakes {
+			if !w.Value.nudged {
+				w.Value.nudged = true
+				w.Nudge()
+			}
+			return
+		}
+		s.free -= w.Value.units
+		s.line.grant(w)
+	}
+}

@@ -1,0 +1,154 @@
+// Package slot provides a one-value buffer between producers and consumers.
+//
+// Put and Take work like a channel of capacity one that can be cancelled, and
+// closed from either side. A [Turn] does what a channel cannot: it lends the
+// buffer itself to one side at a time, to fill or read in place.
+//
+// A value is put only into an empty slot and taken only from a full one, and
+// each arrives exactly once. Callers on each side are served in order. Whatever
+// one did with the buffer happens before the next one's use of it.
+package slot
+
+import (
+	"context"
+	"errors"
+
+	"github.com/braid/braid/internal/waitq"
+)
+
+// ErrClosed is the error for putting into a closed slot, and for taking from
+// one that is closed and empty.
+var ErrClosed = errors.New("slot: closed")
+
+// A side is the producers or the consumers.
+type side uint8
+
+const (
+	producer side = iota
+	consumer
+)
+
+func (s side) other() side { return 1 - s }
+
+// A request is what a waiter brings and is answered with.
+type request[T any] struct {
+	value T // for Put and Take only
+	err   error
+}
+
+// A Slot holds at most one value. It must not be copied after first use.
+type Slot[T any] struct {
+	mu     waitq.Mutex
+	next   side // whom the buffer is for: producer while empty, consumer while full
+	lent   bool // a Turn has the buffer; otherwise nobody waits on the side that is next
+	closed bool
+	queues [2]waitq.Queue[request[T]] // by side
+	buffer T
+}
+
+// New returns an empty slot.
+func New[T any]() *Slot[T] { return new(Slot[T]) }
+
+// Put waits until the slot is empty and fills it with v. On an error,
+// ctx.Err() or [ErrClosed], v was not delivered. A context that has already
+// ended fails even if the slot is empty.
+func (s *Slot[T]) Put(ctx context.Context, v T) error { return s.transfer(ctx, producer, &v) }
+
+// Take waits until the slot is full and empties it. On an error, ctx.Err() or
+// [ErrClosed], it has taken nothing. A context that has already ended fails
+// even if the slot is full.
+func (s *Slot[T]) Take(ctx context.Context) (T, error) {
+	var v T
+	err := s.transfer(ctx, consumer, &v)
+	return v, err
+}
+
+// Close fails every Put, waiting or future. A value already in the slot can
+// still be taken, and after that Take fails too. Further calls do nothing.
+func (s *Slot[T]) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.serve()
+}
+
+// transfer moves *v into the slot for a producer, or out of it for a consumer.
+func (s *Slot[T]) transfer(ctx context.Context, who side, v *T) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	if s.refuses(who) {
+		s.mu.Unlock()
+		return ErrClosed
+	}
+	if s.next == who && !s.lent {
+		s.move(v)
+		s.serve()
+		s.mu.Unlock()
+		return nil
+	}
+	q := &s.queues[who]
+	w := q.PushSleeper(&s.mu, request[T]{value: *v})
+	s.mu.Unlock()
+
+	w.Sleep(ctx)
+	err := ctx.Err()
+
+	s.mu.Lock()
+	if w.Granted() { // the value has moved, and a cancellation cannot undo that
+		*v, err = w.Value.value, w.Value.err
+	} else {
+		q.Remove(w)
+	}
+	q.Retire(&s.mu, w)
+	s.mu.Unlock()
+	return err
+}
+
+// The methods below need the mutex.
+
+// refuses reports whether Close has left nothing for a side to wait for.
+func (s *Slot[T]) refuses(who side) bool {
+	return s.closed && (who == producer || s.next == producer)
+}
+
+// move fills the buffer from v or empties it into v, whichever is next.
+func (s *Slot[T]) move(v *T) {
+	if s.next == producer {
+		s.buffer = *v
+	} else {
+		var zero T
+		*v, s.buffer = s.buffer, zero
+	}
+	s.next = s.next.other()
+}
+
+// serve answers every waiter that can be answered. It does a sleeper's Put or
+// Take for it, so that the slot does not stand idle until that goroutine runs.
+func (s *Slot[T]) serve() {
+	for !s.lent && !s.refuses(s.next) {
+		q := &s.queues[s.next]
+		w := q.Front()
+		if w == nil {
+			break
+		}
+		if w.IsSleeper() {
+			s.move(&w.Value.value)
+		} else {
+			s.lent = true
+		}
+		q.Grant(w)
+	}
+	if s.closed {
+		s.dismiss(producer)
+		s.dismiss(consumer)
+	}
+}
+
+func (s *Slot[T]) dismiss(who side) {
+	for q := &s.queues[who]; q.Len() > 0 && s.refuses(who); {
+		q.Front().Value.err = ErrClosed
+		q.Grant(q.Front())
+	}
+}
