@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -16,10 +17,10 @@ import (
 const (
 	DefaultWorkers    = 64
 	DefaultPerHost    = 4
-	DefaultTimeout    = 30 * time.Second
+	DefaultTimeout    = fetch.DefaultTimeout
 	DefaultMaxPages   = 1_000_000
 	DefaultTrapBudget = 10_000
-	DefaultUserAgent  = "braid/1.0"
+	DefaultUserAgent  = fetch.DefaultUserAgent
 )
 
 // Config describes a crawl. Only Seeds is needed.
@@ -38,8 +39,12 @@ type Config struct {
 
 	// What a limit keeps out is recorded as skipped, and a later run with a
 	// higher limit takes it up.
-	MaxPages int  // URLs requested, over all runs on the store
-	MaxDepth *int // links from a seed, which has depth 0; by default twice TrapBudget
+	MaxPages int // URLs requested, over all runs on the store
+
+	// MaxDepth limits the links from a seed, which has depth 0. By default it is
+	// twice TrapBudget. If it is set, sitemaps are not read, as their pages have
+	// no path from a seed.
+	MaxDepth *int
 
 	// TrapBudget limits, for each pattern of URL such as /calendar/#/#, the pages
 	// that were reached from a page of the same pattern. By default it is the
@@ -63,7 +68,7 @@ type Config struct {
 	OnPage func(context.Context, store.Page) error
 }
 
-// withDefaults checks c and fills in its zero fields.
+// withDefaults checks c and fills in its zero fields, other than the limits.
 func (c Config) withDefaults() (Config, error) {
 	depth := 0
 	if c.MaxDepth != nil {
@@ -75,12 +80,6 @@ func (c Config) withDefaults() (Config, error) {
 		notNegative("number of requests per host", c.PerHost),
 		notNegative("delay", c.Delay), notNegative("timeout", c.Timeout))
 
-	c.TrapBudget = cmp.Or(c.TrapBudget, max(DefaultTrapBudget, c.MaxPages, depth))
-	if c.MaxDepth == nil {
-		depth = max(c.TrapBudget, 2*c.TrapBudget) // the first in case doubling overflows
-	}
-	c.MaxDepth = &depth
-	c.MaxPages = cmp.Or(c.MaxPages, DefaultMaxPages)
 	c.Workers = cmp.Or(c.Workers, DefaultWorkers)
 	c.PerHost = cmp.Or(c.PerHost, DefaultPerHost)
 	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
@@ -93,4 +92,17 @@ func notNegative[N int | time.Duration](what string, n N) error {
 		return fmt.Errorf("the %s must not be negative, and is %v", what, n)
 	}
 	return nil
+}
+
+// detailFor returns how much this crawl wants to know of a URL of kind k.
+func (c *Config) detailFor(k kind) store.Detail {
+	switch {
+	case k == outside:
+		return store.Unsettled
+	case k == externalKind:
+		return store.Checked
+	case k == pageKind && c.NoIndex:
+		return store.Linked
+	}
+	return store.Complete
 }

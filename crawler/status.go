@@ -1,6 +1,9 @@
 package crawler
 
 import (
+	"maps"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/braid/braid/crawler/store"
@@ -31,4 +34,80 @@ type HostWait struct {
 	Host   string
 	Reason string // such as "Crawl-delay" or "429 Too Many Requests"
 	Until  time.Time
+}
+
+// Status returns the state of the crawl. It makes no call to the store.
+func (c *Crawler) Status() Status {
+	p := &c.progress
+	p.mu.Lock()
+	status := p.status
+	status.Outcomes, status.Skips = maps.Clone(status.Outcomes), maps.Clone(status.Skips)
+	if status.Running {
+		status.Elapsed = time.Since(p.started)
+	}
+	p.mu.Unlock()
+	if f := p.frontier.Load(); f != nil && status.Running {
+		status.InFlight, status.Waiting = f.hosts.activity()
+	}
+	status.Pipeline = p.monitor.Snapshot()
+	return status
+}
+
+// progress gathers what a run has done.
+type progress struct {
+	monitor  pipeline.Monitor
+	frontier atomic.Pointer[frontier]
+
+	mu        sync.Mutex
+	status    Status
+	started   time.Time
+	gotPage   bool
+	staleSeed *store.Page // why a seed's old copy had to be kept
+}
+
+// run marks the crawl as running until end is called.
+func (p *progress) run() (end func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.status.Running, p.status.Skips, p.started = true, map[string]int{}, time.Now()
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.status.Running, p.status.Elapsed = false, time.Since(p.started)
+	}
+}
+
+func (p *progress) setCounts(counts store.Counts) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.status.Counts = counts
+}
+
+func (p *progress) count(v *visit) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.status.Bytes += v.size
+	switch {
+	case v.void || v.kind == outside || v.Task.Sitemap && !v.isListed():
+	case v.isListed():
+		p.status.Recorded++
+		p.gotPage = p.gotPage || v.Page.Outcome == store.OK || v.Page.Outcome == store.Truncated
+		if v.Page.Outcome == store.Skipped {
+			p.status.Skips[v.Page.Error]++
+		}
+	case v.Page.Error == "":
+		p.status.Unchanged++
+		p.gotPage = true
+	default:
+		p.status.Stale++
+		if v.Task.Depth == 0 {
+			p.staleSeed = new(v.Page)
+		}
+	}
+}
+
+func (p *progress) reach() (gotPage bool, staleSeed *store.Page) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.gotPage, p.staleSeed
 }

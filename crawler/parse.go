@@ -1,0 +1,201 @@
+package crawler
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+
+	"github.com/braid/braid/crawler/internal/extract"
+	"github.com/braid/braid/crawler/internal/fetch"
+	"github.com/braid/braid/crawler/internal/robots"
+	"github.com/braid/braid/crawler/internal/sitemap"
+	"github.com/braid/braid/crawler/internal/weburl"
+	"github.com/braid/braid/crawler/search"
+	"github.com/braid/braid/crawler/store"
+)
+
+// maxSitemapNesting is above the protocol's one level of index, which real sites exceed.
+const maxSitemapNesting = 5
+
+// A parser is the stage that turns a response into a result.
+type parser struct {
+	scope     *scope
+	extractor extract.Extractor
+}
+
+func newParser(c *Crawler) *parser {
+	return &parser{scope: c.scope, extractor: extract.Extractor{Agent: robots.Token(c.config.UserAgent)}}
+}
+
+func (p *parser) parse(_ context.Context, v *visit) (*visit, error) {
+	r := &v.response
+	defer r.Release()
+	if v.void || v.started.IsZero() {
+		return v, nil
+	}
+	v.Page.Status, v.Page.ContentType = r.Status, r.ContentType
+	switch {
+	case r.Truncated:
+		p.readTruncated(v)
+	case r.Err != nil || r.Status >= http.StatusBadRequest:
+		p.fail(v)
+	case r.Location != "":
+		p.redirect(v)
+	case r.Status == http.StatusNotModified && v.mayBeUnchanged():
+		v.Keep = true
+	case r.Status/100 != 2:
+		p.fail(v)
+	default:
+		v.Version = store.Version{ETag: r.ETag, LastModified: r.LastModified, Checksum: checksum(r)}
+		if v.Keep = v.mayBeUnchanged() && v.Version == v.Task.Version; !v.Keep {
+			v.Page.Outcome = store.OK
+			p.read(v)
+		}
+	}
+	// A sitemap is a means, and no page of the site, unless something is wrong with it.
+	v.Unlisted = v.Task.Sitemap && (v.Page.Outcome == store.OK || v.Page.Outcome == store.Redirect)
+	return v, nil
+}
+
+func (p *parser) fail(v *visit) {
+	r := &v.response
+	switch cause := describe(r); {
+	case errors.Is(r.Err, fetch.ErrPrivate), errors.Is(r.Err, fetch.ErrOutsideFolder):
+		v.postpone(store.Skipped, cause)
+	case isThrottled(r):
+		v.postpone(store.Throttled, cause)
+	case r.Passing || r.Status == 0: // with no answer, the fault may well be on our side
+		v.postpone(store.Broken, cause)
+	default:
+		v.settle(store.Broken, cause)
+		if p.scope.isSeed(v.Task.URL) {
+			v.Detail = store.Unsettled // to name a seed again is to ask for another try
+		}
+	}
+}
+
+func (p *parser) readTruncated(v *visit) {
+	v.Page.Outcome, v.Page.Error = store.Truncated, describe(&v.response)
+	p.read(v)
+	if errors.Is(v.response.Err, fetch.ErrTimeout) {
+		v.postpone(store.Truncated, v.Page.Error)
+	}
+}
+
+// redirect sends the target round the loop, with this hop on its trail. A URL
+// may come round twice before that is a loop: sites redirect to set cookies.
+func (p *parser) redirect(v *visit) {
+	url, target := v.Task.URL, v.response.Location
+	switch {
+	case v.trail.passes(url) >= 2:
+		v.settle(store.Broken, "redirect loop")
+	case len(v.trail.hops) >= maxRedirects && v.trail.passes(url)+v.trail.passes(target) > 0:
+		v.settle(store.Broken, "redirect loop")
+	case len(v.trail.hops) >= maxRedirects:
+		v.settle(store.Broken, fmt.Sprintf("too many redirects: more than %d in a row", maxRedirects))
+	default:
+		v.settle(store.Redirect, "")
+		v.Page.Links, v.LinkTrail = []string{target}, v.trail.through(url).String()
+		if v.kind == sitemapKind {
+			v.NoFollow = !p.addSitemap(v, target)
+		} else {
+			v.newSeed = p.scope.follows(url, target)
+		}
+	}
+}
+
+// read takes in the body of a successful response.
+func (p *parser) read(v *visit) {
+	v.Detail = store.Complete
+	switch {
+	case v.kind == sitemapKind:
+		p.readSitemap(v)
+	case !v.response.HTML:
+	case v.kind == externalKind:
+		v.Detail = v.detail
+	default:
+		v.Detail = v.detail
+		p.readHTML(v)
+	}
+}
+
+func (p *parser) readHTML(v *visit) {
+	r, url := &v.response, v.Task.URL
+	mode := extract.Full
+	if v.detail < store.Complete {
+		mode = extract.LinksOnly
+	}
+	page := p.extractor.Page(url, r.ContentType, r.Body, mode)
+	v.Page.Title, v.Page.Text, v.Page.Links, v.Page.Canonical = page.Title, page.Text, page.Links, page.Canonical
+	v.NoFollow, v.LinkTrail = page.NoFollow || r.NoFollow, v.trail.past(url).String()
+	if mode == extract.Full && !page.NoIndex && !r.NoIndex {
+		identity := cmp.Or(page.Canonical, url)
+		v.Index = &store.Index{
+			Words:   search.Analyze(page.Title, page.Text),
+			Content: digest(page.Title, page.Text), Identity: digest(identity), Alias: identity != url,
+		}
+	}
+}
+
+func (p *parser) readSitemap(v *visit) {
+	list, err := sitemap.Parse(v.response.Body)
+	switch {
+	case err == nil || v.Page.Outcome == store.Truncated:
+	case errors.Is(err, sitemap.ErrTooLarge):
+		v.Page.Outcome, v.Page.Error = store.Truncated, printable(err)
+	default:
+		v.Page.Outcome, v.Page.Error = store.Broken, printable(err)
+	}
+	seen := make(map[string]bool)
+	for _, written := range list.Pages {
+		if url, ok := weburl.Resolve(v.Task.URL, written); ok && !seen[url] && p.scope.kindOf(url) == pageKind {
+			v.Page.Links, seen[url] = append(v.Page.Links, url), true
+		}
+	}
+	if len(list.Sitemaps) > 0 && len(v.trail.hops) >= maxSitemapNesting {
+		v.Page.Outcome, v.Page.Error = store.Truncated, fmt.Sprintf("sitemap indexes are nested more than %d deep", maxSitemapNesting)
+		return
+	}
+	for _, written := range list.Sitemaps {
+		if url, ok := weburl.Resolve(v.Task.URL, written); ok {
+			p.addSitemap(v, url)
+		}
+	}
+}
+
+func (p *parser) addSitemap(v *visit, url string) bool {
+	admitted := p.scope.admitsSitemap(v.Task.URL, url)
+	if admitted {
+		v.sitemaps = append(v.sitemaps, store.Sitemap{URL: url, Trail: v.trail.through(v.Task.URL).String()})
+	}
+	return admitted
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// checksum tells whether a URL's response has changed, where the server will
+// not say. Two CRCs give 64 bits at the speed of memory.
+func checksum(r *fetch.Response) int64 {
+	header := crc32.ChecksumIEEE(fmt.Append(nil, r.Status, r.ContentType, r.Directives))
+	return int64(crc32.Update(header, crc32.IEEETable, r.Body))<<32 | int64(crc32.Checksum(r.Body, castagnoli))
+}
+
+// digest tells different pages apart, so it is one that a site cannot forge.
+func digest(parts ...string) int64 {
+	hash := sha256.New()
+	var buffer [4 << 10]byte // spares a copy of the whole text
+	for _, part := range parts {
+		for len(part) > 0 {
+			n := copy(buffer[:], part)
+			hash.Write(buffer[:n])
+			part = part[n:]
+		}
+		hash.Write([]byte{0})
+	}
+	return int64(binary.BigEndian.Uint64(hash.Sum(buffer[:0])))
+}

@@ -1,0 +1,272 @@
+package crawler
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/braid/braid/crawler/internal/cache"
+	"github.com/braid/braid/crawler/internal/weburl"
+	"github.com/braid/braid/crawler/store"
+)
+
+const policyCacheSize = 4 << 20
+
+// A schedule decides which of the leased hosts' jobs goes next, and when. It
+// does no I/O and never waits. It is safe for concurrent use.
+//
+// Each job is in one place: its host's ready or retries, or a visit.
+type schedule struct {
+	config *Config
+	limits limits
+	wake   chan struct{} // holds a token if next may have a new answer
+
+	// stale means that the store may have changed since the last demand. A commit
+	// sets it and retires its visits in one step, under mu.
+	stale atomic.Bool
+
+	mu        sync.Mutex
+	hosts     []*host
+	byName    map[string]*host
+	turn      int // the index in hosts at which next starts to look
+	requests  int // in flight
+	requested int // pages that count against the limit
+	policies  cache.Cache[string, *policy]
+}
+
+func newSchedule(config *Config, l limits) *schedule {
+	return &schedule{
+		config: config, limits: l, wake: make(chan struct{}, 1),
+		byName: map[string]*host{}, policies: cache.Cache[string, *policy]{Size: policyCacheSize},
+	}
+}
+
+func (s *schedule) signal() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// A lull says why no job can go now.
+type lull struct {
+	until   time.Time // when the first that only waits for the clock can; or zero
+	backlog bool      // a job only waits for a request to end
+	hungry  bool      // a host has run out of jobs, and the store has more
+	starved bool      // a host has run out of jobs, and a commit may bring more
+}
+
+// next returns a visit for the job whose turn it is, or else nil and the reason.
+func (s *schedule) next(now time.Time) (*visit, lull) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var l lull
+	for range s.hosts {
+		s.turn = (s.turn + 1) % len(s.hosts)
+		h := s.hosts[s.turn]
+		if h.lost {
+			continue
+		}
+		if v := s.nextOf(h, now, &l); v != nil {
+			h.visits++
+			return v, lull{}
+		}
+		if len(h.ready) == 0 {
+			l.hungry = l.hungry || h.more && len(h.retries) < maxBatch
+			l.starved = l.starved || h.visits > 0
+		}
+	}
+	return nil, l
+}
+
+func (s *schedule) nextOf(h *host, now time.Time, l *lull) *visit {
+	jobs := &h.ready
+	if len(h.retries) > 0 {
+		if due := h.retries[0].due; due.After(now) {
+			l.waitUntil(due)
+		} else {
+			jobs = &h.retries
+		}
+	}
+	if len(*jobs) == 0 {
+		return nil
+	}
+	j := &(*jobs)[0]
+	v := s.judge(h, j, now)
+	switch {
+	case v != nil:
+	case h.needsRobots && !j.cleared, !s.hasRoom(h, now, l):
+		return nil
+	case !j.cleared:
+		h.needsRobots = true
+		url := weburl.Origin(j.task.URL) + "/robots.txt"
+		return s.start(h, job{task: store.Task{URL: url}, kind: robotsKind, cleared: true}, now)
+	default:
+		v = s.start(h, *j, now)
+	}
+	*jobs = (*jobs)[1:]
+	return v
+}
+
+// judge returns a settled visit if j is to get no request. Otherwise it marks j
+// as cleared, unless robots.txt has to be read first.
+func (s *schedule) judge(h *host, j *job, now time.Time) *visit {
+	if j.kind == outside {
+		v := newVisit(h, *j)
+		v.Keep = true
+		return v
+	}
+	if j.tries == 0 {
+		if cause := s.limits.forbid(j, s.requested, h.spent); cause != "" {
+			return newVisit(h, *j).postpone(store.Skipped, cause)
+		}
+	}
+	if h.giveUp != "" || h.resume.Sub(now) > max(maxPause, s.config.Delay) {
+		v := newVisit(h, *j)
+		v.void = j.kind == robotsKind
+		return v.postpone(cmp.Or(h.giveUp, store.Throttled), "left for a later run, because of its host: "+h.reason)
+	}
+	if !j.cleared {
+		p := s.policyFor(h, weburl.Origin(j.task.URL), now)
+		if p == nil {
+			return nil
+		}
+		if v := p.refuse(h, j); v != nil {
+			return v
+		}
+		j.cleared = true
+	}
+	return nil
+}
+
+// policyFor returns nil if the origin's robots.txt has to be read.
+func (s *schedule) policyFor(h *host, origin string, now time.Time) *policy {
+	p := h.policies[origin]
+	if p == nil {
+		if p, _ = s.policies.Get(origin); p == nil {
+			return nil
+		}
+		h.adopt(origin, p)
+	}
+	if now.After(p.expires) {
+		return nil
+	}
+	return p
+}
+
+// hasRoom reports whether a request to h may start now.
+func (s *schedule) hasRoom(h *host, now time.Time, l *lull) bool {
+	if h.resume.After(now) {
+		l.waitUntil(h.resume)
+		return false
+	}
+	perHost, workers := s.config.PerHost, s.config.Workers
+	if h.delay > 0 {
+		perHost = 1
+	}
+	if h.requests > 0 && h.requests >= workers-1 && s.othersNeedWorker(h, now) {
+		workers-- // or a slow host would come to hold them all
+	}
+	room := h.requests < perHost && s.requests < workers
+	l.backlog = l.backlog || !room
+	return room
+}
+
+func (s *schedule) othersNeedWorker(h *host, now time.Time) bool {
+	return slices.ContainsFunc(s.hosts, func(other *host) bool {
+		return other != h && other.jobs()+other.visits > 0 && !other.resume.After(now)
+	})
+}
+
+func (l *lull) waitUntil(t time.Time) {
+	if l.until.IsZero() || t.Before(l.until) {
+		l.until = t
+	}
+}
+
+// start returns a visit that makes a request for j, and charges for it.
+func (s *schedule) start(h *host, j job, now time.Time) *visit {
+	if j.tries == 0 && j.isCharged() {
+		s.requested++
+		if j.budget != "" {
+			h.spent[j.budget]++
+		}
+	}
+	j.tries++
+	s.requests++
+	h.requests++
+	v := newVisit(h, j)
+	v.started = now
+	if j.isCharged() {
+		v.Budget = j.budget
+	}
+	return v
+}
+
+// finish takes note that v's request has ended. p is its policy if it was for
+// robots.txt. If the job is to be tried again, v becomes void.
+func (s *schedule) finish(v *visit, p *policy) {
+	defer s.signal()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h, now := v.host, time.Now()
+	s.requests--
+	h.requests--
+	h.learn(now, v)
+	switch {
+	case v.deservesRetry() && h.giveUp == "":
+		h.retry(now, v.job)
+		v.void = true
+	case v.kind == robotsKind:
+		origin := weburl.Origin(v.Task.URL)
+		s.policies.Put(origin, p, p.size+len(origin))
+		h.adopt(origin, p)
+		h.needsRobots, v.void = false, true
+	}
+	if h.delay > s.config.Delay {
+		h.pause(now, h.delay, "Crawl-delay")
+	} else {
+		h.pause(now, h.delay, "delay")
+	}
+	v.resume = h.resume
+}
+
+// abandon takes note that v's request was not made, because its host is lost.
+func (s *schedule) abandon(v *visit) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests--
+	v.host.requests--
+	v.host.lost, v.void = true, true
+	s.signal()
+}
+
+// retire takes note that visits have been committed.
+func (s *schedule) retire(visits []*visit) {
+	defer s.signal()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, v := range visits {
+		v.host.visits--
+	}
+	s.stale.Store(true)
+}
+
+// activity returns the number of requests in flight, and the hosts being waited for.
+func (s *schedule) activity() (requests int, waits []HostWait) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	for _, h := range s.hosts {
+		switch {
+		case h.jobs() > 0 && h.resume.After(now):
+			waits = append(waits, HostWait{Host: h.name, Reason: h.reason, Until: h.resume})
+		case h.requests == 0 && len(h.retries) > 0 && (len(h.ready) == 0 || h.needsRobots):
+			waits = append(waits, HostWait{Host: h.name, Reason: "retrying", Until: h.retries[0].due})
+		}
+	}
+	slices.SortFunc(waits, func(a, b HostWait) int { return cmp.Compare(a.Host, b.Host) })
+	return s.requests, waits
+}
