@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/braid/braid/crawler/sqlite"
+	"github.com/braid/braid/crawler/store"
+)
+
+const defaultDatabase = "crawl.db"
+
+// A database is the value of --db.
+type database string
+
+func (db database) isPostgres() bool {
+	return strings.HasPrefix(string(db), "postgres://") || strings.HasPrefix(string(db), "postgresql://")
+}
+
+// open opens the store. Unless create is set, it must hold a crawl already.
+func (db database) open(ctx context.Context, create bool) (store.Store, error) {
+	switch {
+	case db == "" || strings.Contains(string(db), "://"):
+		return nil, usagef("--db takes the name of a file or a postgres:// URL")
+	case create:
+		return sqlite.Open(ctx, string(db))
+	default:
+		return sqlite.OpenExisting(ctx, string(db))
+	}
+}
+
+// read calls use with the existing store.
+func (db database) read(ctx context.Context, use func(store.Reader) error) error {
+	st, err := db.open(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	return use(st)
+}
+
+// String names the store without showing a password.
+func (db database) String() string {
+	if db.isPostgres() {
+		return "PostgreSQL"
+	}
+	return string(db)
+}
+
+// flag returns what a suggested command needs in order to use this store.
+func (db database) flag() string {
+	switch {
+	case db == defaultDatabase:
+		return ""
+	case db.isPostgres():
+		return " --db postgres://..."
+	case strings.ContainsAny(string(db), " \t'\"$&;|<>()*?#`!"):
+		return " --db '" + strings.ReplaceAll(string(db), "'", `'\''`) + "'"
+	}
+	return " --db " + string(db)
+}

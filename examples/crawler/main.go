@@ -1,0 +1,88 @@
+// Command crawler crawls web sites and folders, and searches what it found.
+// It holds only flags and printing: the work is done by package crawler.
+//
+// Try it with no network:
+//
+//	go run ./examples/crawler demo
+//
+// docs/crawler.md is its manual.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/braid/braid/crawler/export"
+)
+
+// Exit statuses.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// A usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once, which loses nothing committed.
+	context.AfterFunc(ctx, stop)
+
+	db := database(defaultDatabase)
+	accepted := false // cobra found the command line in order
+	root := &cobra.Command{
+		Use:   "crawler",
+		Short: "Crawl web sites and folders, and search what was found",
+		Example: `  crawler demo
+  crawler crawl https://example.org/docs/
+  crawler search connection pool`,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { accepted = true },
+	}
+	root.PersistentFlags().StringVar((*string)(&db), "db", defaultDatabase, "keep the crawl in this SQLite `FILE`, or at a postgres:// URL")
+	cobra.EnableCommandSorting = false
+	root.AddCommand(crawlCommand(&db), searchCommand(&db), exportCommand(&db), brokenCommand(&db), serveCommand(&db), demoCommand(&db))
+	root.SetArgs(args)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if ctx.Err() != nil && (err == nil || errors.Is(err, context.Canceled)) {
+		return exitInterrupted
+	} else if err == nil {
+		return 0
+	}
+	message := strings.Join(strings.Fields(export.Plain(err.Error())), " ")
+	message = strings.TrimPrefix(message, "crawler: ")
+	if _, ok := errors.AsType[usageError](err); ok || !accepted {
+		fmt.Fprintf(os.Stderr, "crawler: %s (see '%s --help')\n", message, cmd.CommandPath())
+		return exitUsage
+	}
+	fmt.Fprintln(os.Stderr, "crawler:", message)
+	if ctx.Err() != nil {
+		return exitInterrupted
+	}
+	return exitFailed
+}
+
+// noArgs is cobra.NoArgs, except that it does not repeat the argument, which
+// may be a database URL with a password.
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usagef("%s takes no arguments; name the crawl with --db", cmd.Name())
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/braid/braid/crawler/export"
+	"github.com/braid/braid/crawler/search"
+	"github.com/braid/braid/crawler/store"
+)
+
+func searchCommand(db *database) *cobra.Command {
+	var (
+		req    search.Request
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "search QUERY",
+		Short: "Find pages by their words",
+		Long: `Find the pages that have all of the query's words, best first.
+
+A query may hold "exact phrases", -exclusions and prefix* words. Case and accents
+do not matter. Everything after -- is part of the query.`,
+		Example: `  crawler search connection pool -mysql
+  crawler search '"context manager" async*' --json`,
+		DisableFlagParsing: true, // which would take -mysql for five flags
+		RunE: func(cmd *cobra.Command, args []string) error {
+			words, err := parseAroundWords(cmd, args)
+			switch {
+			case err != nil:
+				return usageError{err}
+			case cmd.Flag("help").Changed:
+				return cmd.Help()
+			case len(words) == 0:
+				return usagef("search needs a query")
+			case req.Limit < 1:
+				return usagef("--limit must be above zero")
+			}
+			req.Query = strings.Join(words, " ")
+			return db.read(cmd.Context(), func(st store.Reader) error {
+				results, err := st.Search(cmd.Context(), req)
+				switch {
+				case errors.Is(err, search.ErrBadRequest):
+					return usageError{err}
+				case err != nil:
+					return err
+				case asJSON:
+					return printJSON(os.Stdout, results.Hits)
+				case results.Total == 0:
+					if hosts, err := st.Hosts(cmd.Context()); err == nil && len(hosts) == 0 {
+						note("No hits: %v has no indexed pages. Was it crawled with --no-index?", *db)
+						return nil
+					}
+				}
+				return printHits(results, req.Offset)
+			})
+		},
+	}
+	cmd.Flags().IntVar(&req.Limit, "limit", search.DefaultLimit, "show at most `N` hits")
+	cmd.Flags().IntVar(&req.Offset, "offset", 0, "skip the best `N` hits")
+	cmd.Flags().StringVar(&req.Host, "host", "", "search only this `HOST`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
+	return cmd
+}
+
+var longFlag = regexp.MustCompile(`^--([a-z][a-z-]*)(=|$)`)
+
+// parseAroundWords parses the arguments that look like long flags, and -h. It
+// returns the others.
+func parseAroundWords(cmd *cobra.Command, args []string) (words []string, err error) {
+	var flags []string
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--" {
+			words = append(words, args[i+1:]...)
+			break
+		}
+		match := longFlag.FindStringSubmatch(args[i])
+		if match == nil && args[i] != "-h" {
+			words = append(words, args[i])
+			continue
+		}
+		flags = append(flags, args[i])
+		if match != nil && match[2] == "" && i+1 < len(args) {
+			if flag := cmd.Flag(match[1]); flag != nil && flag.NoOptDefVal == "" {
+				i++
+				flags = append(flags, args[i])
+			}
+		}
+	}
+	cmd.Flags().AddFlagSet(cmd.InheritedFlags())
+	return words, cmd.Flags().Parse(flags)
+}
+
+func printHits(results search.Results, offset int) error {
+	out, p := bufio.NewWriter(os.Stdout), painterFor(os.Stdout)
+	for i, hit := range results.Hits {
+		fmt.Fprintf(out, "%2d. %s\n    %s\n", offset+i+1, p.paint(bold, cmp.Or(hit.Title, "(no title)")), p.paint(cyan, hit.URL))
+		var snippet string
+		for piece, marked := range search.Pieces(hit.Snippet, hit.Highlights) {
+			switch {
+			case !marked:
+				snippet += export.Plain(piece)
+			case bool(p):
+				snippet += p.paint(highlight, piece)
+			default:
+				snippet += "[" + export.Plain(piece) + "]"
+			}
+		}
+		if snippet != "" {
+			fmt.Fprintf(out, "    %s\n", snippet)
+		}
+		fmt.Fprintln(out)
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	switch shown := len(results.Hits); {
+	case results.Total == 0:
+		note("No hits.")
+	case shown < results.Total:
+		note("%s of %s.", commas(shown), count(results.Total, "hit"))
+	default:
+		note("%s.", count(shown, "hit"))
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/export"
+	"github.com/braid/braid/crawler/store"
+)
+
+// visited returns how many pages this run has dealt with, skipped ones aside.
+func visited(s crawler.Status) int {
+	n := s.Recorded + s.Unchanged + s.Stale
+	for _, skipped := range s.Skips {
+		n -= skipped
+	}
+	return max(n, 0)
+}
+
+func printSummary(db database, s crawler.Status, interrupted bool) {
+	verb, n := "Crawled", visited(s)
+	if interrupted {
+		verb = "Interrupted after"
+	}
+	if n == 0 && !interrupted {
+		note("Nothing new to crawl.")
+	} else {
+		note("%s %s in %s (%s/s, %s).", verb, count(n, "page"), formatDuration(s.Elapsed), formatRate(perSecond(n, s.Elapsed)), formatBytes(s.Bytes))
+	}
+	if s.Unchanged > 0 {
+		note("  %s unchanged", commas(s.Unchanged))
+	}
+	if s.Stale > 0 {
+		note("  %s could not be had, so the old copy was kept", commas(s.Stale))
+	}
+	for _, cause := range slices.Sorted(maps.Keys(s.Skips)) {
+		note("  %s skipped: %s", commas(s.Skips[cause]), cause)
+	}
+	holdings := describeOutcomes(s.Counts)
+	if s.Queued > 0 {
+		holdings += ", and " + commas(s.Queued) + " still queued"
+	}
+	note("%v holds %s.", db, holdings)
+}
+
+// printHints says what to run next.
+func printHints(db database, config crawler.Config, s crawler.Status, interrupted bool) {
+	switch {
+	case interrupted:
+		note("Run the same command to resume.")
+		return
+	case s.Outcomes[store.Skipped] > 0 || s.Queued > 0 && s.Requested() >= max(config.MaxPages, 1):
+		note("To take up what a limit left out, run again with a higher --max-pages, --max-depth or --trap-budget.")
+	case visited(s) == 0 && !config.Refresh:
+		note("To look for changes, run again with --refresh.")
+	}
+	if s.Outcomes[store.Broken] > 0 {
+		note("List the broken links with: crawler broken%s", db.flag())
+	}
+	if s.Outcomes[store.OK] > 0 && !config.NoIndex {
+		note("Search with: crawler search%s WORDS", db.flag())
+	}
+}
+
+// note prints one line of standard error.
+func note(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, export.Plain(fmt.Sprintf(format, args...)))
+}
+
+func describeOutcomes(counts store.Counts) string {
+	var parts []string
+	for _, outcome := range []store.Outcome{store.OK, store.Redirect, store.Broken, store.Blocked, store.Throttled, store.Truncated, store.Skipped} {
+		if n := counts.Outcomes[outcome]; n > 0 {
+			parts = append(parts, commas(n)+" "+string(outcome))
+		}
+	}
+	if parts == nil {
+		return "no pages"
+	}
+	return strings.Join(parts, ", ")
+}
+
+func describePage(page store.Page) string {
+	line := fmt.Sprintf("%-9s %3d %s", page.Outcome, page.Status, page.URL)
+	if page.Error != "" {
+		line += " (" + page.Error + ")"
+	}
+	return export.Plain(line)
+}
+
+func describeWait(wait crawler.HostWait) string {
+	return export.Plain(fmt.Sprintf("waiting %s for %s: %s", formatDuration(max(time.Until(wait.Until), 0)), wait.Host, wait.Reason))
+}
