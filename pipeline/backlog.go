@@ -14,8 +14,13 @@ type backlog[T any] struct {
 	admit gate[T] // needs mu
 	seeds []T     // needs mu
 
+	// A seed that admit turns away may have its twin still in the queue, and so
+	// claims that one to be delivered even after a stop. unclaimed has seen such
+	// seeds. It needs mu, and is nil if nothing can stop the loop.
+	unclaimed gate[T]
+
 	seeded    atomic.Bool  // the seeds have ended
-	listed    int          // seeds from a slice, which are the link's first items
+	listed    int          // seeds from a slice that are still queued: the link's first items
 	limit     int          // on followUps; 0 for none
 	followUps atomic.Int64 // still queued; counted only under a limit
 }
@@ -52,15 +57,35 @@ func (q *backlog[T]) addSeed(item T, writer *meter) {
 	defer q.mu.Unlock()
 	n := len(q.seeds)
 	if q.seeds = append(q.seeds, item); len(q.admit(q.seeds[n:])) == 0 {
+		if q.unclaimed != nil {
+			q.unclaimed(q.seeds[n:])
+		}
 		q.seeds = q.seeds[:n]
 		return
 	}
+	q.announceSeed()
+	if len(q.seeds) >= q.capacity {
+		q.awaitTake(writer)
+	}
+}
+
+// announceSeed needs mu.
+func (q *backlog[T]) announceSeed() {
 	q.meter.addQueued(1)
 	q.promised, q.nudged = len(q.seeds), true
 	q.hold()
 	q.readable.Signal()
-	if len(q.seeds) >= q.capacity {
-		q.awaitTake(writer)
+}
+
+// reclaim makes seeds of the dropped items that a seed has claimed.
+func (q *backlog[T]) reclaim(dropped []T) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for i := range dropped {
+		if len(q.unclaimed(dropped[i:i+1])) == 0 {
+			q.seeds = append(q.seeds, dropped[i])
+			q.announceSeed()
+		}
 	}
 }
 
@@ -98,29 +123,47 @@ func (q *backlog[T]) follow(items []T) error {
 func (q *backlog[T]) feed(st *stage, to inlet[T]) {
 	in := st.intake()
 	defer in.close()
-	var seeds []T
-	out := spout[T]{to: to}
-	if q.limit > 0 {
-		out.to = func(items []T) (int, error) {
-			if q.listed--; q.listed < 0 {
-				q.followUps.Add(-1)
+	var seeds, dropped []T
+	out := spout[T]{to: q.limited(to)}
+	for {
+		// In this order: a seed holds the circuit before seeded is set.
+		if q.seeded.Load() {
+			if len(dropped) > 0 && st.ctx.Err() == nil {
+				q.reclaim(dropped)
+				dropped = nil
 			}
-			_, err := to(items)
-			return 1, err
+			over := false
+			if q.circuit.ifQuiet(func() { over = true }); over {
+				return
+			}
 		}
-	}
-	// In this order: a seed holds the circuit before seeded is set.
-	for !q.seeded.Load() || !q.circuit.isQuiet() {
 		items, open := q.take()
-		seeds = q.takeSeeds(seeds)
-		if !open || !out.pour(items, &in, q.meter) {
+		rest, err := out.pour(items, &in, q.meter)
+		if !open || err != nil {
 			return
 		}
-		if len(seeds) > 0 {
-			if !(&spout[T]{to: to}).pour(seeds, nil, q.meter) {
+		dropped = append(dropped, rest...)
+		if seeds = q.takeSeeds(seeds); len(seeds) > 0 {
+			if _, err := (&spout[T]{to: to}).pour(seeds, nil, q.meter); err != nil {
 				return
 			}
 			out.room = 0
 		}
+	}
+}
+
+// limited counts the follow-ups that leave the queue, if there is a limit.
+func (q *backlog[T]) limited(to inlet[T]) inlet[T] {
+	if q.limit == 0 {
+		return to
+	}
+	return func(one []T) (int, error) {
+		if q.listed > 0 {
+			q.listed--
+		} else {
+			q.followUps.Add(-1)
+		}
+		_, err := to(one)
+		return 1, err
 	}
 }

@@ -74,10 +74,13 @@ func (c *circuit) release() {
 	}
 }
 
-func (c *circuit) isQuiet() bool {
+// ifQuiet calls f if the loop is quiet, and keeps it so during the call.
+func (c *circuit) ifQuiet(f func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.holds == 0
+	if c.holds == 0 {
+		f()
+	}
 }
 
 // A circle is the engine of every loop: a body between a queue, which feeds it,

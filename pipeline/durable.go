@@ -39,26 +39,29 @@ const (
 // follow-ups. The body must yield exactly one result for each item, or the run
 // fails. Results leave the loop once they are committed.
 //
-// A group is committed when it has 256 results or its first is 100 ms old, and
-// without delay while q has nothing to give.
+// A group is committed once it has 256 results or more, or its first is 100 ms
+// old, and without delay while q has nothing to give.
 func LoopOn[T, O any](q Queue[T, O], body func(Stream[T]) Stream[O]) Stream[O] {
 	insist(q != nil, "LoopOn", "nil Queue")
 	c := newCircle("LoopOn", declare("Queue"), body)
 	c.tail.queued = true
 
-	return enclose(newStream(c.tail, func(st *stage, emit func(O) error) {
+	return untilAny(enclose(newStream(c.tail, func(st *stage, emit func(O) error) {
 		head := c.head(st)
 		d := &durable[T, O]{queue: q, st: st, circuit: head.circuit, results: newLink[O](st, commitSize, 1)}
 		head.circuit.onQuiet = d.checkBalance
 		put := d.results.inlet(st.meterOf(c.body.node))
 		st.spawn(func() {
-			c.body.pourInto(c.connect(head, d.feed), func(results []O) (int, error) {
+			// A stop is for the queue alone: whatever was taken must get its result.
+			body := *c.connect(head, func(_ *stage, to inlet[T]) { d.feed(head, to) })
+			body.stops = nil
+			c.body.pourInto(&body, func(results []O) (int, error) {
 				d.owed.Add(-int64(len(results)))
 				return put(results)
 			})
 		}, d.results.closeWriter)
 		d.commitAll(emit)
-	}), nil, c.port)
+	}), nil), c.port.stops)
 }
 
 // durable is one run of a LoopOn.
@@ -107,11 +110,9 @@ func (d *durable[T, O]) takeReady(in *intake, emit func(T) error) error {
 // checkBalance turns a lost result, for which the queue would wait forever,
 // into an error.
 func (d *durable[T, O]) checkBalance() {
-	// feed may hold the circuit again at any time, so look with it locked.
-	d.circuit.mu.Lock()
-	owed, quiet := d.owed.Load(), d.circuit.holds == 0
-	d.circuit.mu.Unlock()
-	if quiet && owed != 0 {
+	var owed int64
+	d.circuit.ifQuiet(func() { owed = d.owed.Load() })
+	if owed != 0 {
 		_ = d.st.fail(fmt.Errorf("the body must yield one result for each item, and is off by %+d", -owed))
 	}
 }

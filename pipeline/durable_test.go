@@ -134,3 +134,16 @@ func TestLoopOnFailsRatherThanHangsOnALostResult(t *testing.T) {
 		require.ErrorContains(t, err, "one result for each item, and is off by -1")
 	})
 }
+
+func TestStoppedLoopOnLetsAnInnerLoopFinish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stop := make(chan struct{})
+		time.AfterFunc(time.Millisecond, func() { close(stop) })
+		got := collect(t, pipeline.Until(pipeline.LoopOn(newLedger(tree(0, 1), 0), func(in ints) ints {
+			hops := pipeline.Loop(in, func(in ints) ints { return pipeline.Map(in, taking(time.Second)) }, tree(4, 1))
+			return pipeline.Map(pipeline.Filter(hops, func(_ context.Context, n int) (bool, error) { return n == 3, nil }),
+				func(context.Context, int) (int, error) { return 0, nil })
+		}), stop))
+		assert.Equal(t, []int{0}, got)
+	})
+}

@@ -15,7 +15,7 @@ var (
 	ErrStopped = errors.New("pipeline: source stopped")
 
 	// ErrQueueFull fails a loop that outgrows its [MaxQueue].
-	ErrQueueFull = errors.New("loop queue is full")
+	ErrQueueFull = errors.New("the loop's queue is full")
 )
 
 // A StageError is the first failure of a run.

@@ -29,19 +29,43 @@ func fork[A, B any](s Stream[A], head *node, pick func(A) int, branches []func(S
 		ports[i], ends[i] = build(head.kind, start, head.inLoop(), branch)
 		joined.addInput(ends[i].node)
 	}
+	for _, p := range ports {
+		s = untilAny(s, p.stops)
+	}
 	return enclose(pouring(joined, func(st *stage, to inlet[B]) {
-		bound := fanOut(st.stage(head), ports, pick, func(st *stage, to inlet[A]) {
+		bound := fanOut(st.stage(head), ports, router(st, head, pick, len(ports)), func(st *stage, to inlet[A]) {
 			s.pourInto(st.scope, countedInlet(st.meter, to))
 		})
 		join(st, bound, defaultCapacity, ends, to)
-	}), s.node, ports...)
+	}), s.node)
+}
+
+// router makes pick the work of the stage head, and fails the run when it picks
+// no branch. The blame goes to the fork's last stage if that has been named.
+func router[T any](last *stage, head *node, pick func(T) int, branches int) func(T) (int, error) {
+	if pick == nil {
+		return nil
+	}
+	st := last.stage(head)
+	if last.node.name == "" {
+		last = st
+	}
+	return func(item T) (int, error) {
+		st.meter.enter()
+		i := pick(item)
+		st.meter.leave()
+		if i < 0 || i >= branches {
+			return 0, last.fail(fmt.Errorf("branch %d picked, but there are %d", i, branches))
+		}
+		return i, nil
+	}
 }
 
 // fanOut runs source on a new goroutine, and returns a scope in which each
 // reader of each port has a link from it. An item goes to the readers of the
 // port that pick chooses, or if pick is nil to all. When the last reader has
 // left, source is aborted.
-func fanOut[T any](st *stage, ports []*port, pick func(T) int, source feed[T]) *scope {
+func fanOut[T any](st *stage, ports []*port, pick func(T) (int, error), source feed[T]) *scope {
 	upstream, enough := st.narrow()
 	bound := st.scope
 	var all []*link[T]
@@ -79,7 +103,7 @@ func fanOut[T any](st *stage, ports []*port, pick func(T) int, source feed[T]) *
 }
 
 // split returns an inlet that deals items out to the inlets of each port.
-func split[T any](st *stage, ports [][]inlet[T], pick func(T) int) inlet[T] {
+func split[T any](st *stage, ports [][]inlet[T], pick func(T) (int, error)) inlet[T] {
 	give := func(port []inlet[T], items []T) {
 		for _, to := range port {
 			_, _ = to(items) // fails if that reader has left, which is its right
@@ -95,13 +119,10 @@ func split[T any](st *stage, ports [][]inlet[T], pick func(T) int) inlet[T] {
 		if err := st.ctx.Err(); err != nil {
 			return 0, err
 		}
-		st.meter.enter()
-		i := pick(items[0])
-		st.meter.leave()
-		if i < 0 || i >= len(ports) {
-			return 0, st.fail(fmt.Errorf("branch %d picked, but there are %d", i, len(ports)))
+		i, err := pick(items[0])
+		if err == nil {
+			give(ports[i], items)
 		}
-		give(ports[i], items)
-		return 1, nil // a slow pick must not hold back the items before it
+		return 1, err // one at a time, or a slow pick would hold back the items before it
 	}
 }

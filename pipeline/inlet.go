@@ -57,18 +57,18 @@ type spout[T any] struct {
 	room int
 }
 
-// pour passes on items while in is open, and reports whether the inlet still is.
-// They count as leaving the queue that m measures.
-func (s *spout[T]) pour(items []T, in *intake, m *meter) bool {
+// pour passes on items while in, if there is one, is open. It returns the rest,
+// or the inlet's error. They all count as leaving the queue that m measures.
+func (s *spout[T]) pour(items []T, in *intake, m *meter) (rest []T, err error) {
 	for len(items) > 0 && (in == nil || in.isOpen()) {
 		n := min(len(items), max(s.room, 1))
 		m.addQueued(-n)
 		room, err := s.to(items[:n])
 		if err != nil {
-			return false
+			return nil, err
 		}
 		items, s.room = items[n:], room
 	}
 	m.addQueued(-len(items))
-	return true
+	return items, nil
 }

@@ -2,13 +2,14 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 )
 
 // Merge returns the items of all the streams as they come, and ends when they
 // all have. Each stream runs on its own goroutine and keeps its order.
 func Merge[T any](streams ...Stream[T]) Stream[T] {
-	return merge("Merge", defaultCapacity, streams)
+	return merge("Merge", defaultCapacity, slices.Clone(streams))
 }
 
 // Buffer runs s on its own goroutine, so that it can work up to n items ahead
@@ -19,7 +20,6 @@ func Buffer[T any](s Stream[T], n int) Stream[T] {
 }
 
 func merge[T any](kind string, capacity int, streams []Stream[T]) Stream[T] {
-	streams = append([]Stream[T](nil), streams...)
 	inputs := make([]*node, len(streams))
 	for i, s := range streams {
 		inputs[i] = s.node
@@ -46,7 +46,10 @@ type Pair[A, B any] struct {
 
 // Zip pairs the n'th item of first with the n'th of second. The faster stream
 // waits for the slower, so no item is replaced or piles up. Zip ends with the
-// shorter stream, also after an [Until], and aborts the other as [Take] does.
+// shorter stream, and aborts the other as [Take] does.
+//
+// A stop cannot deliver an item that has no partner. Under [Until], Zip
+// therefore reads at most one item of either stream ahead of the other.
 func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 	n := declare("Zip", first.node, second.node).notInLoop()
 	insist(first.node.within == nil || second.node.within == nil, "Zip",
@@ -54,7 +57,11 @@ func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 	n.queued = true
 	return newStream(n, func(st *stage, emit func(Pair[A, B]) error) {
 		upstream, enough := st.narrow()
-		seconds := newLink[B](st, defaultCapacity, 1)
+		ahead := defaultCapacity
+		if len(st.stops) > 0 {
+			ahead = 1 // a stop strands whatever has no partner yet
+		}
+		seconds := newLink[B](st, ahead, 1)
 		defer seconds.abandon()
 		defer enough()
 
@@ -92,7 +99,10 @@ func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 			if unpaired.Add(-1) == 0 {
 				enough()
 			}
-			return emit(Pair[A, B]{a, b})
+			if emit(Pair[A, B]{a, b}) != nil {
+				enough()
+			}
+			return upstream.ctx.Err()
 		})
 	})
 }

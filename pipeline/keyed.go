@@ -28,11 +28,11 @@ func MapByKey[A any, K comparable, B any](s Stream[A], key func(A) K, f func(con
 		var withKeys []keyed[K, A]
 		p.run(s.node, to, func() {
 			s.pourInto(st.scope, func(items []A) (int, error) {
-				if err := st.ctx.Err(); err != nil {
-					return 0, err
-				}
 				withKeys = withKeys[:0]
 				for i := range items {
+					if err := st.ctx.Err(); err != nil {
+						return 0, err
+					}
 					k := key(items[i])
 					insist(k == k, "MapByKey", "a key is not equal to itself") // NaN
 					withKeys = append(withKeys, keyed[K, A]{k, uint(maphash.Comparable(seed, k)), items[i]})

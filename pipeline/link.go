@@ -40,20 +40,26 @@ func (l *link[T]) fill(sc *scope, s Stream[T]) {
 	sc.spawn(func() { s.pourInto(sc, l.inlet(sc.meterOf(s.node))) }, l.closeWriter)
 }
 
-// inlet appends items and then, if the link is full, waits for the next take.
-// Waiting afterwards keeps a source from producing what there is no room for,
-// and gives each of several writers a place in every take.
+// inlet is for one writer. It appends items and then, if that writer has used up
+// the link's capacity, waits for the next take. Waiting afterwards keeps a source
+// from producing what there is no room for. Counting for each writer keeps a
+// quick one from crowding out the others.
 func (l *link[T]) inlet(writer *meter) inlet[T] {
+	var sent int   // since the take
+	var since uint // with this number
 	return func(items []T) (int, error) {
 		l.mu.Lock()
+		if since != l.takes {
+			sent, since = 0, l.takes
+		}
 		if !l.abandoned {
 			l.appendAll(items)
-			if len(l.items) >= l.capacity {
+			if sent += len(items); sent >= l.capacity {
 				l.awaitTake(writer)
+				sent = 0
 			}
 		}
-		room := l.capacity - len(l.items)
-		return room, l.unlock()
+		return l.capacity - sent, l.unlock()
 	}
 }
 
@@ -140,7 +146,7 @@ func (l *link[T]) drain(to inlet[T]) {
 	out := spout[T]{to: to}
 	for {
 		items, open := l.take()
-		if !open || !out.pour(items, nil, l.meter) {
+		if _, err := out.pour(items, nil, l.meter); err != nil || !open {
 			return
 		}
 	}

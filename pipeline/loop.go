@@ -1,7 +1,5 @@
 package pipeline
 
-import "context"
-
 // Loop is a circular pipeline. The seeds enter a queue, body turns the queue's
 // items into results, and each result leaves the loop after next has named its
 // follow-ups, which join the queue. Calls of next are made one at a time, and
@@ -31,9 +29,12 @@ func loop[T, O any](kind string, seeds Stream[T], body func(Stream[T]) Stream[O]
 	c := newCircle(kind, declare("Queue", seeds.node), body)
 	calling(c.tail, next)
 
-	return enclose(pouring(c.tail, func(st *stage, to inlet[O]) {
+	return untilAny(enclose(pouring(c.tail, func(st *stage, to inlet[O]) {
 		head := c.head(st)
 		q := &backlog[T]{link: newLink[T](head, defaultCapacity, 1), admit: newGate(), limit: cfg.maxQueue}
+		if len(st.stops) > 0 {
+			q.unclaimed = newGate()
+		}
 		head.circuit.onQuiet = q.nudge
 		defer st.watch(q.abandon)()
 		q.seed(st.scope, seeds)
@@ -53,10 +54,8 @@ func loop[T, O any](kind string, seeds Stream[T], body func(Stream[T]) Stream[O]
 			if followUps = followUps[:0]; err != nil {
 				return 0, st.fail(err)
 			}
-			if !out.pour(results, nil, nil) {
-				return 0, context.Canceled
-			}
-			return defaultCapacity, nil
+			_, err = out.pour(results, nil, nil)
+			return defaultCapacity, err
 		})
-	}), seeds.node, c.port)
+	}), seeds.node), c.port.stops)
 }

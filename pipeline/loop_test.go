@@ -119,3 +119,20 @@ func TestUntilStopsALoopAndDeliversWhatItBegan(t *testing.T) {
 		}
 	})
 }
+
+func TestStoppedWalkDeliversASeedWhoseTwinWasQueued(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seeds, stop := make(chan int, 1), make(chan struct{})
+		seeds <- 0
+		walk := pipeline.Walk(pipeline.FromChan(seeds), unchanged, func(int) []int { return []int{6, 7} })
+		got := collect(t, pipeline.Until(pipeline.Map(walk, func(_ context.Context, n int) (int, error) {
+			if n == 0 {
+				seeds <- 7
+				synctest.Wait()
+				close(stop)
+			}
+			return n, nil
+		}), stop))
+		assert.Equal(t, []int{0, 7}, got)
+	})
+}

@@ -39,6 +39,16 @@ func endless(taken *int) ints {
 	})
 }
 
+// producing counts for ever, and returns the error of emit as a user's source does.
+func producing() ints {
+	return pipeline.From(func(_ context.Context, emit func(int) error) (err error) {
+		for n := 0; err == nil; n++ {
+			err = emit(n)
+		}
+		return err
+	})
+}
+
 // paced emits 0..n-1, pausing before each.
 func paced(n int, pause time.Duration) ints { return pipeline.Map(count(n), taking(pause)) }
 

@@ -101,7 +101,7 @@ func (g generator) part(depth int, inLoop bool) part {
 		return part{func(s ints) ints { return flatten(pipeline.TimeWindows(s, step, step)) }, slices.Clone[[]int], false}
 	case kind == 6 && !inLoop && !g.stops:
 		return part{func(s ints) ints {
-			zipped := pipeline.Zip(pipeline.Through(s, relay), pipeline.Take(endless(new(int)), 1<<30))
+			zipped := pipeline.Zip(pipeline.Through(s, relay), pipeline.Take(producing(), 1<<30))
 			return pipeline.Map(zipped, func(_ context.Context, p pipeline.Pair[int, int]) (int, error) { return p.First, nil })
 		}, slices.Clone[[]int], false}
 	case kind <= 7:

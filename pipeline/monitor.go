@@ -44,8 +44,8 @@ type StageStats struct {
 	Queued   int64 // items waiting for it
 
 	// Busy is the time in the stage's function, summed over its workers and
-	// without the time in emit. It is not measured for Through, whose work
-	// cannot be told from its waiting.
+	// without the time in emit. For Through it is an estimate: the time for
+	// which its input was full although its output was not.
 	Busy time.Duration
 	// Blocked is the time spent waiting for later stages to accept its output.
 	Blocked time.Duration
@@ -74,6 +74,7 @@ func (m *Monitor) Snapshot() Snapshot {
 	if ended := o.ended.Load(); ended != nil {
 		snap.Elapsed = *ended
 	}
+	readers := make([]int64, len(o.nodes)) // a stream that is read twice runs twice
 	// Downstream first, so that no stage seems to pass on more than it received,
 	// and so that a stage's Blocked is complete before the one upstream needs it.
 	for id := len(o.nodes) - 1; id >= 0; id-- {
@@ -82,6 +83,10 @@ func (m *Monitor) Snapshot() Snapshot {
 		st.ID, st.Name, st.Kind, st.Workers = id, n.label(), n.kind, n.workers
 		for _, in := range n.inputs {
 			st.Inputs = append(st.Inputs, o.id(in))
+			readers[o.id(in)]++
+			if n.kind == "Through" {
+				st.Busy = time.Duration(n.workers) * max(0, o.meters[in.identity()].waiting.read(snap.Elapsed)-st.Blocked)
+			}
 			if !n.queued { // the input waits for as long as its call takes
 				snap.Stages[o.id(in)].Blocked += st.Busy + st.Blocked
 			}
@@ -90,10 +95,10 @@ func (m *Monitor) Snapshot() Snapshot {
 	for id, n := range o.nodes {
 		st := &snap.Stages[id]
 		if n.port != nil { // it gets only a part of what its inputs put out
-			st.In = st.Out + st.Queued
+			st.In = (st.Out + st.Queued) / int64(n.port.reads)
 		} else {
 			for _, in := range st.Inputs {
-				st.In += snap.Stages[in].Out
+				st.In += snap.Stages[in].Out / readers[in]
 			}
 		}
 		if n.feeds != nil {

@@ -69,6 +69,33 @@ func TestSnapshotOfALoop(t *testing.T) {
 	assert.EqualValues(t, 10, queue.Out)
 }
 
+func TestBottleneckCanBeAProcessOrARangeBody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for want, delays := range map[string][2]time.Duration{"process": {time.Second, 0}, "All": {0, time.Second}} {
+			var m pipeline.Monitor
+			items, _ := pipeline.Through(paced(1000, time.Millisecond), func(_ context.Context, in <-chan int, out chan<- int) error {
+				for n := range in {
+					time.Sleep(delays[0])
+					out <- n
+				}
+				return nil
+			}).Named("process").Observe(&m).All(t.Context())
+			for range items {
+				time.Sleep(delays[1])
+			}
+			got, _ := m.Snapshot().Bottleneck()
+			assert.Equal(t, want, got.Name)
+		}
+	})
+}
+
+func TestStreamThatIsReadTwiceCountsOnceForEachReader(t *testing.T) {
+	var m pipeline.Monitor
+	source := count(10)
+	collect(t, pipeline.Merge(pipeline.Map(source, same), pipeline.Map(source, same)).Observe(&m))
+	assert.EqualValues(t, 10, m.Snapshot().Stages[1].In)
+}
+
 func TestProfilesCarryStageNames(t *testing.T) {
 	labelled := func(name string, opts ...pipeline.Option) ints {
 		return pipeline.Map(count(1), func(context.Context, int) (int, error) {

@@ -23,7 +23,7 @@ func Workers(n int) Option {
 }
 
 // Unordered lets each result of a stage with [Workers] leave as soon as it is
-// ready, so that a slow item holds up no other.
+// ready, so that a slow item holds up no other. Without Workers it has no effect.
 func Unordered() Option {
 	return func(c *config) { c.unordered = true }
 }

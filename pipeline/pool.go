@@ -15,8 +15,9 @@ import (
 //   - While jobs are ready, either every worker is busy or one is waking. That
 //     one wakes the next if it leaves any. Quick jobs therefore share one
 //     wake-up, and slow ones spread over all the workers.
-//   - In an ordered pool only the oldest job writes to out. It was claimed
-//     before any other, and waits for nobody but the reader.
+//   - In an ordered pool only the oldest job writes to out. Jobs that emit
+//     early are claimed in order, so it has a worker whenever another job waits
+//     for it, and itself waits only for the reader.
 type pool[A, B any] struct {
 	st     *stage
 	cfg    config

@@ -42,15 +42,18 @@ func build[A, B any](op string, n *node, inLoop bool, body func(Stream[A]) Strea
 
 // enclose finishes the declaration of a loop or fork, whose last stage is s and
 // whose input, if any, is the stage from.
-func enclose[T any](s Stream[T], from *node, ports ...*port) Stream[T] {
+func enclose[T any](s Stream[T], from *node) Stream[T] {
 	s.node.within, s.node.reads = nil, 0
 	if from != nil {
 		s.node.within, s.node.reads = from.within, from.reads
 	}
-	for _, p := range ports {
-		for _, stop := range p.stops {
-			s = Until(s, stop)
-		}
+	return s
+}
+
+// untilAny applies to what feeds a port the stops that were built on the port.
+func untilAny[T any](s Stream[T], stops []<-chan struct{}) Stream[T] {
+	for _, stop := range stops {
+		s = Until(s, stop)
 	}
 	return s
 }

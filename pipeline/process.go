@@ -27,6 +27,11 @@ type Processor[A, B any] interface {
 	Flush(ctx context.Context, emit func(B) error) error
 }
 
+// A Previewer is a [Processor] that wants to see waiting items before it is given
+// them one by one, so as to fetch what they need together. Preview must neither
+// change nor keep the slice.
+type Previewer[A any] interface{ Preview(items []A) }
+
 // Process runs a [Processor] as a stage. Each run calls start for a new one.
 // The stages before it run on a goroutine of their own.
 func Process[A, B any](s Stream[A], start func() Processor[A, B]) Stream[B] {
@@ -38,7 +43,7 @@ func process[A, B any](s Stream[A], n *node, start func() Processor[A, B]) Strea
 	return newStream(n, func(st *stage, emit func(B) error) {
 		in := newLink[A](st, defaultCapacity, 1)
 		defer in.abandon()
-		d := &driver[A, B]{st: st, in: in, alarm: newAlarm(st.run, in.nudge), emit: unmetered(st.meter, emit)}
+		d := &driver[A, B]{st: st, in: in, alarm: newAlarm(st.run, in.nudge), emit: lend(st, emit)}
 		defer d.alarm.stop()
 		if st.circuit != nil {
 			d.flushed = true
@@ -88,6 +93,9 @@ func (d *driver[A, B]) advance(items []A, open bool) error {
 	if len(items) > 0 && circuit != nil {
 		d.flushed = false
 		d.depot.stocked.Store(true)
+	}
+	if p, ok := d.machine.(Previewer[A]); ok && len(items) > 1 && ctx.Err() == nil {
+		p.Preview(items)
 	}
 	for i := 0; ; i++ {
 		if d.alarm.hasRung() {

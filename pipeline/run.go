@@ -98,14 +98,21 @@ func (sc *scope) stage(n *node) *stage { return &stage{sc, n, sc.meterOf(n)} }
 // fail aborts the run with err and returns the error to pass upstream. An
 // error that comes after the stage's context has ended is taken for its echo.
 func (st *stage) fail(err error) error {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	if st.ctx.Err() == nil && st.err == nil {
+	if st.ctx.Err() == nil {
 		st.meter.countFailure()
-		st.err = &StageError{Stage: st.node.label(), Err: err}
-		st.abort()
+		st.record(&StageError{Stage: st.node.label(), Err: err})
 	}
 	return st.ctx.Err()
+}
+
+// record aborts the run, and keeps err if it is the first.
+func (r *run) record(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err == nil {
+		r.err = err
+	}
+	r.abort()
 }
 
 // failItem is fail for an error that concerns one item, which may be skipped.
@@ -117,10 +124,32 @@ func (st *stage) failItem(err error) error {
 	return st.fail(err)
 }
 
+var errUnwound = errors.New("pipeline: a stage recovered from the panic of a later one")
+
+// lend prepares emit for a user's function. A panic that comes up through it
+// aborts the run at once, because the function may defer a wait on its context.
+func lend[T any](st *stage, emit func(T) error) func(T) error {
+	emit = unmetered(st.meter, emit)
+	return func(item T) error {
+		if err := st.ctx.Err(); err != nil {
+			return err
+		}
+		returned := false
+		defer func() {
+			if !returned {
+				st.record(errUnwound) // seen only if the panic never arrives
+			}
+		}()
+		err := emit(item)
+		returned = true
+		return err
+	}
+}
+
 // execute runs s on the calling goroutine. When it returns or panics, no other
 // goroutine of the run is left. A panic raised while *foreign is true belongs
 // to the caller, and passes through untouched.
-func (s Stream[T]) execute(parent context.Context, foreign *bool, emit func(*run, T) error) (err error) {
+func (s Stream[T]) execute(parent context.Context, foreign *bool, emit func(T)) (err error) {
 	insist(s.node != nil, "sink", "zero Stream")
 	insist(s.node.within == nil, "sink", "the stream of a loop body or branch cannot run on its own")
 	if err := parent.Err(); err != nil {
@@ -152,7 +181,8 @@ func (s Stream[T]) execute(parent context.Context, foreign *bool, emit func(*run
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		return emit(r, item)
+		emit(item)
+		return nil
 	})
 	return parent.Err()
 }

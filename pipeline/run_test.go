@@ -155,6 +155,36 @@ func TestPanicIsRaisedInTheCallerWithItsStack(t *testing.T) {
 	})
 }
 
+func TestPanicAbortsBeforeTheDefersUpstream(t *testing.T) {
+	forEachShape(t, func(t *testing.T, s shape) {
+		source := pipeline.From(func(ctx context.Context, emit func(int) error) error {
+			defer func() { <-ctx.Done() }() // as cmd.Wait does after exec.CommandContext
+			for emit(1) == nil {
+			}
+			return nil
+		})
+		assert.Panics(t, func() { _ = pipeline.Map(s.build(source), explode).Drain(t.Context()) })
+	})
+}
+
+func TestPanicThatASourceRecoversStillFailsTheRun(t *testing.T) {
+	source := pipeline.From(func(_ context.Context, emit func(int) error) error {
+		defer func() { _ = recover() }()
+		return emit(1)
+	})
+	require.ErrorContains(t, pipeline.Map(source, explode).Drain(t.Context()), "recovered")
+}
+
+func TestPanicIsNotTheEndOfTheInputOfAProcess(t *testing.T) {
+	stream := pipeline.Map(pipeline.Through(producing(), func(ctx context.Context, in <-chan int, out chan<- int) error {
+		defer func() { assert.Error(t, ctx.Err()) }()
+		return relay(ctx, in, out)
+	}), explode)
+	for range 200 {
+		assert.Panics(t, func() { _ = stream.Drain(t.Context()) })
+	}
+}
+
 func TestPanicInARangeBodyIsLeftAlone(t *testing.T) {
 	forEachShape(t, func(t *testing.T, s shape) {
 		items, _ := s.build(endless(new(int))).All(t.Context())

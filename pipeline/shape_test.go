@@ -21,6 +21,24 @@ func TestTakeEndsItsSourcesAndNoOther(t *testing.T) {
 	})
 }
 
+// A context ends before its children do, so the inner Take hears of the outer
+// one's end while its own source's context is still alive.
+func TestEndOfAnOuterTakeIsNoFailureOfAnInnerSource(t *testing.T) {
+	stream := pipeline.Take(pipeline.Buffer(pipeline.Map(pipeline.Take(producing(), 1<<30), same), 4096), 300)
+	for range 300 {
+		require.NoError(t, stream.Drain(t.Context()))
+	}
+}
+
+func TestStoppedZipStrandsAtMostOneItem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stop, taken := make(chan struct{}), 0
+		time.AfterFunc(4500*time.Millisecond, func() { close(stop) })
+		assert.Len(t, collect(t, pipeline.Until(pipeline.Zip(paced(9, time.Second), endless(&taken)), stop)), 5)
+		assert.Equal(t, 5, taken)
+	})
+}
+
 func TestReduceEmitsOnlyACompleteSum(t *testing.T) {
 	add := func(_ context.Context, sum, n int) (int, error) { return sum + n, nil }
 	assert.Equal(t, []int{145}, collect(t, pipeline.Reduce(count(10), 100, add)))
@@ -66,12 +84,17 @@ func TestUntilInABranchStopsTheFork(t *testing.T) {
 		time.AfterFunc(2500*time.Millisecond, func() { close(stop) })
 		got := collect(t, pipeline.Tee(paced(9, time.Second), unchanged, func(s ints) ints { return pipeline.Until(s, stop) }))
 		assert.ElementsMatch(t, []int{0, 0, 1, 1, 2, 2}, got)
+
+		got = collect(t, pipeline.Tee(count(9),
+			func(s ints) ints { return pipeline.Until(s, stop) },
+			func(s ints) ints { return pipeline.Merge(s, count(3)) }))
+		assert.Equal(t, upTo(3), got, "a source of another branch is not upstream")
 	})
 }
 
 func TestRouteToAMissingBranchFails(t *testing.T) {
-	err := pipeline.Route(count(3), func(n int) int { return n }, unchanged, unchanged).Drain(t.Context())
-	require.ErrorContains(t, err, "branch 2 picked, but there are 2")
+	err := pipeline.Route(count(3), func(n int) int { return n }, unchanged, unchanged).Named("sort").Drain(t.Context())
+	require.ErrorContains(t, err, "stage sort: branch 2 picked, but there are 2")
 }
 
 func TestThroughProcessMayReturnEarlyOrFail(t *testing.T) {

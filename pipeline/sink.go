@@ -9,52 +9,52 @@ import (
 // and in order, or with [Workers] concurrently.
 func (s Stream[T]) Each(ctx context.Context, f func(context.Context, T) error, opts ...Option) error {
 	n := calling(declare("Each", s.node), f)
-	cfg := configure(n, opts)
+	return s.each(n, configure(n, opts), f).Drain(ctx)
+}
+
+func (s Stream[T]) each(n *node, cfg config, f func(context.Context, T) error) Stream[struct{}] {
 	cfg.unordered = true // nothing comes out, so there is no order to keep
 	return transform(s, n, cfg, func(ctx context.Context, item T, _ func(struct{}) error) (struct{}, bool, error) {
 		return struct{}{}, false, f(ctx, item)
-	}).Drain(ctx)
+	})
 }
 
 // Drain runs the stream for the effects of its stages, and discards the items.
-func (s Stream[T]) Drain(ctx context.Context) error {
-	return s.execute(ctx, nil, func(*run, T) error { return nil })
-}
+func (s Stream[T]) Drain(ctx context.Context) error { return s.execute(ctx, nil, func(T) {}) }
 
 // Collect runs the stream and returns its items. With an error it returns
 // those that had arrived.
 func (s Stream[T]) Collect(ctx context.Context) ([]T, error) {
 	var items []T
-	err := s.execute(ctx, nil, func(_ *run, item T) error {
-		items = append(items, item)
-		return nil
-	})
+	err := s.execute(ctx, nil, func(item T) { items = append(items, item) })
 	return items, err
 }
 
 // ToChan runs the stream and sends its items to ch, which it does not close.
 func (s Stream[T]) ToChan(ctx context.Context, ch chan<- T) error {
 	insist(ch != nil, "ToChan", "nil channel")
-	return s.Each(ctx, func(ctx context.Context, item T) error { return send(ctx, ch, item) })
+	return s.each(declare("ToChan", s.node), config{}, func(ctx context.Context, item T) error { return send(ctx, ch, item) }).Drain(ctx)
 }
 
 // All returns an iterator that runs the stream each time it is ranged over,
 // and a function that reports the error of the latest such run. Breaking out
 // of the range aborts the run and is no error.
 func (s Stream[T]) All(ctx context.Context) (items iter.Seq[T], err func() error) {
+	n := declare("All", s.node)
 	var latest error
 	items = func(yield func(T) bool) {
+		ctx, abort := context.WithCancel(ctx)
+		defer abort()
 		inBody, broke := false, false
-		latest = s.execute(ctx, &inBody, func(r *run, item T) error {
+		latest = s.each(n, config{}, func(_ context.Context, item T) error {
 			inBody = true
 			broke = !yield(item)
 			inBody = false
 			if broke {
-				r.abort()
-				return context.Canceled
+				abort()
 			}
 			return nil
-		})
+		}).execute(ctx, &inBody, func(struct{}) {})
 		if broke {
 			latest = nil
 		}

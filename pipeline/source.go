@@ -19,12 +19,9 @@ func From[T any](produce func(ctx context.Context, emit func(T) error) error) St
 		if !in.isOpen() {
 			return
 		}
-		emit = unmetered(st.meter, emit)
+		emit = lend(st, emit)
 		st.meter.enter()
 		err := produce(in.ctx, func(item T) error {
-			if err := st.ctx.Err(); err != nil {
-				return err
-			}
 			if err := emit(item); err != nil || in.isOpen() {
 				return err
 			}
@@ -45,7 +42,7 @@ func FromSlice[T any](items []T) Stream[T] {
 	return pouring(n, func(st *stage, to inlet[T]) {
 		in := st.intake()
 		defer in.close()
-		(&spout[T]{to: to}).pour(items, &in, nil)
+		_, _ = (&spout[T]{to: to}).pour(items, &in, nil)
 	})
 }
 
@@ -115,13 +112,12 @@ func fromSeq[T any](kind string, seq iter.Seq2[T, error]) Stream[T] {
 // partial batches too, and the sink returns nil. To abort instead, cancel the
 // sink's context.
 func Until[T any](s Stream[T], stop <-chan struct{}) Stream[T] {
-	n := s.node.clone("Until")
-	if n.within != nil {
-		// The sources are shared with the whole loop or fork, so stop that.
-		n.within.stops = append(n.within.stops, stop)
-		return s
+	insist(s.node != nil, "Until", "zero Stream")
+	if p := s.node.within; p != nil {
+		// The loop or fork that is being declared runs the sources behind the port.
+		p.stops = append(p.stops, stop)
 	}
-	return newStream(n, func(st *stage, emit func(T) error) {
+	return newStream(s.node, func(st *stage, emit func(T) error) {
 		upstream := *st.scope
 		upstream.stops = append(slices.Clip(upstream.stops), stop)
 		s.run(upstream.stage(st.node), emit)

@@ -64,10 +64,12 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 			})
 		}
 
-		// Not on this goroutine: if it is panicking, the run is not aborted yet.
+		// Not on this goroutine, which may have a panic to deliver.
 		defer st.spawn(func() { discard(out) }, func() {})
+		emit = lend(&stage{scope: st.scope}, emit) // so that a panic does not pass for the end of the input
 		for b := range out {
-			if emit(b) != nil {
+			if err := emit(b); err != nil {
+				_ = st.fail(err)
 				return
 			}
 		}

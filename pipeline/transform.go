@@ -45,7 +45,7 @@ func transform[A, B any](s Stream[A], n *node, cfg config, do step[A, B]) Stream
 
 // fuse returns the function that takes an item through do and on to emit.
 func fuse[A, B any](st *stage, do step[A, B], emit func(B) error) func(A) error {
-	ctx, do, emitEarly := st.ctx, metered(st.meter, do), unmetered(st.meter, emit)
+	ctx, do, emitEarly := st.ctx, metered(st.meter, do), lend(st, emit)
 	return func(a A) error {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -115,8 +115,8 @@ func Take[T any](s Stream[T], n int) Stream[T] {
 				if left--; left == 0 {
 					enough()
 				}
-				if err := emit(item); err != nil {
-					return err
+				if emit(item) != nil {
+					enough()
 				}
 			}
 			return upstream.ctx.Err()

@@ -28,11 +28,14 @@ func CountWindows[T any](s Stream[T], size, step int) Stream[[]T] {
 	})
 }
 
-// TimeWindows emits, every step, the items that arrived during the latest span.
-// The windows tumble if step equals span, and slide if it is a whole fraction of
-// it. No window is empty: after a silence, the clock starts again with the next
-// item. Items that are in no window when the input ends leave in a last, early
-// one. The receiver owns each slice.
+// TimeWindows emits, every step, the items that it accepted during the latest
+// span. While a later stage blocks it, it accepts none, so the backlog falls
+// into the next window. The windows tumble if step equals span, and slide if it
+// is a whole fraction of it.
+//
+// No window is empty: instead, the clock starts again with the next item. Items
+// that are in no window when the input ends leave in a last, early one. The
+// receiver owns each slice.
 func TimeWindows[T any](s Stream[T], span, step time.Duration) Stream[[]T] {
 	insist(0 < step && step <= span && span%step == 0, "TimeWindows", "span must be a positive multiple of step")
 	return process(s, declare("TimeWindows", s.node), func() Processor[T, []T] {
@@ -104,10 +107,11 @@ func (w *countWindow[T]) Expire(ctx context.Context, _ time.Time, emit func([]T)
 
 type timeWindow[T any] struct {
 	window[T]
-	step  time.Duration
-	steps int64       // in a span
-	tick  int64       // steps gone by
-	panes deque[pane] // divides up the items
+	step    time.Duration
+	stepEnd time.Time
+	steps   int64       // in a span
+	tick    int64       // steps gone by
+	panes   deque[pane] // divides up the items
 }
 
 // A pane is the items that arrived in one step.
@@ -118,7 +122,10 @@ type pane struct {
 
 func (w *timeWindow[T]) Item(_ context.Context, item T, _ func([]T) error) error {
 	if len(w.items) == 0 {
-		w.deadline, w.panes.len = time.Now().Add(w.step), 0
+		if now := time.Now(); !now.Before(w.stepEnd) {
+			w.stepEnd = now.Add(w.step)
+		}
+		w.deadline, w.panes.len = w.stepEnd, 0
 	}
 	if w.panes.len == 0 || w.panes.at(w.panes.len-1).tick != w.tick {
 		*w.panes.extend() = pane{tick: w.tick}
@@ -131,7 +138,8 @@ func (w *timeWindow[T]) Item(_ context.Context, item T, _ func([]T) error) error
 func (w *timeWindow[T]) Expire(_ context.Context, _ time.Time, emit func([]T) error) error {
 	for len(w.items) > 0 && !time.Now().Before(w.deadline) {
 		w.tick++
-		w.deadline = w.deadline.Add(w.step)
+		w.stepEnd = w.stepEnd.Add(w.step)
+		w.deadline = w.stepEnd
 		drop := 0
 		if w.panes.at(0).tick+w.steps == w.tick {
 			drop = w.panes.pop().items

@@ -77,7 +77,7 @@ func TestCountWindows(t *testing.T) {
 func TestTimeWindows(t *testing.T) {
 	const ms = time.Millisecond
 	source := at(0, 5, 12, 103, 115, 117)
-	assert.Equal(t, map[int64][]int{10: {0, 5}, 22: {12}, 113: {103}, 117: {115}},
+	assert.Equal(t, map[int64][]int{10: {0, 5}, 20: {12}, 113: {103}, 117: {115}},
 		timeline(t, pipeline.TimeWindows(source, 10*ms, 10*ms)))
 	assert.Equal(t, map[int64][]int{10: {0, 5}, 20: {0, 5, 12}, 30: {12}, 113: {103}, 117: {103, 115}},
 		timeline(t, pipeline.TimeWindows(source, 20*ms, 10*ms)))
