@@ -49,6 +49,15 @@ func (x *index[K]) find(k hashed[K]) int {
 	return none
 }
 
+// guess is find without a look at the keys, and so now and then wrong.
+func (x *index[K]) guess(hash uint32) int {
+	i := hash & x.mask()
+	for x.buckets[i].taken != 0 && x.buckets[i].hash != hash {
+		i = (i + 1) & x.mask()
+	}
+	return int(x.buckets[i].taken - 1)
+}
+
 func (x *index[K]) insert(k hashed[K], row int) {
 	x.keys[row] = k
 	x.place(bucket{k.hash, int32(row + 1)})

@@ -60,10 +60,15 @@ func (k *keyed[K, O]) Item(ctx context.Context, a arrival[K], emit func(O) error
 	return k.err
 }
 
+// Preview implements [pipeline.Previewer].
+func (k *keyed[K, O]) Preview(arrivals []arrival[K]) { k.table.prefetch(arrivals) }
+
 // Deadline implements [pipeline.Processor].
 func (k *keyed[K, O]) Deadline() time.Time {
-	if _, due, _ := k.nextTimer(); due != never {
-		return k.epoch.Add(due)
+	if k.timed() {
+		if _, due, _ := k.nextTimer(); due != never {
+			return k.epoch.Add(due)
+		}
 	}
 	return time.Time{}
 }

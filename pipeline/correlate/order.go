@@ -33,8 +33,11 @@ func (o *order) remove(i int) {
 
 // moveToBack adds i if it is not in the queue.
 func (o *order) moveToBack(i int) {
-	o.remove(i)
 	at, last := int32(i+1), o.links[0].prev
+	if at == last {
+		return
+	}
+	o.remove(i)
 	o.links[at] = link{last, 0}
 	o.links[last].next, o.links[0].prev = at, at
 }

@@ -19,6 +19,8 @@ type table[K comparable] struct {
 	used  order // the rows of keys, longest silent first
 
 	within, gap timers
+
+	fetched int // keeps the compiler from dropping the loads of prefetch
 }
 
 // timers are the deadlines of one kind, numbered by row and branch. All have the
@@ -129,8 +131,8 @@ func (t *table[K]) release(row int) {
 	}
 }
 
-// smallTable is the number of rows that are not worth giving back.
-const smallTable = 4096
+// smallTable is the number of rows that are worth neither giving back nor prefetching.
+const smallTable = 1 << 14
 
 // shrink gives back the memory of a burst of keys. The releases that lead up
 // to it pay for the copy.

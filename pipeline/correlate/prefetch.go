@@ -1,0 +1,44 @@
+package correlate
+
+import "slices"
+
+// prefetch brings into the cache what the arrivals will need. In a large table
+// an event waits for one cache miss after another. Here the loads of one loop do
+// not depend on each other, so the misses of many events overlap.
+func (t *table[K]) prefetch(arrivals []arrival[K]) {
+	if len(t.keys) <= smallTable {
+		return
+	}
+	var found [64]int
+	for group := range slices.Chunk(arrivals, len(found)) {
+		sum, rows := 0, found[:0]
+		for i := range group {
+			sum += int(t.buckets[group[i].hash&t.mask()].taken)
+		}
+		for i := range group {
+			if row := t.guess(group[i].hash); row != none {
+				rows = append(rows, row)
+			}
+		}
+		for _, row := range rows {
+			cells, slots := t.state(row)
+			sum += int(t.keys[row].hash) + int(cells[0].need) + int(slots[0].serial) + int(slots[len(slots)-1].serial)
+		}
+		sum += t.used.prefetch(rows, 1)
+		for _, timers := range []*timers{&t.within, &t.gap} {
+			if timers.length > 0 {
+				sum += timers.running.prefetch(rows, len(t.filter.roots))
+			}
+		}
+		t.fetched = sum
+	}
+}
+
+// prefetch loads the link of each row's first number, and its neighbours.
+func (o *order) prefetch(rows []int, perRow int) (sum int) {
+	for _, row := range rows {
+		l := o.links[row*perRow+1]
+		sum += int(o.links[l.prev].next + o.links[l.next].prev)
+	}
+	return sum
+}
