@@ -2,7 +2,7 @@ package correlate
 
 // A Machine is one correlator over events of type E. It moves only when called,
 // and runs its transformer on the caller's goroutine. It is not safe for
-// concurrent use, and does not allocate.
+// concurrent use. Taking an event does not allocate.
 type Machine[E any] struct {
 	filter *Filter
 	state[E]

@@ -51,6 +51,9 @@ func (in *Input[K, T]) Pattern() Pattern { return On(in.name) }
 // Event returns the input's newest event in m, and false if m holds none.
 func (in *Input[K, T]) Event(m *Match[K]) (T, bool) { return unbox[T](m.trigger.Event(in.name)) }
 
+// Events returns all the input's events in m, as [Trigger.Events] does.
+func (in *Input[K, T]) Events(m *Match[K]) []T { return unboxAll[T](m.trigger.Events(in.name)) }
+
 func (in *Input[K, T]) inputs() []string { return []string{in.name} }
 
 func (in *Input[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
@@ -82,6 +85,11 @@ func (t *Tagged[K, T]) Event(m *Match[K], input string) (T, bool) {
 	return unbox[T](m.trigger.Event(input))
 }
 
+// Events returns all the input's events in m, as [Trigger.Events] does.
+func (t *Tagged[K, T]) Events(m *Match[K], input string) []T {
+	return unboxAll[T](m.trigger.Events(input))
+}
+
 func (t *Tagged[K, T]) inputs() []string { return t.names }
 
 func (t *Tagged[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
@@ -107,4 +115,12 @@ func unbox[T any](boxed any, held bool) (event T, _ bool) {
 		event = boxed.(T)
 	}
 	return event, held
+}
+
+func unboxAll[T any](boxed []any) []T {
+	events := make([]T, len(boxed))
+	for i := range boxed {
+		events[i], _ = unbox[T](boxed[i], true)
+	}
+	return events
 }

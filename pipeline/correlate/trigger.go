@@ -1,5 +1,10 @@
 package correlate
 
+import (
+	"cmp"
+	"slices"
+)
+
 // A Trigger shows a transformer the branches that have just matched, as they
 // were before any of its own aborts. It panics if used after the transformer has
 // returned, or with a name that the filter does not have.
@@ -27,6 +32,24 @@ func (t *Trigger[E]) Event(input string) (E, bool) {
 		}
 	}
 	return newest.event, newest.serial != 0
+}
+
+// Events is Event for an input that is mentioned several times, as in "a ; a".
+// It returns a new slice of the distinct events, oldest first.
+func (t *Trigger[E]) Events(input string) []E {
+	m := t.current()
+	var held []slot[E]
+	for _, at := range m.filter.input(input).mentions {
+		if m.isDue[at.branch] && m.slots[at.slot].serial != 0 {
+			held = append(held, m.slots[at.slot])
+		}
+	}
+	slices.SortFunc(held, func(a, b slot[E]) int { return cmp.Compare(a.serial, b.serial) })
+	var events []E
+	for _, s := range slices.CompactFunc(held, func(a, b slot[E]) bool { return a.serial == b.serial }) {
+		events = append(events, s.event)
+	}
+	return events
 }
 
 // Abort is [Machine.Abort], and takes effect when the transformer returns.

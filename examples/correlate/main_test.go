@@ -1,0 +1,80 @@
+package main
+
+import (
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func correlateText(input string, args ...string) (stdout, stderr string, status int) {
+	var out, errs strings.Builder
+	status = run(nil, args, strings.NewReader(input), &out, &errs)
+	return out.String(), errs.String(), status
+}
+
+func TestTheSampleGivesOneResultHoweverItIsSaved(t *testing.T) {
+	data, err := os.ReadFile("testdata/shop.jsonl")
+	require.NoError(t, err)
+	clean := string(data)
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	require.NoError(t, err)
+	for _, input := range []string{clean, wide, "\ufeff" + strings.TrimSpace(clean), strings.ReplaceAll(clean, "\n", " \r\n\r\n")} {
+		stdout, stderr, status := correlateText(input, "order + payment")
+		assert.Equal(t, `{"key":"18","outcome":"matched","events":{"order":[{"type":"order","id":18,"item":"crème brûlée torch"}],"payment":[{"type":"payment","id":18,"cents":2999}]}}
+{"key":"17","outcome":"ended","events":{"order":[{"type":"order","id":17,"item":"kettle"}]}}
+{"key":"19","outcome":"ended","events":{"payment":[{"type":"payment","id":19,"cents":450}]}}
+`, stdout)
+		assert.Empty(t, stderr)
+		assert.Zero(t, status)
+	}
+}
+
+func TestBadLinesAreNamedAndLoseNothing(t *testing.T) {
+	stdout, stderr, status := correlateText(strings.Join([]string{
+		`{"t":"a","k":9007199254740993.0}`, ``, `{"t":"a",`, `[1]`, `{"t":"a"}`, `{"t":"a","k":null}`, "{\"t\":\"\xe9\"}",
+		`{"t":"c"}`, `{"t":"d"}`, `{"t":"b","k":"9007199254740993"}`, strings.Repeat("x", maxLine),
+	}, "\n"), "-key", "k", "-input", "t", "l:a ; b")
+	assert.Contains(t, stdout, `{"key":"9007199254740993","outcome":"matched","labels":["l"],`)
+	assert.Equal(t, `correlate: line 3: unexpected end of JSON input
+correlate: line 4: not a JSON object
+correlate: line 5: no field "k"
+correlate: line 6: field "k" is null; want a number or a string that is not empty
+correlate: line 7: not UTF-8
+correlate: line 8: the filter has no input "c"; ignoring all such lines
+correlate: line 11: longer than 16 MiB; reading no further
+`, stderr)
+	assert.Equal(t, 1, status)
+}
+
+func TestWrongUsageExitsWith2(t *testing.T) {
+	for want, args := range map[string][]string{"usage": nil, "column 4": {"a +"}, "negative": {"-gap", "-1s", "a"}, "not defined": {"-x"}} {
+		_, stderr, status := correlateText("", args...)
+		assert.Contains(t, stderr, want)
+		assert.Equal(t, 2, status)
+	}
+}
+
+func TestDeadlinesAndInterruptsReportWhileTheInputIsSilent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stdin, typed := io.Pipe()
+		defer typed.Close()
+		stop := make(chan struct{})
+		go func() {
+			defer close(stop)
+			for _, id := range []string{"1", "2"} {
+				_, _ = io.WriteString(typed, `{"type":"a","id":`+id+"}\n")
+				time.Sleep(4 * time.Minute)
+			}
+		}()
+		var stdout strings.Builder
+		assert.Zero(t, run(stop, []string{"-within", "5m", "a + b"}, stdin, &stdout, io.Discard))
+		assert.Regexp(t, `^{"key":"1","outcome":"expired".*\n{"key":"2","outcome":"ended".*\n$`, stdout.String())
+	})
+}
