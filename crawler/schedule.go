@@ -125,7 +125,9 @@ func (s *schedule) judge(h *host, j *job, now time.Time) *visit {
 	}
 	if h.giveUp != "" || h.resume.Sub(now) > max(maxPause, s.config.Delay) {
 		v := newVisit(h, *j)
-		v.void = j.kind == robotsKind
+		if j.kind == robotsKind {
+			h.needsRobots, v.void = false, true
+		}
 		return v.postpone(cmp.Or(h.giveUp, store.Throttled), "left for a later run, because of its host: "+h.reason)
 	}
 	if !j.cleared {

@@ -1,0 +1,145 @@
+package storetest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/crawler/store"
+)
+
+var graphTests = []test{
+	{"LinksAreQueuedOnceIfAdmittedAndFollowed", func(t *testing.T, c *crawl) {
+		c.seed(site, other)
+		unfollowed := c.ok(other, site+"later", site+"never")
+		unfollowed.NoFollow = true
+		c.record(c.ok(site, site, site+"a", outside), unfollowed)
+		assert.Equal(t, []string{site + "a"}, c.queued())
+		c.record(c.ok(site+"a", site, site+"later"))
+		assert.Equal(t, []string{site + "later"}, c.queued())
+		assert.Equal(t, 2, c.task(site+"later").Depth)
+	}},
+
+	{"ShorterPathTakesUpWhatWasSkipped", func(t *testing.T, c *crawl) {
+		c.seed(site, other)
+		c.record(c.ok(site, site+"1"))
+		c.record(c.ok(site+"1", site+"2"))
+		c.record(c.ok(site+"2", site+"recorded", site+"in-flight"))
+		inFlight := c.result(site+"in-flight", store.Skipped)
+		c.record(c.result(site+"recorded", store.Skipped))
+		c.record(c.ok(other, site+"2"))
+		c.record(inFlight)
+		assert.Equal(t, []string{site + "in-flight", site + "recorded"}, c.queued())
+		assert.Equal(t, 2, c.task(site+"in-flight").Depth)
+		assert.Equal(t, 2, c.task(site+"recorded").Depth)
+	}},
+
+	{"RedirectToARedirectQueuesItAgain", func(t *testing.T, c *crawl) {
+		redirect := func(from, to string) {
+			r := c.result(from, store.Redirect, to)
+			r.LinkTrail = "via " + from
+			c.record(r)
+		}
+		c.seed(site + "a")
+		redirect(site+"a", site+"b")
+		assert.Equal(t, "via "+site+"a", c.task(site+"b").Trail)
+		redirect(site+"b", site+"a")
+		assert.Equal(t, "via "+site+"b", c.task(site+"a").Trail)
+		redirect(site+"a", site+"a")
+		assert.Equal(t, "via "+site+"a", c.task(site+"a").Trail)
+		c.record(c.ok(site+"a", site+"b", site+"c"))
+		redirect(site+"c", site+"a")
+		assert.Empty(t, c.queued(), "neither a link to a redirect nor a redirect to a page queues anything")
+		assert.Equal(t, map[string]int{site + "a": 0, site + "b": 0, site + "c": 1}, c.depths())
+	}},
+
+	{"DepthIsTheShortestPathInAnyOrder", func(t *testing.T, c *crawl) {
+		const size = 150
+		random := rand.New(rand.NewPCG(1, 2))
+		url := func(i int) string { return fmt.Sprint([]string{site, other}[i%2], i) }
+		links := map[string][]string{}
+		for i := range size {
+			for _, j := range random.Perm(size)[:3] {
+				links[url(i)] = append(links[url(i)], url(j))
+			}
+		}
+		want := map[string]int{url(0): 0}
+		for todo := []string{url(0)}; len(todo) > 0; todo = todo[1:] {
+			for _, link := range links[todo[0]] {
+				if _, ok := want[link]; !ok {
+					want[link], todo = want[todo[0]]+1, append(todo, link)
+				}
+			}
+		}
+
+		c.seed(url(0))
+		for queued := c.queued(); len(queued) > 0; queued = c.queued() {
+			var results []store.Result
+			for _, i := range random.Perm(len(queued))[:min(len(queued), 1+random.IntN(5))] {
+				results = append(results, c.ok(queued[i], links[queued[i]]...))
+			}
+			c.record(results...)
+		}
+		assert.Equal(t, want, c.depths())
+	}},
+
+	{"OnePageOfEachGroupIsFoundInAnyOrder", func(t *testing.T, c *crawl) {
+		type twin struct {
+			text, canonical string
+			alias           bool
+		}
+		random := rand.New(rand.NewPCG(3, 4))
+		var urls []string
+		for i := range 8 {
+			urls = append(urls, fmt.Sprint(site, i))
+		}
+		c.seed(urls...)
+		twins := map[string]twin{}
+		for round := range 20 {
+			var results []store.Result
+			for _, i := range random.Perm(len(urls)) {
+				url := urls[i]
+				switch random.IntN(6) {
+				case 0:
+					delete(twins, url)
+					results = append(results, c.result(url, store.Broken))
+				case 1, 2:
+					canonical := []string{url, urls[random.IntN(3)]}[random.IntN(2)]
+					twins[url] = twin{fmt.Sprint("common word", random.IntN(5)), canonical, canonical != url}
+					results = append(results, c.indexed(url, canonical, twins[url].text))
+				default:
+					results = append(results, store.Result{Task: c.task(url), Keep: true})
+				}
+			}
+			if round == 0 {
+				for i := range results {
+					if results[i].Keep { // so that a refresh queues it
+						results[i] = c.result(results[i].Task.URL, store.Broken)
+					}
+				}
+			}
+			c.record(results...)
+
+			want := []string{}
+			for _, url := range urls {
+				mine, first := twins[url]
+				for rival, theirs := range twins {
+					ahead := mine.alias && !theirs.alias || mine.alias == theirs.alias && rival < url
+					first = first && (!ahead || mine.text != theirs.text && mine.canonical != theirs.canonical)
+				}
+				if first {
+					want = append(want, url)
+				}
+			}
+			require.Equal(t, want, c.hits("common"), "round %d: %v", round, twins)
+			for _, url := range want {
+				require.Equal(t, []string{url}, c.hits(twins[url].text))
+			}
+			require.True(t, c.claimAll().Done)
+			c.refresh()
+		}
+	}},
+}
