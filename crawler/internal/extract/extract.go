@@ -5,6 +5,7 @@ package extract
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -60,6 +61,9 @@ func (e *Extractor) Page(url, contentType string, body []byte, mode Mode) Page {
 	}
 	body, legacy := decode(body, contentType)
 	s.reset(e.Agent, mode, strings.HasPrefix(contentType, "application/xhtml"))
+	if mode == Full {
+		s.text = slices.Grow(s.text, len(body)) // growing by steps would leave five times as much garbage
+	}
 	s.scan(body)
 	page := Page{Title: s.title.String(), Text: s.text.String(), Directives: s.directives}
 	s.links.resolve(&page, &e.resolver, url, legacy)

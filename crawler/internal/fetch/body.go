@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,10 @@ const (
 	minBuffer     = 32 << 10
 	maxCodings    = 2
 	maxZstdWindow = 8 << 20 // RFC 9659
+
+	// A page that passes a limit is most likely endless, and indexing takes
+	// several times a page's size in memory, so only its start is kept.
+	maxTruncatedPage = 4 << 20
 )
 
 // buffers[i] holds buffers of minBuffer<<i bytes, up to 8 MiB.
@@ -80,13 +85,23 @@ func (r *Response) read(body io.Reader, size, limit int64, charge func(n int64) 
 		switch {
 		case int64(len(r.Body)) > limit:
 			r.Body, r.Truncated = r.Body[:limit], true
-			return fmt.Errorf("%w: over %d bytes", ErrTooLarge, limit)
+			return fmt.Errorf("%w: over %g MiB", ErrTooLarge, float64(limit)/(1<<20))
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return fmt.Errorf("reading the body: %w", err)
 		}
 	}
+}
+
+// keepStart cuts a truncated page down to maxTruncatedPage, and to whole characters.
+func (r *Response) keepStart() {
+	if len(r.Body) > maxTruncatedPage {
+		r.Body = r.Body[:maxTruncatedPage]
+		r.grow(maxTruncatedPage) // which lets go of the larger buffer
+		r.Err = fmt.Errorf("%w; the first %d MiB were kept", r.Err, maxTruncatedPage>>20)
+	}
+	r.Body = bytes.TrimRight(r.Body, "\uFFFD")
 }
 
 // charger returns Config.Charge for one request, or nil.

@@ -96,7 +96,7 @@ type Response struct {
 	robots.Directives  // from X-Robots-Tag
 
 	Body      []byte // valid until Release
-	Truncated bool   // Body stops at the limit that Err names
+	Truncated bool   // the body passed the limit that Err names, and Body is its start
 	Charged   int64  // the sum given to Config.Charge, which the caller refunds
 
 	Err     error // nil for any complete response, whatever its status
@@ -185,17 +185,21 @@ func (c *Client) prepareHeaders() error {
 // the URL and should only be released.
 func (c *Client) Get(ctx context.Context, req Request) Response {
 	req.MaxBytes = cmp.Or(req.MaxBytes, c.config.MaxBytes)
+	get := c.getHTTP
 	if weburl.IsFile(req.URL) {
-		return c.getFile(ctx, req)
+		get = c.getFile
 	}
-	resp := c.getHTTP(ctx, req)
+	resp := get(ctx, req)
 	// Browsers send "/100%.html" as it is, and some servers want it so. Others
 	// refuse to parse it, and serve the page under its proper spelling.
 	if resp.Status == http.StatusBadRequest {
 		if proper := weburl.EscapeStrayPercents(req.URL); proper != req.URL {
 			req.URL = proper
-			return c.getHTTP(ctx, req)
+			resp = get(ctx, req)
 		}
+	}
+	if resp.Truncated && req.Want == HTML {
+		resp.keepStart()
 	}
 	return resp
 }

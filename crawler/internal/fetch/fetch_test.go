@@ -147,13 +147,13 @@ func TestBodiesAreDecompressedUpToTheLimit(t *testing.T) {
 }
 
 func TestAnEndlessBodyStopsAtTheSizeLimit(t *testing.T) {
-	resp := getFrom(t, Config{MaxBytes: 1 << 20}, func(w http.ResponseWriter, _ *http.Request) {
+	resp := getFrom(t, Config{MaxBytes: maxTruncatedPage + 1}, func(w http.ResponseWriter, _ *http.Request) {
 		for err := error(nil); err == nil; {
-			_, err = fmt.Fprint(w, strings.Repeat("<p>more", 1000))
+			_, err = fmt.Fprint(w, "<p>", strings.Repeat("語", 1000))
 		}
 	})
 	require.ErrorIs(t, resp.Err, ErrTooLarge)
-	assert.Len(t, resp.Body, 1<<20)
+	assert.Len(t, resp.Body, maxTruncatedPage-maxTruncatedPage%3, "whole characters")
 }
 
 // drip gives a byte a second.
