@@ -1,0 +1,123 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/braid/braid/crawler/store"
+)
+
+// taskColumns, selected from urls u and taskVersion, are what scanTask reads.
+const (
+	taskColumns = `u.id, u.url, u.depth, u.trail, u.outcome, u.detail, u.sitemap,
+		coalesce(p.etag, ''), coalesce(p.last_modified, ''), coalesce(p.checksum, 0)`
+	taskVersion = `LEFT JOIN LATERAL (
+		SELECT etag, last_modified, checksum FROM pages WHERE id = u.id AND u.outcome <> '' LIMIT 1) p ON true`
+)
+
+func scanTask(row pgx.CollectableRow) (t store.Task, err error) {
+	err = row.Scan(&t.ID, &t.URL, &t.Depth, &t.Trail, &t.Outcome, &t.Detail, &t.Sitemap,
+		&t.Version.ETag, &t.Version.LastModified, &t.Version.Checksum)
+	return t, err
+}
+
+// A claim is one attempt to satisfy a demand.
+type claim struct {
+	request
+	supply     store.Supply
+	taken      []int64          // the hosts newly leased
+	leased     map[string]int64 // the same, by name
+	lastSeed   int64
+	refreshing bool
+}
+
+func (w *session) Claim(ctx context.Context, demand store.Demand) (store.Supply, error) {
+	r := w.holdings.prepare(demand)
+	var c claim
+	err := w.persist(ctx, func(ctx context.Context) error {
+		c = claim{request: r, leased: make(map[string]int64), lastSeed: w.lastSeed}
+		if err := w.lease(ctx, &c); err != nil {
+			return err
+		}
+		return w.fill(ctx, &c, demand.PerHost)
+	})
+	if err != nil {
+		return store.Supply{}, err
+	}
+	c.supply.Done = c.supply.Counts.Queued == 0
+	if c.supply.Done && c.refreshing {
+		if err := w.exec(ctx, "UPDATE crawl SET refreshing = false WHERE queued = 0"); err != nil {
+			return store.Supply{}, err
+		}
+	}
+	w.holdings.receive(r, c.leased, c.supply.Tasks)
+	w.lastSeed = c.lastSeed
+	w.hungry.Store(len(c.leased) < demand.Hosts)
+	return c.supply, nil
+}
+
+// lease gives hosts back and takes others. It frees every host that the worker
+// does not know it has, which undoes an attempt whose answer was lost.
+func (w *session) lease(ctx context.Context, c *claim) error {
+	if len(c.released) == 0 && c.hosts == 0 {
+		return nil
+	}
+	var batch pgx.Batch
+	batch.Queue("SELECT free_hosts($1, $2, $3, $4)", w.id, c.kept, c.released, c.pauses)
+	batch.Queue("SELECT lease_hosts($1, $2, $3)", w.id, c.hosts, c.kept).QueryRow(func(row pgx.Row) error {
+		return row.Scan(&c.taken)
+	})
+	return w.pool.SendBatch(ctx, &batch).Close()
+}
+
+// fill reads the supply. It holds no lock, however large the answer. Seeds come
+// after tasks, so that no task arrives before the seed that put it in scope.
+func (w *session) fill(ctx context.Context, c *claim, perHost int) error {
+	var batch pgx.Batch
+	if len(c.taken) > 0 {
+		batch.Queue(`
+			SELECT id, (SELECT name FROM hosts WHERE id = h.id),
+				(SELECT greatest(not_before - clock_timestamp(), '0') FROM leases WHERE host = h.id),
+				(SELECT coalesce(json_object_agg(convert_from(name, 'UTF8'), spent), '{}') FROM budgets WHERE host = h.id)
+			FROM unnest($1::bigint[]) h (id)`, c.taken).Query(c.readHosts)
+	}
+	if hosts := slices.Concat(c.more, c.taken); len(hosts) > 0 {
+		batch.Queue(`
+			SELECT `+taskColumns+` FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY h (id, wanted, n),
+			LATERAL (
+				SELECT id, depth FROM queue WHERE host = h.id AND id NOT IN (SELECT unnest($3::bigint[]))
+				ORDER BY depth, id LIMIT h.wanted) q,
+			LATERAL (SELECT * FROM urls WHERE id = q.id LIMIT 1) u `+taskVersion+`
+			ORDER BY h.n, q.depth, q.id`,
+			hosts, slices.Concat(c.wanted, slices.Repeat([]int{perHost}, len(c.taken))), c.out,
+		).Query(func(rows pgx.Rows) (err error) {
+			c.supply.Tasks, err = pgx.CollectRows(rows, scanTask)
+			return err
+		})
+	}
+	batch.Queue("SELECT " + countsColumns + ", refreshing FROM crawl").QueryRow(func(row pgx.Row) error {
+		return row.Scan(&c.supply.Counts.Outcomes, &c.supply.Counts.Queued, &c.refreshing)
+	})
+	batch.Queue("SELECT serial, url, source FROM seeds WHERE serial > $1 ORDER BY serial", c.lastSeed).Query(c.readSeeds)
+	return w.pool.SendBatch(ctx, &batch).Close()
+}
+
+func (c *claim) readHosts(rows pgx.Rows) (err error) {
+	c.supply.Hosts, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (host store.Host, err error) {
+		var id int64
+		err = row.Scan(&id, &host.Name, &host.Pause, &host.Spent)
+		c.leased[host.Name] = id
+		return host, err
+	})
+	return err
+}
+
+func (c *claim) readSeeds(rows pgx.Rows) (err error) {
+	c.supply.Seeds, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (seed store.Seed, err error) {
+		err = row.Scan(&c.lastSeed, &seed.URL, &seed.From)
+		return seed, err
+	})
+	return err
+}

@@ -1,0 +1,162 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/braid/braid/crawler/postgres/internal/postings"
+	"github.com/braid/braid/crawler/store"
+)
+
+// The errors of the SQL function fence.
+const (
+	alreadyCommitted = "BR001"
+	leaseEnded       = "BR002"
+)
+
+// Commit sends the results whose hosts the worker still has. If the database
+// knows better it stores nothing, and the rest are sent again.
+func (w *session) Commit(ctx context.Context, batch store.Batch) ([]int, error) {
+	w.commits++
+	for {
+		accepted, refused := w.sift(batch.Results)
+		err := w.persist(ctx, func(ctx context.Context) error { return w.send(ctx, batch, accepted) })
+		refusal, _ := errors.AsType[*pgconn.PgError](err)
+		switch {
+		case err == nil, refusal != nil && refusal.Code == alreadyCommitted:
+			w.holdings.finish(batch.Results)
+			signal(w.indexed)
+			return refused, nil
+		case refusal != nil && refusal.Code == leaseEnded:
+			var lost []int64
+			if err := json.Unmarshal([]byte(refusal.Detail), &lost); err != nil {
+				return nil, w.store.explain(err)
+			}
+			w.holdings.refuse(lost)
+			signal(w.changed)
+		default:
+			return nil, err
+		}
+	}
+}
+
+// A result is a [store.Result] with its IDs in the database.
+type result struct {
+	*store.Result
+	host     int64
+	document int64 // if it is indexed
+}
+
+func (r result) isIndexed() bool { return !r.Keep && r.Index != nil }
+
+func (w *session) sift(results []store.Result) (accepted []result, refused []int) {
+	for i := range results {
+		if host, ok := w.holdings.writable(store.HostOf(results[i].Task.URL)); ok {
+			accepted = append(accepted, result{Result: &results[i], host: host})
+		} else {
+			refused = append(refused, i)
+		}
+	}
+	return accepted, refused
+}
+
+// send makes one transaction of a batch. The bulk goes first, as only the last
+// statements take the lock that workers share.
+func (w *session) send(ctx context.Context, batch store.Batch, results []result) error {
+	documents, err := w.numberDocuments(ctx, results)
+	if err != nil {
+		return err
+	}
+	hosts := make([]int64, len(results))
+	for i, r := range results {
+		hosts[i] = r.host
+	}
+	var tx pgx.Batch
+	tx.Queue("SELECT fence($1, $2, $3)", w.id, w.commits, hosts)
+	queuePages(&tx, results)
+	queueBudgets(&tx, results)
+	if len(documents) > 0 {
+		var index postings.Builder
+		for _, r := range results {
+			if r.isIndexed() {
+				index.Add(r.document, r.Index.Words)
+			}
+		}
+		queueSegment(&tx, documents, index.Blocks())
+	}
+	for _, seed := range batch.Seeds {
+		tx.Queue("SELECT add_seed($1, $2)", seed.URL, seed.From)
+	}
+	for _, sitemap := range batch.Sitemaps {
+		tx.Queue("SELECT add_sitemap($1, $2)", sitemap.URL, sitemap.Trail)
+	}
+	if len(results) > 0 {
+		o := mergeOffers(results, batch.Admit)
+		tx.Queue("SELECT finish($1, $2, $3, $4, $5)", graphResults(results), o.links, o.depths, o.trails, o.admitted)
+	}
+	for name, pause := range batch.Pauses {
+		if host, ok := w.holdings.writable(name); ok {
+			tx.Queue("UPDATE leases SET not_before = clock_timestamp() + $1 WHERE host = $2 AND worker = $3", pause, host, w.id)
+		}
+	}
+	return w.pool.SendBatch(ctx, &tx).Close()
+}
+
+// numberDocuments gives each indexed result a document ID, and returns them.
+func (w *session) numberDocuments(ctx context.Context, results []result) (ids []int64, err error) {
+	var indexed []*result
+	for i := range results {
+		if results[i].isIndexed() {
+			indexed = append(indexed, &results[i])
+		}
+	}
+	if len(indexed) == 0 {
+		return nil, nil
+	}
+	err = w.pool.QueryRow(ctx, "SELECT array_agg(nextval('document_ids')) FROM generate_series(1, $1::int)", len(indexed)).Scan(&ids)
+	for i, id := range ids {
+		indexed[i].document = id
+	}
+	return ids, err
+}
+
+func queuePages(tx *pgx.Batch, results []result) {
+	for _, r := range results {
+		if r.Keep {
+			continue
+		}
+		p := &r.Page
+		links := p.Links
+		if len(links) == 0 {
+			links = nil
+		}
+		tx.Queue(`
+			INSERT INTO pages VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+			ON CONFLICT (id) DO UPDATE SET checksum = $2, fetched = $3, status = $4, listed = $5, outcome = $7, error = $8,
+				content_type = $9, canonical = $10, etag = $11, last_modified = $12, title = $13, text = $14, links = $15`,
+			r.Task.ID, r.Version.Checksum, pgtype.Timestamptz{Time: p.Fetched.Truncate(time.Second), Valid: !p.Fetched.IsZero()},
+			p.Status, !r.Unlisted, r.Task.URL, string(p.Outcome), p.Error, p.ContentType, p.Canonical,
+			r.Version.ETag, r.Version.LastModified, p.Title, p.Text, links)
+	}
+}
+
+func queueBudgets(tx *pgx.Batch, results []result) {
+	var hosts []int64
+	var names [][]byte
+	for _, r := range results {
+		if !r.Keep && r.Budget != "" {
+			hosts, names = append(hosts, r.host), append(names, []byte(r.Budget))
+		}
+	}
+	if len(hosts) > 0 {
+		tx.Queue(`
+			INSERT INTO budgets SELECT host, count(*), name FROM unnest($1::bigint[], $2::bytea[]) b (host, name) GROUP BY host, name
+			ON CONFLICT (host, sha256(name)) DO UPDATE SET spent = budgets.spent + excluded.spent`, hosts, names)
+	}
+}

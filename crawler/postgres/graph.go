@@ -1,0 +1,82 @@
+package postgres
+
+import "github.com/braid/braid/crawler/store"
+
+// A graphResult is the SQL type result.
+type graphResult struct {
+	ID       int64          `json:"id"`
+	Host     int64          `json:"host"`
+	Depth    int            `json:"depth"`
+	Outcome  store.Outcome  `json:"outcome,omitempty"`
+	Detail   store.Detail   `json:"detail"`
+	Listed   bool           `json:"listed"`
+	Follow   bool           `json:"follow"`
+	Target   string         `json:"target,omitempty"`
+	Trail    string         `json:"trail"`
+	Document *graphDocument `json:"document,omitempty"`
+}
+
+// A graphDocument is a row of the table documents.
+type graphDocument struct {
+	ID         int64 `json:"id"`
+	Page       int64 `json:"page"`
+	Host       int64 `json:"host"`
+	Content    int64 `json:"content"`
+	Identity   int64 `json:"identity"`
+	NameWords  int   `json:"name_words"`
+	TitleWords int   `json:"title_words"`
+	BodyWords  int   `json:"body_words"`
+	Alias      bool  `json:"alias"`
+}
+
+func graphResults(results []result) []graphResult {
+	rows := make([]graphResult, len(results))
+	for i, r := range results {
+		row := &rows[i]
+		row.ID, row.Host, row.Depth = r.Task.ID, r.host, r.Task.Depth
+		if r.Keep {
+			continue
+		}
+		row.Outcome, row.Detail, row.Listed, row.Follow = r.Page.Outcome, r.Detail, !r.Unlisted, !r.NoFollow
+		if row.Follow && row.Outcome == store.Redirect && len(r.Page.Links) > 0 {
+			row.Target, row.Trail = r.Page.Links[0], r.LinkTrail
+		}
+		if index := r.Index; index != nil {
+			n := index.Words.Lengths
+			row.Document = &graphDocument{r.document, r.Task.ID, r.host, index.Content, index.Identity, n.Name, n.Title, n.Body, index.Alias}
+		}
+	}
+	return rows
+}
+
+// offers are the links of some results, each once: in order of first mention
+// and with that trail, at the least depth that any result gives it.
+type offers struct {
+	links, trails []string
+	depths        []int64
+	admitted      []bool
+}
+
+func mergeOffers(results []result, admit func(string) bool) offers {
+	var o offers
+	index := make(map[string]int)
+	for _, r := range results {
+		if r.Keep || r.NoFollow {
+			continue
+		}
+		depth := int64(r.Task.Depth)
+		if r.Page.Outcome != store.Redirect {
+			depth++
+		}
+		for _, link := range r.Page.Links {
+			if i, seen := index[link]; seen {
+				o.depths[i] = min(o.depths[i], depth)
+				continue
+			}
+			index[link] = len(o.links)
+			o.links, o.trails = append(o.links, link), append(o.trails, r.LinkTrail)
+			o.depths, o.admitted = append(o.depths, depth), append(o.admitted, admit(link))
+		}
+	}
+	return o
+}

@@ -1,0 +1,147 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/pgdb"
+)
+
+// A session is one worker. Each claim and commit is sent whole and commits by
+// itself, so no other worker waits for this one's network or CPU.
+type session struct {
+	store    *Store
+	pool     *pgxpool.Pool // of its own, so that others can tell its connections
+	id       int64
+	holdings *holdings
+	changed  chan struct{}
+	hungry   atomic.Bool   // the latest claim got fewer hosts than it asked for
+	indexed  chan struct{} // there is a new segment to merge
+
+	lastSeed int64 // used by Claim alone
+	commits  int64 // used by Commit alone
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	closing    func() error
+}
+
+// Join implements [store.Store]. The session uses up to four connections.
+func (s *Store) Join(ctx context.Context) (store.Session, error) {
+	config := s.pool.Config()
+	config.MaxConns = 4 // to claim, commit, keep alive and merge
+	config.MinConns, config.MinIdleConns = 0, 0
+	config.ConnConfig.RuntimeParams["application_name"] = "braid worker " + rand.Text()
+	pool, err := pgxpool.NewWithConfig(context.Background(), config)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	w := &session{
+		store: s, pool: pool, holdings: newHoldings(),
+		changed: make(chan struct{}, 1), indexed: make(chan struct{}, 1),
+	}
+	w.hungry.Store(true)
+	w.closing = sync.OnceValue(w.close)
+	k := &keeper{session: w}
+	err = w.persist(ctx, func(ctx context.Context) error {
+		if err := pool.QueryRow(ctx, "SELECT nextval('worker_ids')").Scan(&w.id); err != nil {
+			return err
+		}
+		return k.tend(ctx)
+	})
+	if err != nil {
+		pool.Close()
+		return nil, err
+	}
+	ctx, w.stop = context.WithCancel(context.Background())
+	w.background.Go(func() { k.run(ctx) })
+	w.background.Go(func() { w.keepIndexCompact(ctx) })
+	return w, nil
+}
+
+// persist repeats statements until the database answers. An attempt is given up
+// when the worker's leases lapse, as its connection may have died in silence.
+func (w *session) persist(ctx context.Context, statements func(context.Context) error) error {
+	return w.store.explain(pgdb.Retry(ctx, workerPatience, func() error {
+		attempt, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(w.holdings.currentTerm(), cancel)()
+		err := statements(attempt)
+		if err != nil && attempt.Err() != nil && ctx.Err() == nil {
+			return fmt.Errorf("the database does not answer: %w", os.ErrDeadlineExceeded)
+		}
+		return err
+	}))
+}
+
+func (w *session) exec(ctx context.Context, statement string, args ...any) error {
+	return w.persist(ctx, func(ctx context.Context) error {
+		_, err := w.pool.Exec(ctx, statement, args...)
+		return err
+	})
+}
+
+func (w *session) Holds(host string) bool { return w.holdings.holds(host) }
+
+func (w *session) Changed() <-chan struct{} { return w.changed }
+
+func (w *session) Refresh(ctx context.Context) error { return w.exec(ctx, "SELECT refresh()") }
+
+func (w *session) Review(ctx context.Context, below store.Detail, wanted func(store.Task) bool) error {
+	const chunk = 5000
+	for after := int64(0); ; {
+		var tasks []store.Task
+		err := w.persist(ctx, func(ctx context.Context) (err error) {
+			rows, _ := w.pool.Query(ctx, `
+				SELECT `+taskColumns+` FROM (
+					SELECT * FROM urls u WHERE id > $1 AND detail < $2 AND (SELECT id FROM queue WHERE id = u.id) IS NULL
+					ORDER BY id LIMIT $3
+				) u `+taskVersion+` ORDER BY u.id`, after, below, chunk)
+			tasks, err = pgx.CollectRows(rows, scanTask)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		var ids []int64
+		for _, task := range tasks {
+			if after = task.ID; wanted(task) {
+				ids = append(ids, task.ID)
+			}
+		}
+		if len(ids) > 0 {
+			err = w.exec(ctx, "SELECT requeue($1, $2)", ids, below)
+		}
+		if err != nil || len(tasks) < chunk {
+			return err
+		}
+	}
+}
+
+func (w *session) Close() error { return w.closing() }
+
+func (w *session) close() error {
+	defer w.pool.Close()
+	w.stop()
+	w.background.Wait()
+	w.holdings.lapse()
+	// If this fails the leases lapse by themselves, so it does not try for long.
+	ctx, cancel := context.WithTimeout(context.Background(), w.store.leaseTTL)
+	defer cancel()
+	return w.exec(ctx, "SELECT leave($1)", w.id)
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,148 @@
+-- The graph. These tables change only under the lock on crawl's one row, so
+-- depths, duplicates and counts come out as they would with a single worker.
+
+CREATE TABLE crawl (
+    queued     bigint NOT NULL DEFAULT 0,
+    documents  bigint NOT NULL DEFAULT 0,
+    visible    bigint NOT NULL DEFAULT 0, -- the documents that searches find
+    words      bigint NOT NULL DEFAULT 0, -- in the bodies of those
+    refreshing boolean NOT NULL DEFAULT false
+);
+INSERT INTO crawl DEFAULT VALUES;
+
+CREATE TABLE outcomes (
+    outcome text PRIMARY KEY,
+    pages   bigint NOT NULL
+);
+
+-- Text from the web is indexed by hash, because a B-tree refuses long keys.
+CREATE TABLE urls (
+    id      bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    depth   bigint NOT NULL,
+    detail  smallint NOT NULL DEFAULT 0,
+    sitemap boolean NOT NULL DEFAULT false,
+    listed  boolean NOT NULL DEFAULT false, -- counted in outcomes
+    follow  boolean NOT NULL DEFAULT false, -- its record offers depths to its links
+    outcome text NOT NULL DEFAULT '',
+    url     text COLLATE "C" NOT NULL,
+    trail   text NOT NULL,
+    EXCLUDE USING hash (url WITH =)
+) WITH (fillfactor = 85);
+
+CREATE TABLE seeds (
+    serial bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    url    text COLLATE "C" NOT NULL,
+    source text NOT NULL,
+    EXCLUDE USING hash (url WITH =)
+);
+
+CREATE TABLE hosts (
+    id      bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    visible bigint NOT NULL DEFAULT 0,
+    name    text COLLATE "C" NOT NULL,
+    EXCLUDE USING hash (name WITH =)
+);
+
+-- Claims step over the deleted rows at the head of a host's queue, so those are
+-- vacuumed after a fixed number, however long the queue is.
+CREATE TABLE queue (
+    id    bigint PRIMARY KEY,
+    host  bigint NOT NULL,
+    depth bigint NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000, vacuum_index_cleanup = on);
+CREATE INDEX ON queue (host, depth, id);
+
+CREATE TABLE documents (
+    id          bigint PRIMARY KEY, -- names one version of a page in the postings
+    page        bigint NOT NULL UNIQUE,
+    host        bigint NOT NULL,
+    content     bigint NOT NULL,
+    identity    bigint NOT NULL,
+    name_words  int NOT NULL,
+    title_words int NOT NULL,
+    body_words  int NOT NULL,
+    alias       boolean NOT NULL,
+    visible     boolean NOT NULL
+);
+CREATE INDEX ON documents (content, alias, page);
+CREATE INDEX ON documents (identity, alias, page);
+CREATE SEQUENCE document_ids;
+
+-- The bulk of a crawl. Workers write it side by side, each for its own hosts.
+
+CREATE TABLE pages (
+    id            bigint PRIMARY KEY, -- in urls
+    checksum      bigint NOT NULL,
+    fetched       timestamptz,
+    status        int NOT NULL,
+    listed        boolean NOT NULL,
+    url           text NOT NULL,
+    outcome       text NOT NULL,
+    error         text NOT NULL,
+    content_type  text NOT NULL,
+    canonical     text NOT NULL,
+    etag          text NOT NULL,
+    last_modified text NOT NULL,
+    title         text NOT NULL,
+    text          text NOT NULL,
+    links         text[] COLLATE "C"
+);
+CREATE INDEX ON pages (outcome, id);
+
+DO $$ BEGIN
+    ALTER TABLE pages ALTER text SET COMPRESSION lz4, ALTER links SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+    NULL; -- the server was built with the slower pglz alone
+END $$;
+
+CREATE TABLE budgets (
+    host  bigint NOT NULL,
+    spent bigint NOT NULL,
+    name  bytea NOT NULL
+);
+CREATE UNIQUE INDEX ON budgets (host, sha256(name));
+
+-- A segment is an inverted index of some documents, which may since have been
+-- deleted. Package postings gives the format of its blocks.
+CREATE TABLE segments (
+    id        bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    bytes     bigint NOT NULL,
+    size      int NOT NULL,
+    documents bigint[] NOT NULL
+);
+
+CREATE TABLE blocks (
+    segment   bigint NOT NULL,
+    last_word bytea NOT NULL,
+    data      bytea NOT NULL,
+    PRIMARY KEY (segment, last_word)
+) WITH (toast_tuple_target = 8160);
+ALTER TABLE blocks ALTER data SET STORAGE EXTERNAL;
+
+-- The fleet. A lease lasts as long as its worker's row.
+
+CREATE SEQUENCE worker_ids;
+
+CREATE TABLE workers (
+    id      bigint PRIMARY KEY,
+    seen    timestamptz NOT NULL,
+    expires timestamptz NOT NULL,
+    hungry  boolean NOT NULL, -- it would take more hosts
+    label   text NOT NULL     -- the application_name of its connections
+);
+
+-- Each worker's latest commit, by which one that is sent again is recognised.
+CREATE TABLE receipts (
+    worker bigint PRIMARY KEY,
+    serial bigint NOT NULL
+);
+
+-- Whoever waits for several of these rows takes them in order.
+CREATE TABLE leases (
+    host       bigint PRIMARY KEY,
+    worker     bigint,
+    not_before timestamptz NOT NULL DEFAULT clock_timestamp(),
+    busy       boolean NOT NULL DEFAULT false -- it has queued URLs
+);
+CREATE INDEX ON leases (not_before, host) WHERE busy AND worker IS NULL;
+CREATE INDEX ON leases (worker) WHERE worker IS NOT NULL;

@@ -1,0 +1,141 @@
+// Package postgres keeps a crawl in PostgreSQL 15 or later, where any number of
+// workers on any number of machines can share it.
+//
+// A worker leases whole hosts, so the fleet is as polite as one process. Hosts
+// are shared out evenly, and those of a worker that dies or freezes pass on
+// after 10 s by the database's clock; what it then sends is refused. Workers
+// wait up to ten minutes for a database that is restarting or out of reach.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/pgdb"
+)
+
+const (
+	formatVersion = 1
+	defaultSchema = "braid_crawl"
+
+	// How long a worker, and a reader, wait for a database that has gone away.
+	workerPatience = 10 * time.Minute
+	readerPatience = 3 * time.Second
+)
+
+//go:embed sql/*.sql
+var sqlFiles embed.FS
+
+// A Store is a crawl in one schema of a database.
+type Store struct {
+	pool     *pgxpool.Pool
+	schema   pgdb.Schema
+	leaseTTL time.Duration
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open opens the crawl at a postgres:// URL, and creates it if there is none.
+//
+// The URL is read as libpq would, along with the PG* environment variables and
+// the password file. Its parameter schema names the crawl's schema, by default
+// braid_crawl. No error shows the password.
+func Open(ctx context.Context, url string) (*Store, error) {
+	return open(ctx, url, pgdb.Schema.Ensure)
+}
+
+// OpenExisting is like [Open], but fails with [store.ErrNotFound] instead of
+// creating anything.
+func OpenExisting(ctx context.Context, url string) (*Store, error) {
+	return open(ctx, url, pgdb.Schema.Check)
+}
+
+func open(ctx context.Context, url string, prepare func(pgdb.Schema, context.Context, *pgxpool.Pool) error) (*Store, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	params := config.ConnConfig.RuntimeParams
+	s := &Store{
+		schema:   pgdb.Schema{Name: cmp.Or(params["schema"], defaultSchema), Version: formatVersion, DDL: ddl()},
+		leaseTTL: 10 * time.Second,
+	}
+	if len(s.schema.Name) > 63 {
+		return nil, errors.New("postgres: the schema's name is longer than 63 bytes")
+	}
+	delete(params, "schema")
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
+	config.AfterConnect = s.configure
+	if s.pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
+		return nil, fmt.Errorf("postgres: %w", err)
+	}
+
+	err = pgdb.Retry(ctx, readerPatience, func() error { return prepare(s.schema, ctx, s.pool) })
+	switch {
+	case err == nil:
+		return s, nil
+	case errors.Is(err, pgdb.ErrMissing):
+		err = store.ErrNotFound
+	case errors.Is(err, pgdb.ErrForeign):
+		err = store.ErrForeign
+	case errors.Is(err, pgdb.ErrVersion):
+		err = store.ErrNewer
+	}
+	s.pool.Close()
+	return nil, s.explain(err)
+}
+
+// configure prepares a new connection. Every statement here reaches its rows by
+// index, and the planner is held to that: its statistics lag far behind tables
+// that grow by thousands of rows a second.
+func (s *Store) configure(ctx context.Context, conn *pgx.Conn) error {
+	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
+		return fmt.Errorf("the database's encoding is %s, and pages need UTF8", encoding)
+	}
+	_, err := conn.Exec(ctx, `SET search_path = `+s.schema.Identifier()+`;
+		SET default_transaction_isolation = 'read committed';
+		SET plan_cache_mode = force_generic_plan;
+		SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off`)
+	return err
+}
+
+func ddl() (script string) {
+	names, _ := fs.Glob(sqlFiles, "sql/*.sql")
+	for _, name := range names {
+		text, _ := sqlFiles.ReadFile(name) // embedded, so it cannot fail
+		script += string(text)
+	}
+	return script
+}
+
+// String names the crawl, without any password.
+func (s *Store) String() string {
+	c := s.pool.Config().ConnConfig
+	return fmt.Sprintf("postgres://%s/%s?schema=%s",
+		net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))), cmp.Or(c.Database, c.User), s.schema.Name)
+}
+
+// Close closes the connections. Close any session first.
+func (s *Store) Close() error {
+	s.pool.Close()
+	return nil
+}
+
+// explain says which crawl an error is about.
+func (s *Store) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", s, oneLine{err})
+}

@@ -1,0 +1,111 @@
+package postgres
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/crawler/store/storetest"
+	"github.com/braid/braid/internal/pgtest"
+)
+
+func TestConformance(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) func() store.Store {
+		url := newCrawl(t)
+		return func() store.Store { return mustOpen(t, url) }
+	})
+}
+
+func TestSchemaThatIsNotOursIsRefusedUntouched(t *testing.T) {
+	url := pgtest.URL(t)
+	admin, err := pgx.Connect(t.Context(), url)
+	require.NoError(t, err)
+	defer admin.Close(t.Context())
+	run := func(statement string) {
+		_, err := admin.Exec(t.Context(), statement)
+		require.NoError(t, err)
+	}
+
+	_, err = OpenExisting(t.Context(), url)
+	assert.ErrorIs(t, err, store.ErrNotFound)
+
+	run("CREATE SCHEMA braid_crawl; CREATE TABLE braid_crawl.theirs ()")
+	_, err = Open(t.Context(), url)
+	assert.ErrorIs(t, err, store.ErrForeign)
+
+	run("DROP TABLE braid_crawl.theirs; DROP SCHEMA braid_crawl") // fails if anything was added
+	assert.Zero(t, number(t, mustOpen(t, url), "SELECT count(*) FROM pg_class WHERE relnamespace = 'public'::regnamespace"))
+	run("UPDATE braid_crawl.braid_format SET version = 2")
+	_, err = Open(t.Context(), url)
+	assert.ErrorIs(t, err, store.ErrNewer)
+
+	run("CREATE ROLE modest LOGIN PASSWORD '" + pgtest.Password + "'; CREATE SCHEMA given AUTHORIZATION modest")
+	_, err = Open(t.Context(), url+"&user=modest&schema=other")
+	assert.ErrorContains(t, err, "permission denied")
+	join(t, mustOpen(t, url+"&user=modest&schema=given")).seed("http://a.test/")
+
+	run("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
+	_, err = Open(t.Context(), url+"&dbname=latin")
+	assert.ErrorContains(t, err, "pages need UTF8")
+}
+
+func TestErrorsAreOneLineWithoutThePassword(t *testing.T) {
+	good := newCrawl(t)
+	for _, url := range []string{
+		strings.Replace(good, pgtest.Password, "wrong-Secret", 1),
+		strings.Replace(good, "sslmode=disable", "sslmode=prefer&password=wrong-Secret", 1),
+		good + "&dbname=absent",
+		good + "&sslmode=verify-full&sslrootcert=" + t.TempDir() + "/absent",
+		good + "&sslmode=nonsense",
+		good + "&schema=" + strings.Repeat("x", 64),
+	} {
+		_, err := Open(t.Context(), url)
+		require.Error(t, err, url)
+		assert.NotContains(t, err.Error(), "Secret")
+		assert.NotContains(t, err.Error(), "\n")
+	}
+	assert.NotContains(t, fmt.Sprintf("%v %+v", mustOpen(t, good), mustOpen(t, good)), "Secret")
+}
+
+func TestURLThatWouldMisplaceItsPasswordIsRefused(t *testing.T) {
+	for _, url := range []string{
+		"postgres://u:p@Secret@db.test/d",
+		"postgres://u:123/Secret@db.test/d",
+		"postgres://u:p@Secret/x@db.test/d",
+		"postgres://u:p@Secret?x=y@db.test/d",
+		"postgres://u:Secret%zz@db.test/d",
+		"postgres://u:Secret/d",
+		"postgres://db.test?password=Secret@x",
+		"postgres:/u:Secret@db.test/d",
+	} {
+		assert.True(t, IsURL(url), url)
+		_, err := parseURL(url)
+		assert.Equal(t, errBadURL, err, url)
+	}
+	for url, password := range map[string]string{
+		" POSTGRESQL://u:p%40%2F@db.test:5433/d\n":    "p@/",
+		"postgres://u:a:b?c#d@a.test,b.test/d":        "a:b?c#d",
+		"postgres://[::1]/d?user=u@tenant&password=@": "@",
+		"postgres:///d?host=/run/none&password=p":     "p",
+	} {
+		assert.True(t, IsURL(url), url)
+		config, err := parseURL(url)
+		require.NoError(t, err, url)
+		assert.Equal(t, password, config.ConnConfig.Password)
+	}
+	assert.False(t, IsURL("postgres.db"))
+}
+
+func TestOneStoreDoesNotLinkTheOther(t *testing.T) {
+	for pkg, other := range map[string]string{".": "sqlite", "../sqlite": "pgx", "..": "sqlite|pgx"} {
+		deps, err := exec.Command("go", "list", "-deps", pkg).Output()
+		require.NoError(t, err)
+		assert.NotRegexp(t, other, string(deps), pkg)
+	}
+}
