@@ -6,7 +6,7 @@ import "math"
 const (
 	saturation  = 1.2  // k1: how soon repeating a word stops counting
 	lengthBias  = 0.75 // b: how much a long text is discounted
-	titleWeight = 1.5  // a term in the title, beside at most saturation+1 for the text
+	titleWeight = 2.2  // a term in the title: as much as any number of times in the text
 	nameWeight  = 4.0  // more when the query's terms make up the page's whole name
 )
 

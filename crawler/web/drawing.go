@@ -33,7 +33,7 @@ func newRing(stages []stage) ring {
 	step, clearance := 2*math.Pi/float64(len(stages)), (nodeRadius+12)/radius
 	for i, s := range stages {
 		angle := float64(i) * step
-		arc := fmt.Sprintf("M%s A%.1f %[2].1f 0 0 1 %s", at(angle+clearance), radius, at(angle+step-clearance))
+		arc := fmt.Sprintf("M%s A%.1f %.1f 0 0 1 %s", at(angle+clearance), radius, radius, at(angle+step-clearance))
 		r.Nodes = append(r.Nodes, node{s, at(angle), arc})
 	}
 	return r

@@ -1,0 +1,112 @@
+// Package search_test compares the crawler's search with bleve's, on the JDK,
+// Python and PostgreSQL documentation.
+package search_test
+
+import (
+	"context"
+	"flag"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/bench/internal/sites"
+	"github.com/braid/braid/bench/search/peer"
+	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/search"
+	"github.com/braid/braid/crawler/sqlite"
+	"github.com/braid/braid/crawler/store"
+)
+
+var indexDir = flag.String("indexes", "", "keep the indexes in this `directory`, and use those that are there")
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if *indexDir == "" {
+		dir, err := os.MkdirTemp("", "braid-search")
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer os.RemoveAll(dir) //nolint:errcheck // nothing is left to do about it
+		*indexDir = dir
+	}
+	m.Run()
+}
+
+func storePath() string { return filepath.Join(*indexDir, "crawl.db") }
+func blevePath() string { return filepath.Join(*indexDir, "bleve") }
+
+func missing(path string) bool {
+	_, err := os.Stat(path)
+	return err != nil
+}
+
+// An engine is one side of a comparison.
+type engine struct {
+	name   string
+	search func(context.Context, search.Request) (search.Results, error)
+}
+
+// openEngines builds both indexes unless they exist. bleve is given the titles
+// and text that the crawl extracted.
+func openEngines(b *testing.B) (braid, bleve engine) {
+	b.Helper()
+	if missing(storePath()) {
+		var seeds []string
+		for _, site := range sites.All {
+			seeds = append(seeds, site.Serve(b))
+		}
+		require.NoError(b, os.MkdirAll(*indexDir, 0o750))
+		st, err := sqlite.Open(b.Context(), storePath())
+		require.NoError(b, err)
+		require.NoError(b, newCrawler(b, seeds...).Run(b.Context(), st))
+		require.NoError(b, st.Close())
+	}
+	if missing(blevePath()) {
+		require.NoError(b, peer.Create(b.Context(), blevePath(), crawledPages(b)))
+	}
+	index, err := peer.Open(blevePath())
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, index.Close()) })
+	return engine{"braid", openStore(b, storePath()).Search}, engine{"bleve", index.Search}
+}
+
+func newCrawler(b *testing.B, seeds ...string) *crawler.Crawler {
+	b.Helper()
+	c, err := crawler.New(crawler.Config{Seeds: seeds})
+	require.NoError(b, err)
+	return c
+}
+
+func openStore(b *testing.B, path string) *sqlite.Store {
+	b.Helper()
+	st, err := sqlite.Open(b.Context(), path)
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, st.Close()) })
+	return st
+}
+
+// crawledPages returns the distinct pages that have text, in an order that
+// depends on neither the crawl nor its ports, so that samples are repeatable.
+func crawledPages(b *testing.B) (pages []peer.Page) {
+	b.Helper()
+	seen := map[peer.Page]bool{}
+	for page, err := range openStore(b, storePath()).Pages(b.Context(), store.Filter{Outcome: store.OK}) {
+		require.NoError(b, err)
+		if content := (peer.Page{Title: page.Title, Text: page.Text}); page.Text != "" && !seen[content] {
+			seen[content] = true
+			pages = append(pages, peer.Page{URL: page.URL, Title: page.Title, Text: page.Text})
+		}
+	}
+	slices.SortFunc(pages, func(p, q peer.Page) int {
+		if p.Title != q.Title {
+			return strings.Compare(p.Title, q.Title)
+		}
+		return strings.Compare(p.Text, q.Text)
+	})
+	return pages
+}

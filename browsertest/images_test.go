@@ -1,0 +1,49 @@
+package browsertest
+
+import (
+	"flag"
+	"net/http"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/braid/braid/crawler"
+)
+
+var images = flag.String("images", "", "retake the manual's pictures into this `directory`")
+
+// folders serves a folder for each host, as slowly as a nearby server would.
+type folders map[string]http.Dir
+
+func (f folders) RoundTrip(r *http.Request) (*http.Response, error) {
+	time.Sleep(20 * time.Millisecond)
+	return http.NewFileTransport(f[r.URL.Host]).RoundTrip(r)
+}
+
+// TestTakeImages needs Debian's python3.11-doc, postgresql-doc-15 and openjdk-17-doc.
+func TestTakeImages(t *testing.T) {
+	if *images == "" {
+		t.Skip("give -images to run this")
+	}
+	sites := folders{
+		"python.example.org":     "/usr/share/doc/python3.11/html",
+		"postgresql.example.org": "/usr/share/doc/postgresql-doc-15/html",
+		"jdk.example.org":        "/usr/share/doc/openjdk-17-jre-headless/api",
+	}
+	config := crawler.Config{Transport: sites, Workers: 12}
+	for host := range sites {
+		config.Seeds = append(config.Seeds, "https://"+host+"/")
+	}
+	b := startBrowser(t).newTab(t)
+	home := watchCrawl(t, config)
+
+	b.look(900, 860, "dark")
+	b.open(home + "crawl")
+	b.await("h1", "running for 12s")
+	b.photograph(filepath.Join(*images, "crawl.png"))
+
+	b.await("h1", "running for 40s")
+	b.look(900, 640, "light")
+	b.open(home + "?q=semaphore")
+	b.photograph(filepath.Join(*images, "search.png"))
+}

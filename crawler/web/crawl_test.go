@@ -1,0 +1,50 @@
+package web_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/web"
+	"github.com/braid/braid/pipeline"
+)
+
+func TestCrawlPageShowsRecentRates(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		status := crawler.Status{Running: true}
+		h := web.Handler(nil, web.Options{Status: func() crawler.Status { return status }})
+		// at moves the crawl on to the given totals, and returns the page.
+		at := func(elapsed time.Duration, pages int64, retrieving, parsing time.Duration) page {
+			time.Sleep(elapsed - status.Elapsed)
+			status.Elapsed, status.Recorded = elapsed, int(pages)
+			status.Waiting = []crawler.HostWait{{Host: "slow.example", Reason: "Crawl-delay", Until: time.Now().Add(2 * time.Second)}}
+			status.Pipeline = pipeline.Snapshot{Elapsed: elapsed, Stages: []pipeline.StageStats{
+				{ID: 0, Name: "queue", Inputs: []int{2}, Out: pages, Queued: 1234},
+				{ID: 1, Name: "retrieve", Inputs: []int{0}, Out: pages, Workers: 4, Busy: 4 * retrieving},
+				{ID: 2, Name: "parse", Inputs: []int{1}, Out: pages, Busy: parsing},
+				{ID: 3, Name: "report", Inputs: []int{2}, Out: pages},
+			}}
+			return get(t, h, "/crawl")
+		}
+
+		p := at(100*time.Second, 1000, 90*time.Second, 10*time.Second)
+		assert.Contains(t, p.text(), "Pages per second10")
+		assert.Equal(t, []string{"queue", "retrieve", "parse"}, p.texts(".name"), "the ring is the loop alone")
+		assert.Equal(t, []string{"retrieve"}, p.texts(".verdict"))
+		assert.Contains(t, p.texts(".stage"), "queue 10/s 1,234 queued")
+		assert.Equal(t, []string{"slow.exampleCrawl-delay2s"}, p.texts(".waits"))
+
+		p = at(104*time.Second, 1200, 91*time.Second, 13*time.Second)
+		assert.Contains(t, p.text(), "Pages per second50")
+		assert.Equal(t, []string{"parse"}, p.texts(".verdict"))
+		assert.Equal(t, []string{"parse (bottleneck) 500175%"}, p.texts(".bottleneck"), "50/s, 0 queued, 1 worker, 75% busy")
+
+		status.Running = false
+		p = at(120*time.Second, 2400, 91*time.Second, 13*time.Second)
+		assert.Contains(t, p.text(), "finished after 2m0s")
+		assert.Contains(t, p.text(), "Pages per second20", "the mean of the whole crawl")
+	})
+}
