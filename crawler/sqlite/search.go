@@ -1,7 +1,8 @@
 package sqlite
 
 import (
-	"errors"
+	"context"
+	"runtime"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
@@ -10,33 +11,57 @@ import (
 	"github.com/braid/braid/crawler/search"
 )
 
-// An indexReader runs one search at a time on its connection. FTS5 finds the
-// matching pages. Ranking and snippets are done here: FTS5's bm25 looks up the
-// length of every match, and its snippet is quadratic in the hits on a page.
-type indexReader struct {
-	sql     statements
-	ranking *ranking // of the search in progress
+// maxSearches returns how many searches may run at a time. Searching is all
+// CPU, and the spares let quick searches past a few slow ones.
+func maxSearches() int { return runtime.GOMAXPROCS(0) + 2 }
+
+// Search implements [store.Reader].
+//
+// FTS5 only finds the matching pages. Its bm25 looks up the length of every
+// match, and its snippet is quadratic in the hits on a page.
+func (s *Store) Search(ctx context.Context, req search.Request) (results search.Results, err error) {
+	query, err := req.Parse()
+	if err != nil {
+		return results, err
+	}
+	if err := s.searches.Acquire(ctx, 1); err != nil {
+		return results, err
+	}
+	defer s.searches.Release(1)
+	err = s.withReader(ctx, func(r *reader) (err error) {
+		results, err = r.search(req, query)
+		return err
+	})
+	return results, err
 }
 
-// newIndexReader takes over conn, even if it fails.
-func newIndexReader(conn *sqlite3.Conn) (*indexReader, error) {
-	r := &indexReader{sql: statements{conn: conn}}
-	err := fts5.RegisterCustom(conn, func(api *fts5.API) error {
+// Hosts implements [store.Reader]. The largest come first.
+func (s *Store) Hosts(ctx context.Context) (hosts []search.Host, err error) {
+	if err := s.searches.Acquire(ctx, 1); err != nil { // a search page asks for both
+		return nil, err
+	}
+	defer s.searches.Release(1)
+	err = s.read(ctx, func(sql *statements) error {
+		return sql.each(`SELECT name, pages FROM index_hosts WHERE pages > 0 ORDER BY pages DESC, name`,
+			func(row *sqlite3.Stmt) {
+				hosts = append(hosts, search.Host{Name: row.ColumnText(0), Pages: row.ColumnInt(1)})
+			})
+	})
+	return hosts, err
+}
+
+// registerRanking gives the reader's connection FTS5 and the function consider.
+func (r *reader) registerRanking() error {
+	return fts5.RegisterCustom(r.sql.conn, func(api *fts5.API) error {
 		return api.CreateFunction("consider", func(row fts5.Context, result sqlite3.Context, _ ...sqlite3.Value) {
 			if err := r.ranking.consider(row); err != nil {
 				result.ResultError(err)
 			}
 		})
 	})
-	if err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return r, nil
 }
 
-func (r *indexReader) close() error { return errors.Join(r.sql.close(), r.sql.conn.Close()) }
-
-func (r *indexReader) search(req search.Request, query search.Query) (search.Results, error) {
+func (r *reader) search(req search.Request, query search.Query) (search.Results, error) {
 	results := search.Results{Hits: []search.Hit{}}
 	if len(query.Include) == 0 {
 		return results, nil
@@ -61,7 +86,7 @@ func (r *indexReader) search(req search.Request, query search.Query) (search.Res
 
 // rank returns the best matches up to the end of the requested page, best
 // first, and how many there are in all.
-func (r *indexReader) rank(req search.Request, query search.Query) (best []scoredDoc, total int, err error) {
+func (r *reader) rank(req search.Request, query search.Query) (best []scoredDoc, total int, err error) {
 	var pages int
 	var meanBody float64
 	err = r.sql.each(`SELECT sum(pages), total(words) / sum(pages) FROM index_hosts`, func(row *sqlite3.Stmt) {

@@ -44,11 +44,11 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	if err != nil {
 		return nil, s.wrap(errors.Join(err, unlock()))
 	}
-	reader, err := s.takeReader()
+	reader, err := s.connectReader()
 	if err != nil {
 		return nil, s.wrap(errors.Join(err, w.sql.disconnect(), unlock()))
 	}
-	return &session{store: s, unlock: unlock, writer: w, reader: reader, leases: map[string]map[int64]bool{}}, nil
+	return &session{store: s, unlock: unlock, writer: w, reader: reader.sql, leases: map[string]map[int64]bool{}}, nil
 }
 
 func (s *session) Claim(ctx context.Context, demand store.Demand) (store.Supply, error) {

@@ -11,19 +11,15 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
+	"golang.org/x/sync/semaphore"
 
-	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
 )
 
-const (
-	busyTimeout = 10 * time.Second
-	idleReaders = 2
-)
+const busyTimeout = 10 * time.Second
 
 var errClosed = errors.New("the store is closed")
 
@@ -31,11 +27,8 @@ var errClosed = errors.New("the store is closed")
 type Store struct {
 	name     string // as the user gave it
 	path     string // absolute, and so never one of SQLite's special names
-	searcher *searcher
-
-	mu     sync.Mutex
-	idle   []*statements // connections for reads other than searches
-	closed bool
+	readers  readerPool
+	searches *semaphore.Weighted // one for each search in progress
 }
 
 var _ store.Store = (*Store)(nil)
@@ -66,8 +59,7 @@ func OpenExisting(ctx context.Context, path string) (*Store, error) {
 
 // newStore returns a Store even with an error.
 func newStore(ctx context.Context, name string) (s *Store, err error) {
-	s = &Store{name: name}
-	s.searcher = newSearcher(s.connectReader)
+	s = &Store{name: name, searches: semaphore.NewWeighted(int64(maxSearches()))}
 	if s.path, err = filepath.Abs(name); err != nil {
 		return s, err
 	}
@@ -121,53 +113,6 @@ func (s *Store) check(sql *statements) error {
 	return err
 }
 
-func (s *Store) connectReader() (*sqlite3.Conn, error) {
-	sql, err := s.connect(0)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(s.check(sql), sql.close()); err != nil {
-		return nil, errors.Join(err, sql.conn.Close())
-	}
-	return sql.conn, nil
-}
-
-// read calls f in a transaction, so that it sees the crawl as of one commit.
-func (s *Store) read(ctx context.Context, f func(*statements) error) error {
-	sql, err := s.takeReader()
-	if err != nil {
-		return s.wrap(err)
-	}
-	defer s.returnReader(sql)
-	return s.wrap(sql.transact(ctx, `BEGIN`, func() error { return f(sql) }))
-}
-
-func (s *Store) takeReader() (*statements, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return nil, errClosed
-	}
-	if last := len(s.idle) - 1; last >= 0 {
-		sql := s.idle[last]
-		s.idle = s.idle[:last]
-		return sql, nil
-	}
-	conn, err := s.connectReader()
-	return &statements{conn: conn}, err
-}
-
-func (s *Store) returnReader(sql *statements) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// A transaction is still open if the caller's loop over Pages panicked.
-	if !s.closed && len(s.idle) < idleReaders && sql.conn.GetAutocommit() {
-		s.idle = append(s.idle, sql)
-		return
-	}
-	_ = sql.disconnect() // it has written nothing
-}
-
 // wrap names the file in an error, unless that is nil or a context's.
 func (s *Store) wrap(err error) error {
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
@@ -176,22 +121,5 @@ func (s *Store) wrap(err error) error {
 	return fmt.Errorf("%s: %w", s.name, err)
 }
 
-// Search implements [store.Reader].
-func (s *Store) Search(ctx context.Context, req search.Request) (search.Results, error) {
-	return s.searcher.search(ctx, req)
-}
-
-// Hosts implements [store.Reader].
-func (s *Store) Hosts(ctx context.Context) ([]search.Host, error) { return s.searcher.hosts(ctx) }
-
 // Close releases the file. Close any session first.
-func (s *Store) Close() error {
-	err := s.searcher.close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, sql := range s.idle {
-		err = errors.Join(err, sql.disconnect())
-	}
-	s.idle, s.closed = nil, true
-	return s.wrap(err)
-}
+func (s *Store) Close() error { return s.wrap(s.readers.close()) }

@@ -85,9 +85,11 @@ func (v *crawlView) measure(past *history, now time.Time) {
 		v.Rate, v.Chart = pageRate(samples), chart(samples)
 		snapshot = since(windowStart(samples).pipeline, snapshot)
 	}
-	v.Stages = stagesOf(snapshot)
-	from, to := loopOf(snapshot)
-	v.Ring = newRing(v.Stages[from:to])
+	if from, to := loopOf(snapshot); from < to {
+		v.Stages = stagesOf(pipeline.Snapshot{Elapsed: snapshot.Elapsed, Stages: snapshot.Stages[from:to]})
+		v.Stages[0].Queued = v.Queued // the queue is in the store, where the pipeline cannot count it
+		v.Ring = newRing(v.Stages)
+	}
 
 	for _, host := range v.Waiting[:min(len(v.Waiting), maxWaits)] {
 		v.Waits = append(v.Waits, wait{host.Host, host.Reason, host.Until.Sub(now)})

@@ -8,13 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/crawler/web"
 	"github.com/braid/braid/pipeline"
 )
 
 func TestCrawlPageShowsRecentRates(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		status := crawler.Status{Running: true}
+		status := crawler.Status{Running: true, Counts: store.Counts{Queued: 1234}}
 		h := web.Handler(nil, web.Options{Status: func() crawler.Status { return status }})
 		// at moves the crawl on to the given totals, and returns the page.
 		at := func(elapsed time.Duration, pages int64, retrieving, parsing time.Duration) page {
@@ -22,7 +23,7 @@ func TestCrawlPageShowsRecentRates(t *testing.T) {
 			status.Elapsed, status.Recorded = elapsed, int(pages)
 			status.Waiting = []crawler.HostWait{{Host: "slow.example", Reason: "Crawl-delay", Until: time.Now().Add(2 * time.Second)}}
 			status.Pipeline = pipeline.Snapshot{Elapsed: elapsed, Stages: []pipeline.StageStats{
-				{ID: 0, Name: "queue", Inputs: []int{2}, Out: pages, Queued: 1234},
+				{ID: 0, Name: "queue", Inputs: []int{2}, Out: pages},
 				{ID: 1, Name: "retrieve", Inputs: []int{0}, Out: pages, Workers: 4, Busy: 4 * retrieving},
 				{ID: 2, Name: "parse", Inputs: []int{1}, Out: pages, Busy: parsing},
 				{ID: 3, Name: "report", Inputs: []int{2}, Out: pages},

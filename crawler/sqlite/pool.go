@@ -1,0 +1,86 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"sync"
+)
+
+// A reader is a connection that only reads. In WAL mode it neither waits for a
+// crawl nor holds one up.
+type reader struct {
+	sql     *statements
+	ranking *ranking // of the search in progress
+}
+
+// read calls f in a transaction, so that it sees the crawl as of one commit.
+func (s *Store) read(ctx context.Context, f func(*statements) error) error {
+	return s.withReader(ctx, func(r *reader) error { return f(r.sql) })
+}
+
+func (s *Store) withReader(ctx context.Context, f func(*reader) error) error {
+	r, err := s.readers.take()
+	if r == nil && err == nil {
+		r, err = s.connectReader()
+	}
+	if err != nil {
+		return s.wrap(err)
+	}
+	defer s.readers.put(r)
+	return s.wrap(r.sql.transact(ctx, `BEGIN`, func() error { return f(r) }))
+}
+
+func (s *Store) connectReader() (*reader, error) {
+	sql, err := s.connect(0)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{sql: sql}
+	if err := errors.Join(s.check(sql), r.registerRanking()); err != nil {
+		return nil, errors.Join(err, sql.disconnect())
+	}
+	return r, nil
+}
+
+// A readerPool keeps readers between uses.
+type readerPool struct {
+	mu     sync.Mutex
+	idle   []*reader // the last used, with the warmest cache, on top
+	closed bool
+}
+
+// take returns an idle reader, or nil if there is none.
+func (p *readerPool) take() (r *reader, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, errClosed
+	}
+	if last := len(p.idle) - 1; last >= 0 {
+		r, p.idle = p.idle[last], p.idle[:last]
+	}
+	return r, nil
+}
+
+// put keeps r for later, or else disconnects it.
+func (p *readerPool) put(r *reader) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// A transaction is still open if its function panicked.
+	if !p.closed && len(p.idle) < maxSearches() && r.sql.conn.GetAutocommit() {
+		p.idle = append(p.idle, r)
+		return
+	}
+	_ = r.sql.disconnect() // it has written nothing
+}
+
+// close disconnects the idle readers now, and the others as they come back.
+func (p *readerPool) close() (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, r := range p.idle {
+		err = errors.Join(err, r.sql.disconnect())
+	}
+	p.idle, p.closed = nil, true
+	return err
+}
