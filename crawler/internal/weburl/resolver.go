@@ -67,10 +67,13 @@ func (b Base) Resolve(ref []byte) (string, bool) {
 	e := slot.Load()
 	if e == nil || e.key != string(key) {
 		e = &entry{key: string(key)}
-		if prefix != "" && isPlainPath(rest) {
+		switch {
+		case prefix != "" && isPlainPath(rest):
 			e.url = e.key
-		} else {
+		case IsFile(prefix):
 			e.url, _ = Resolve(b.url, string(ref))
+		default:
+			e.url, _ = Resolve("", e.key) // spares parsing the base
 		}
 		slot.Store(e)
 	}
@@ -81,8 +84,10 @@ func (b Base) Resolve(ref []byte) (string, bool) {
 // what ref means on this page, and mean it on every page. It gives up on rare
 // forms.
 func (b Base) split(ref []byte) (prefix string, rest []byte, ok bool) {
-	if bytes.HasPrefix(ref, []byte("https://")) || bytes.HasPrefix(ref, []byte("http://")) {
-		return "", ref, true
+	for _, scheme := range [...]string{"https://", "http://", "mailto:", "javascript:", "tel:"} {
+		if bytes.HasPrefix(ref, []byte(scheme)) {
+			return "", ref, true
+		}
 	}
 	prefix, rest = b.dir, ref
 	if rest[0] == '/' {

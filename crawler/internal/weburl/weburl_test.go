@@ -59,7 +59,7 @@ func checkAgainstParser(t *testing.T, resolver *Resolver, ref string) {
 }
 
 func TestResolverAgreesWithTheParser(t *testing.T) {
-	pieces := []string{"../", "./", "/", "/", "a", "b.html", ".", "..", "%2e", "?", "#", " ", "\t", `\`, ":", "|", "C", "http://", "é"}
+	pieces := []string{"../", "./", "/", "/", "a", "b.html", ".", "..", "%2e", "?", "#", " ", "\t", `\`, ":", "|", "C", "http://", "tel:", "é"}
 	random := rand.New(rand.NewPCG(1, 2))
 	var resolver Resolver
 	for range 2000 {
