@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/braid/braid/crawler/postgres"
 	"github.com/braid/braid/crawler/sqlite"
 	"github.com/braid/braid/crawler/store"
 )
@@ -13,14 +14,17 @@ const defaultDatabase = "crawl.db"
 // A database is the value of --db.
 type database string
 
-func (db database) isPostgres() bool {
-	return strings.HasPrefix(string(db), "postgres://") || strings.HasPrefix(string(db), "postgresql://")
-}
+func (db database) isPostgres() bool { return postgres.IsURL(string(db)) }
 
 // open opens the store. Unless create is set, it must hold a crawl already.
 func (db database) open(ctx context.Context, create bool) (store.Store, error) {
 	switch {
-	case db == "" || strings.Contains(string(db), "://"):
+	case db.isPostgres() && create:
+		return postgres.Open(ctx, string(db))
+	case db.isPostgres():
+		return postgres.OpenExisting(ctx, string(db))
+	case db == "" || strings.Contains(string(db), "://") || strings.Contains(string(db), "password="):
+		// Taken for a file's name, it would put a password on the disk and the screen.
 		return nil, usagef("--db takes the name of a file or a postgres:// URL")
 	case create:
 		return sqlite.Open(ctx, string(db))
