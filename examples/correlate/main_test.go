@@ -42,12 +42,13 @@ func TestBadLinesAreNamedAndLoseNothing(t *testing.T) {
 		`{"t":"c"}`, `{"t":"d"}`, `{"t":"b","k":"9007199254740993"}`, strings.Repeat("x", maxLine),
 	}, "\n"), "-key", "k", "-input", "t", "l:a ; b")
 	assert.Contains(t, stdout, `{"key":"9007199254740993","outcome":"matched","labels":["l"],`)
-	assert.Equal(t, `correlate: line 3: unexpected end of JSON input
+	assert.Equal(t, `correlate: line 3: not one valid JSON object: unexpected end of JSON input
 correlate: line 4: not a JSON object
 correlate: line 5: no field "k"
 correlate: line 6: field "k" is null; want a number or a string that is not empty
 correlate: line 7: not UTF-8
-correlate: line 8: the filter has no input "c"; ignoring all such lines
+correlate: line 8: the filter has no input "c"; ignoring its lines
+correlate: line 9: the filter has no input "d"; ignoring its lines
 correlate: line 11: longer than 16 MiB; reading no further
 `, stderr)
 	assert.Equal(t, 1, status)

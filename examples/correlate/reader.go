@@ -18,7 +18,10 @@ import (
 	"github.com/braid/braid/pipeline"
 )
 
-const maxLine = 16 << 20
+const (
+	maxLine    = 16 << 20
+	maxIgnored = 100
+)
 
 type event struct {
 	key, input string
@@ -32,8 +35,8 @@ type reader struct {
 	inputs               []string // of the filter
 	warnings             io.Writer
 
-	failed       bool
-	hasMentioned bool // that some lines are of other inputs
+	failed  bool
+	ignored []string // the other inputs that have been warned of
 }
 
 type line struct {
@@ -55,9 +58,9 @@ func (r *reader) events(in io.Reader) pipeline.Stream[event] {
 			fmt.Fprintf(r.warnings, "correlate: line %d: %v\n", l.number, err)
 		case slices.Contains(r.inputs, e.input):
 			return emit(e)
-		case !r.hasMentioned:
-			r.hasMentioned = true
-			fmt.Fprintf(r.warnings, "correlate: line %d: the filter has no input %q; ignoring all such lines\n", l.number, e.input)
+		case len(r.ignored) < maxIgnored && !slices.Contains(r.ignored, e.input):
+			r.ignored = append(r.ignored, e.input)
+			fmt.Fprintf(r.warnings, "correlate: line %d: the filter has no input %.80q; ignoring its lines\n", l.number, e.input)
 		}
 		return nil
 	})
@@ -91,7 +94,7 @@ func (r *reader) parse(l line) (e event, err error) {
 	}
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(l.text, &fields); err != nil {
-		return e, err
+		return e, fmt.Errorf("not one valid JSON object: %w", err)
 	}
 	e.text = l.text
 	if e.input, err = scalar(fields, r.inputField); err == nil && slices.Contains(r.inputs, e.input) {

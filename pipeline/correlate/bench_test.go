@@ -4,7 +4,6 @@ import (
 	"context"
 	"math/rand/v2"
 	"runtime"
-	"sync"
 	"testing"
 	"time"
 
@@ -186,9 +185,12 @@ func count[T any](n int, item func(int) T) pipeline.Stream[T] {
 func newRequest(i int) request   { return request{i, 1} }
 func newResponse(i int) response { return response{i, 1} }
 
-func joinByStage[K comparable](b *testing.B, requestKey func(request) K, responseKey func(response) K) (sum int) {
-	req := correlate.NewInput("request", count(b.N/2+1, newRequest), requestKey)
-	res := correlate.NewInput("response", count(b.N/2+1, newResponse), responseKey)
+func requestID(r request) int   { return r.id }
+func responseID(r response) int { return r.id }
+
+func pairs(b *testing.B) int { return b.N/2 + 1 }
+
+func joinByStage[K comparable](b *testing.B, req *correlate.Input[K, request], res *correlate.Input[K, response]) (sum int) {
 	require.NoError(b, correlate.Stage(correlate.Config[K, int]{
 		Filter: correlate.MustParse("request + response"),
 		OnMatch: func(_ context.Context, m *correlate.Match[K], emit func(int) error) error {
@@ -205,14 +207,14 @@ func joinByStage[K comparable](b *testing.B, requestKey func(request) K, respons
 	return sum
 }
 
-func feed[T any](producers *sync.WaitGroup, n int, item func(int) T) <-chan T {
+func feed[T any](n int, item func(int) T) <-chan T {
 	ch := make(chan T, 128)
-	producers.Go(func() {
+	go func() {
 		defer close(ch)
 		for i := range n {
 			ch <- item(i)
 		}
-	})
+	}()
 	return ch
 }
 
@@ -223,10 +225,9 @@ type half struct {
 	hasRequest, hasResponse bool
 }
 
-func joinBySelect(b *testing.B, keyed bool) (sum int) {
-	var producers sync.WaitGroup
-	defer producers.Wait()
-	requests, responses := feed(&producers, b.N/2+1, newRequest), feed(&producers, b.N/2+1, newResponse)
+// selectLoop sends its results to out, or adds them up itself if that is nil.
+func selectLoop(b *testing.B, keyed bool, out chan<- int) (sum int) {
+	requests, responses := feed(pairs(b), newRequest), feed(pairs(b), newResponse)
 	done := b.Context().Done()
 	waiting := map[int]half{}
 	var h half
@@ -255,7 +256,14 @@ func joinBySelect(b *testing.B, keyed bool) (sum int) {
 			h.response, h.hasResponse = r, true
 		}
 		if h.hasRequest && h.hasResponse {
-			sum += h.request.size + h.response.status
+			if result := h.request.size + h.response.status; out == nil {
+				sum += result
+			} else {
+				select {
+				case out <- result:
+				case <-done:
+				}
+			}
 			h = half{}
 			delete(waiting, id)
 		} else if keyed {
@@ -265,20 +273,54 @@ func joinBySelect(b *testing.B, keyed bool) (sum int) {
 	return sum
 }
 
-// One op is one event of two producers of different struct types, joined by
-// request + response, with one state or with one for each pair's key. The peer is
-// a select loop over the context and two channels with buffers of 128. It keeps its
-// state in variables or a map, and adds up its results in place of sending them on.
+func selectStage(b *testing.B, keyed bool) (sum int) {
+	results := make(chan int, 128)
+	go func() {
+		defer close(results)
+		selectLoop(b, keyed, results)
+	}()
+	for result := range results {
+		sum += result
+	}
+	return sum
+}
+
+// One op is one event from two producers of different struct types, joined by
+// request + response. The peers are a select loop over the context and two channels
+// with buffers of 128: select sends its results on through a third, and select-inline
+// adds them up itself. In keyed, each pair has a key, and all must find every pair.
+// In channels, the same but braid reads the peers' channels and not iterators. In
+// unkeyed, repeats replace each other, so the number of matches depends on scheduling,
+// and braid, which takes events in runs, has fewer.
 func BenchmarkCorrelatorStage(b *testing.B) {
-	b.Run("unkeyed/braid", func(b *testing.B) {
-		require.Positive(b, joinByStage(b, correlate.NoKey[request], correlate.NoKey[response]))
+	run := func(name string, keyed bool, braid func(*testing.B) int) {
+		contend := func(impl string, join func(*testing.B) int) {
+			b.Run(name+"/"+impl, func(b *testing.B) {
+				if sum := join(b); keyed {
+					require.Equal(b, 2*pairs(b), sum)
+				} else {
+					require.Positive(b, sum)
+				}
+			})
+		}
+		contend("braid", braid)
+		contend("select", func(b *testing.B) int { return selectStage(b, keyed) })
+		contend("select-inline", func(b *testing.B) int { return selectLoop(b, keyed, nil) })
+	}
+	run("unkeyed", false, func(b *testing.B) int {
+		return joinByStage(b,
+			correlate.NewInput("request", count(pairs(b), newRequest), correlate.NoKey),
+			correlate.NewInput("response", count(pairs(b), newResponse), correlate.NoKey))
 	})
-	b.Run("unkeyed/select", func(b *testing.B) { require.Positive(b, joinBySelect(b, false)) })
-	b.Run("keyed/braid", func(b *testing.B) {
-		sum := joinByStage(b, func(r request) int { return r.id }, func(r response) int { return r.id })
-		require.Equal(b, 2*(b.N/2+1), sum)
+	byID := func(b *testing.B, requests pipeline.Stream[request], responses pipeline.Stream[response]) int {
+		return joinByStage(b, correlate.NewInput("request", requests, requestID), correlate.NewInput("response", responses, responseID))
+	}
+	run("keyed", true, func(b *testing.B) int {
+		return byID(b, count(pairs(b), newRequest), count(pairs(b), newResponse))
 	})
-	b.Run("keyed/select", func(b *testing.B) { require.Equal(b, 2*(b.N/2+1), joinBySelect(b, true)) })
+	run("channels", true, func(b *testing.B) int {
+		return byID(b, pipeline.FromChan(feed(pairs(b), newRequest)), pipeline.FromChan(feed(pairs(b), newResponse)))
+	})
 }
 
 type message struct {

@@ -3,6 +3,8 @@ package correlate
 import (
 	"context"
 	"time"
+
+	"github.com/braid/braid/pipeline"
 )
 
 // keyed is one run of a Stage. It has a single machine, and points that at the
@@ -22,6 +24,8 @@ type keyed[K comparable, O any] struct {
 	emit func(O) error
 	err  error
 }
+
+var _ pipeline.Previewer[arrival[int]] = (*keyed[int, int])(nil)
 
 func newKeyed[K comparable, O any](c Config[K, O], initial []cell) *keyed[K, O] {
 	k := &keyed[K, O]{config: c, table: newTable[K](c.Filter, initial, c.Within, c.Gap)}

@@ -167,7 +167,7 @@ func TestStageAgreesWithNaiveInterpreter(t *testing.T) {
 			events := pipeline.From(func(_ context.Context, emit func(event) error) (err error) {
 				for serial := 1; serial <= 100 && err == nil; serial++ {
 					for range rng.IntN(3) {
-						time.Sleep(1)
+						time.Sleep(time.Nanosecond)
 						model.tick()
 					}
 					e := event{rng.IntN(1 + rng.IntN(8)), serial, inputs[rng.IntN(len(inputs))]}

@@ -141,7 +141,7 @@ func TestALoopThatRunsDryGetsThePartialMatches(t *testing.T) {
 
 func TestConcurrentRunsPairEveryKeyAcrossTypes(t *testing.T) {
 	const n = 5000
-	req := correlate.NewInput("request", count(n, newRequest), func(r request) int { return r.id })
+	req := correlate.NewInput("request", count(n, newRequest), requestID)
 	res := correlate.NewInput("response", count(n, func(i int) *response { return &response{id: n - 1 - i} }), func(r *response) int { return r.id })
 	f, err := correlate.Compile(correlate.All(req.Pattern(), res.Pattern()))
 	require.NoError(t, err)
