@@ -11,6 +11,7 @@ import (
 // row of whichever key is to move.
 type keyed[K comparable, O any] struct {
 	config  Config[K, O]
+	sources []Source[K] // by slot
 	table   table[K]
 	machine *Machine[any]
 	row     int // that the machine points at
@@ -27,8 +28,8 @@ type keyed[K comparable, O any] struct {
 
 var _ pipeline.Previewer[arrival[int]] = (*keyed[int, int])(nil)
 
-func newKeyed[K comparable, O any](c Config[K, O], initial []cell) *keyed[K, O] {
-	k := &keyed[K, O]{config: c, table: newTable[K](c.Filter, initial, c.Within, c.Gap)}
+func newKeyed[K comparable, O any](c Config[K, O], initial []cell, sources []Source[K]) *keyed[K, O] {
+	k := &keyed[K, O]{config: c, sources: sources, table: newTable[K](c.Filter, initial, c.Within, c.Gap)}
 	k.machine = NewMachine(c.Filter, k.transform)
 	k.match.trigger = &k.machine.trigger
 	if c.Within > 0 || c.Gap > 0 {
@@ -65,7 +66,7 @@ func (k *keyed[K, O]) Item(ctx context.Context, a arrival[K], emit func(O) error
 }
 
 // Preview implements [pipeline.Previewer].
-func (k *keyed[K, O]) Preview(arrivals []arrival[K]) { k.table.prefetch(arrivals) }
+func (k *keyed[K, O]) Preview(arrivals []arrival[K]) { k.table.prefetch(arrivals, k.sources) }
 
 // Deadline implements [pipeline.Processor].
 func (k *keyed[K, O]) Deadline() time.Time {

@@ -12,6 +12,7 @@ import (
 // A Source brings a [Stage] events with keys of type K. It is an [*Input] or a [*Tagged].
 type Source[K comparable] interface {
 	inputs() []string
+	prefetch(event any)
 	arrivals(*Filter) pipeline.Stream[arrival[K]]
 }
 
@@ -54,6 +55,8 @@ func (in *Input[K, T]) Event(m *Match[K]) (T, bool) { return unbox[T](m.trigger.
 // Events returns all the input's events in m, as [Trigger.Events] does.
 func (in *Input[K, T]) Events(m *Match[K]) []T { return unboxAll[T](m.trigger.Events(in.name)) }
 
+func (*Input[K, T]) prefetch(event any) { load[T](event) }
+
 func (in *Input[K, T]) inputs() []string { return []string{in.name} }
 
 func (in *Input[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
@@ -89,6 +92,8 @@ func (t *Tagged[K, T]) Event(m *Match[K], input string) (T, bool) {
 func (t *Tagged[K, T]) Events(m *Match[K], input string) []T {
 	return unboxAll[T](m.trigger.Events(input))
 }
+
+func (*Tagged[K, T]) prefetch(event any) { load[T](event) }
 
 func (t *Tagged[K, T]) inputs() []string { return t.names }
 

@@ -68,23 +68,33 @@ func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.S
 	for _, label := range c.Aborted {
 		initial.Abort(label)
 	}
+	bySlot := assign(c.Filter, sources)
 	return pipeline.Process(merge(c.Filter, sources), func() pipeline.Processor[arrival[K], O] {
-		return newKeyed(c, initial.cells)
+		return newKeyed(c, initial.cells, bySlot)
 	}).Named("Correlate")
 }
 
-func merge[K comparable](f *Filter, sources []Source[K]) pipeline.Stream[arrival[K]] {
-	fed := map[string]bool{}
-	streams := make([]pipeline.Stream[arrival[K]], len(sources))
-	for i, source := range sources {
-		streams[i] = source.arrivals(f)
+// assign returns the source of each slot.
+func assign[K comparable](f *Filter, sources []Source[K]) []Source[K] {
+	bySlot := make([]Source[K], f.leaves)
+	for _, source := range sources {
 		for _, name := range source.inputs() {
-			require(!fed[name], fmt.Sprintf("Stage: input %q has two sources", name))
-			fed[name] = true
+			for _, at := range f.input(name).mentions {
+				require(bySlot[at.slot] == nil, fmt.Sprintf("Stage: input %q has two sources", name))
+				bySlot[at.slot] = source
+			}
 		}
 	}
 	for _, name := range f.inputs.list {
-		require(fed[name], fmt.Sprintf("Stage: input %q has no source", name))
+		require(bySlot[f.input(name).mentions[0].slot] != nil, fmt.Sprintf("Stage: input %q has no source", name))
+	}
+	return bySlot
+}
+
+func merge[K comparable](f *Filter, sources []Source[K]) pipeline.Stream[arrival[K]] {
+	streams := make([]pipeline.Stream[arrival[K]], len(sources))
+	for i, source := range sources {
+		streams[i] = source.arrivals(f)
 	}
 	if len(streams) == 1 {
 		return streams[0]
