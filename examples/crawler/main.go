@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -65,8 +66,7 @@ func run(args []string) int {
 	} else if err == nil {
 		return 0
 	}
-	message := strings.Join(strings.Fields(export.Plain(err.Error())), " ")
-	message = strings.TrimPrefix(message, "crawler: ")
+	message := oneLine(err)
 	if _, ok := errors.AsType[usageError](err); ok || !accepted {
 		fmt.Fprintf(os.Stderr, "crawler: %s (see '%s --help')\n", message, cmd.CommandPath())
 		return exitUsage
@@ -78,8 +78,15 @@ func run(args []string) int {
 	return exitFailed
 }
 
-// noArgs is cobra.NoArgs, except that it does not repeat the argument, which
-// may be a database URL with a password.
+// oneLine returns err's message without line breaks, and without the credentials
+// of any URL that it repeats from the command line.
+func oneLine(err error) string {
+	message := strings.NewReplacer("\n\n", ". ", "\n\t", " ", "\n", "; ").Replace(strings.TrimSpace(err.Error()))
+	message = regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(message, "://")
+	return export.Plain(message)
+}
+
+// noArgs is cobra.NoArgs with a hint at what was probably meant.
 func noArgs(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
 		return usagef("%s takes no arguments; name the crawl with --db", cmd.Name())

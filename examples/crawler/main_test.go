@@ -108,6 +108,7 @@ func TestAMistakeGetsOneLineAndAStatus(t *testing.T) {
 		line, cause string
 	}{
 		{2, "crawll", "crawl"},
+		{2, "postgres://ann:secret@h/", "unknown command"},
 		{2, "crawl", "name a URL"},
 		{2, "crawl --nonsense", "--nonsense"},
 		{2, "crawl http://ann:secret@[", "bad seed"},

@@ -48,8 +48,10 @@ func (p *progress) show(status func() crawler.Status) (hide func()) {
 			case <-done:
 				return
 			case <-ticker.C:
-				s := status()
-				p.update(describeProgress(s, meter.add(s)))
+				// A crawl that never gets going leaves only its error in a log.
+				if s := status(); p.live || len(s.Outcomes) > 0 {
+					p.update(describeProgress(s, meter.add(s)))
+				}
 			}
 		}
 	})

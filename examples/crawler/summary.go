@@ -54,8 +54,12 @@ func printHints(db database, config crawler.Config, s crawler.Status, interrupte
 	case interrupted:
 		note("Run the same command to resume.")
 		return
-	case s.Outcomes[store.Skipped] > 0 || s.Queued > 0 && s.Requested() >= max(config.MaxPages, 1):
-		note("To take up what a limit left out, run again with a higher --max-pages, --max-depth or --trap-budget.")
+	case s.Requested() == 0 && s.Outcomes[store.Blocked] > 0:
+		note("The site's robots.txt does not allow %s there.", config.UserAgent)
+	case s.Outcomes[store.Skipped] > 0:
+		note("If a limit left out pages that you want, run again with a higher --max-pages, --max-depth or --trap-budget.")
+	case s.Outcomes[store.Throttled] > 0:
+		note("Run again later for the throttled pages, perhaps with a --delay.")
 	case visited(s) == 0 && !config.Refresh:
 		note("To look for changes, run again with --refresh.")
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -215,6 +216,38 @@ func TestFailuresArePassingOrLasting(t *testing.T) {
 	resp := getFrom(t, Config{Timeout: 20 * time.Millisecond}, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	require.ErrorIs(t, resp.Err, ErrTimeout)
 	assert.True(t, resp.Passing && !resp.Truncated)
+}
+
+func TestTLSFailuresLastAndNameTheirCause(t *testing.T) {
+	secure := httptest.NewUnstartedServer(http.NotFoundHandler())
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
+	secure.StartTLS()
+	defer secure.Close()
+	plain := strings.Replace(serve(t, http.NotFound), "http:", "https:", 1)
+	for u, cause := range map[string]string{secure.URL + "/": "certificate", plain + "/": "speaks http"} {
+		resp := open(t, Config{Seeds: []Seed{{URL: u}}}).Get(t.Context(), Request{URL: u})
+		assert.ErrorContains(t, resp.Err, cause)
+		assert.False(t, resp.Passing)
+	}
+}
+
+func TestHTTP2IsUsedWhereOffered(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/abort" {
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprint(w, "<p>", r.Proto, " ", r.RequestURI)
+	}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+	client := open(t, Config{Seeds: []Seed{{URL: server.URL + "/"}}})
+	client.transport.(*http.Transport).TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
+	for _, target := range []string{"/a|b?flag", "//a|b"} {
+		resp := client.Get(t.Context(), Request{URL: server.URL + target})
+		assert.Equal(t, "<p>HTTP/2.0 "+target, string(resp.Body), resp.Err)
+	}
+	assert.True(t, client.Get(t.Context(), Request{URL: server.URL + "/abort"}).Passing)
 }
 
 func TestRetryAfterIsSecondsOrADate(t *testing.T) {

@@ -3,7 +3,6 @@ package fetch
 import (
 	"bufio"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -63,7 +61,7 @@ func (c *Client) getHTTP(ctx context.Context, req Request) (resp Response) {
 			err = fmt.Errorf("%w after %v", ErrTimeout, c.config.Timeout)
 			resp.Truncated = len(resp.Body) > 0
 		}
-		resp.Err, resp.Passing = err, !resp.Truncated && mayPass(err)
+		resp.Err, resp.Passing = explain(err), !resp.Truncated && mayPass(err)
 	}
 	return resp
 }
@@ -191,56 +189,4 @@ func printable(value string) string {
 		return ""
 	}
 	return value
-}
-
-// retryAfter reads Retry-After, which holds seconds or a date. A date is
-// compared with the server's own clock where that is known.
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if value == "" {
-		return 0
-	}
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second
-	}
-	then, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	now, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return max(then.Sub(now), 0)
-}
-
-func statusMayPass(status int) bool {
-	switch status {
-	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
-		return true
-	case http.StatusNotImplemented, http.StatusHTTPVersionNotSupported:
-		return false
-	}
-	return status/100 == 5
-}
-
-// mayPass reports whether err is trouble on the network, as opposed to an
-// answer that will be the same next time.
-func mayPass(err error) bool {
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return !dns.IsNotFound
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok || errors.Is(err, ErrPrivate) {
-		return false
-	}
-	if _, ok := errors.AsType[net.Error](err); ok {
-		return true
-	}
-	if errors.Is(err, ErrTimeout) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return true
-	}
-	// net/http exports no types for a connection or stream that the server gave up.
-	message := err.Error()
-	return strings.Contains(message, "server closed idle connection") || strings.Contains(message, "stream error") ||
-		strings.Contains(message, "GOAWAY") || strings.Contains(message, "connection lost")
 }
