@@ -134,16 +134,30 @@ func newClient(config Config, network network) (*Client, error) {
 	if c.transport != nil {
 		network = network.withoutLookups()
 	}
-	c.guard = newGuard(config, network)
+	c.guard = &guard{network: network}
 	if c.transport == nil {
 		c.proxy = network.proxy
 		c.transport = newTransport(config, c.guard)
 	}
-	var err error
-	if c.folders, err = findFolders(config.Seeds); err != nil {
-		return nil, err
+	for _, seed := range config.Seeds {
+		c.Allow(seed.URL)
+	}
+	for _, host := range config.Hosts {
+		if !strings.HasPrefix(host, "*") { // anybody might own a subdomain
+			c.guard.name((&url.URL{Host: host}).Hostname())
+		}
 	}
 	return c, nil
+}
+
+// Allow lets the Client reach a further seed: its folder, or its host even if
+// that is private. The seed gets no headers or credentials.
+func (c *Client) Allow(seedURL string) {
+	if weburl.IsFile(seedURL) {
+		c.folders.add(weburl.FilePath(weburl.Dir(seedURL)))
+	} else {
+		c.guard.name(weburl.Hostname(seedURL))
+	}
 }
 
 func (c *Client) prepareHeaders() error {

@@ -14,38 +14,33 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
-// folders holds the path of each folder that a seed names or lies in, outermost first.
-type folders []string
+// folders holds each folder that a seed names or lies in.
+type folders struct {
+	mu    sync.RWMutex
+	paths []string // sorted, so that a folder comes before those inside it
+}
 
-func findFolders(seeds []Seed) (folders, error) {
-	var found folders
-	for _, seed := range seeds {
-		if weburl.IsFile(seed.URL) {
-			found = append(found, weburl.FilePath(weburl.Dir(seed.URL)))
-		}
+func (f *folders) add(path string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if i, found := slices.BinarySearch(f.paths, path); !found {
+		f.paths = slices.Insert(f.paths, i, path)
 	}
-	slices.Sort(found)
-	found = slices.Compact(found)
-	for _, folder := range found {
-		root, err := os.OpenRoot(folder)
-		if err != nil {
-			return nil, err
-		}
-		root.Close()
-	}
-	return found, nil
 }
 
 // open returns the folder that holds the file URL u, and u's name within it.
 // Going through an os.Root keeps symbolic links from leading out.
-func (f folders) open(u string) (*os.Root, string, error) {
+func (f *folders) open(u string) (*os.Root, string, error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
 	path := weburl.FilePath(u)
-	for _, folder := range f {
+	for _, folder := range f.paths {
 		if name, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(name) {
 			root, err := os.OpenRoot(folder)
 			return root, name, err
@@ -56,8 +51,12 @@ func (f folders) open(u string) (*os.Root, string, error) {
 
 // getFile answers as a web server for the folder would.
 func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
-	err := c.readFile(ctx, req, &resp)
-	switch {
+	root, name, err := c.folders.open(req.URL)
+	if err != nil {
+		return Response{Err: err} // no 404: a disk that is not mounted has not lost its pages
+	}
+	defer root.Close()
+	switch err := c.readFile(ctx, root, name, req, &resp); {
 	case err == nil:
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		resp.Status = http.StatusNotFound
@@ -71,12 +70,7 @@ func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
 	return resp
 }
 
-func (c *Client) readFile(ctx context.Context, req Request, resp *Response) error {
-	root, name, err := c.folders.open(req.URL)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+func (c *Client) readFile(ctx context.Context, root *os.Root, name string, req Request, resp *Response) error {
 	info, err := root.Stat(name)
 	if err != nil {
 		return err

@@ -38,6 +38,14 @@ func TestAFolderAnswersLikeAServer(t *testing.T) {
 	assert.Equal(t, 304, client.Get(t.Context(), Request{URL: seed + "a.html", ETag: get("a.html").ETag}).Status)
 }
 
+func TestAMissingFolderIsNotAMissingPage(t *testing.T) {
+	client, dir, seed := folderSite(t)
+	require.NoError(t, os.RemoveAll(dir))
+	resp := client.Get(t.Context(), Request{URL: seed + "a.html"})
+	require.ErrorIs(t, resp.Err, os.ErrNotExist)
+	assert.Zero(t, resp.Status)
+}
+
 func TestNothingOutsideTheFolderIsRead(t *testing.T) {
 	client, dir, seed := folderSite(t)
 	refs := []string{"../secret.html", "../site2/secret.html", "..%2Fsecret.html", "sub%2F..%2F..%2Fsecret.html"}

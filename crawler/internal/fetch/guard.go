@@ -42,27 +42,28 @@ func (n network) withoutLookups() network {
 //
 // A private address may be used for a host that the user named, provided that
 // the host was private when first looked up: a public site cannot turn inwards
-// by changing its DNS. If every seed is private the crawl is an internal one,
-// and may use other private addresses too, except link-local ones, where cloud
-// machines keep their credentials.
+// by changing its DNS. If every named host is private the crawl is an internal
+// one, and may use other private addresses too, except link-local ones, where
+// cloud machines keep their credentials.
 type guard struct {
 	network network
-	seeds   []string // host names
-	named   map[string]bool
-	private sync.Map // for named hosts: whether the first lookup gave only private addresses
+	named   sync.Map // the host names that the user gave, each with its kind
 }
 
-func newGuard(config Config, network network) *guard {
-	g := &guard{network: network, named: make(map[string]bool)}
-	for _, seed := range config.Seeds {
-		if host := weburl.Hostname(seed.URL); host != "" && !g.named[host] {
-			g.seeds, g.named[host] = append(g.seeds, host), true
-		}
-	}
-	for _, host := range config.Hosts {
-		g.named[(&url.URL{Host: host}).Hostname()] = true
-	}
-	return g
+// A hostKind is what the first lookup of a named host gave.
+type hostKind int
+
+const (
+	unknownHost hostKind = iota // no answer yet, which counts as public
+	publicHost
+	privateHost // nothing but private addresses
+)
+
+func (g *guard) name(hostname string) { g.named.LoadOrStore(hostname, unknownHost) }
+
+func (g *guard) isNamed(hostname string) bool {
+	_, named := g.named.Load(hostname)
+	return named
 }
 
 // dial connects to an address that it has checked itself, so that no second
@@ -89,7 +90,7 @@ func (g *guard) dial(ctx context.Context, network, address string) (net.Conn, er
 // check is for a request that a proxy or a custom transport will connect. They
 // may pick any of the host's addresses, and may know names that are unknown here.
 func (g *guard) check(ctx context.Context, host string) error {
-	if g.named[host] {
+	if g.isNamed(host) {
 		return nil
 	}
 	addrs, _ := g.resolve(ctx, host)
@@ -117,9 +118,11 @@ func (g *guard) resolve(ctx context.Context, host string) ([]netip.Addr, error) 
 			addrs = append(addrs, addr.Unmap())
 		}
 	}
-	if g.named[host] {
-		g.private.LoadOrStore(host, !slices.ContainsFunc(addrs, isPublic))
+	kind := privateHost
+	if slices.ContainsFunc(addrs, isPublic) {
+		kind = publicHost
 	}
+	g.named.CompareAndSwap(host, unknownHost, kind)
 	return addrs, nil
 }
 
@@ -127,20 +130,26 @@ func (g *guard) permits(ctx context.Context, host string, addr netip.Addr) bool 
 	switch {
 	case isPublic(addr):
 		return true
-	case g.named[host]:
+	case g.isNamed(host):
 		return g.startedPrivate(ctx, host)
-	case addr.IsLinkLocalUnicast() || len(g.seeds) == 0:
+	case addr.IsLinkLocalUnicast():
 		return false
 	}
-	return !slices.ContainsFunc(g.seeds, func(seed string) bool { return !g.startedPrivate(ctx, seed) })
+	internal := false
+	for named := range g.named.Range {
+		if internal = g.startedPrivate(ctx, named.(string)); !internal {
+			break
+		}
+	}
+	return internal
 }
 
 func (g *guard) startedPrivate(ctx context.Context, named string) bool {
-	if _, known := g.private.Load(named); !known {
-		_, _ = g.resolve(ctx, named) // a host that cannot be found counts as public
+	if kind, _ := g.named.Load(named); kind == unknownHost {
+		_, _ = g.resolve(ctx, named) // a failure leaves it unknown
 	}
-	private, _ := g.private.Load(named)
-	return private == true
+	kind, _ := g.named.Load(named)
+	return kind == privateHost
 }
 
 var (

@@ -98,6 +98,20 @@ func TestASeedOpensOnlyItsOwnHostUnlessAllArePrivate(t *testing.T) {
 	assert.Equal(t, "refused", get("169.254.0.1"))
 }
 
+func TestALaterSeedCountsLikeTheFirst(t *testing.T) {
+	client, err := newClient(Config{Seeds: []Seed{{URL: "http://inside.test/"}}}, newFakeNetwork().network())
+	require.NoError(t, err)
+	defer client.Close()
+	refused := func() bool {
+		return errors.Is(client.Get(t.Context(), Request{URL: "http://10.0.0.9/"}).Err, ErrPrivate)
+	}
+	assert.False(t, refused())
+	client.Allow("http://public.test/")
+	assert.True(t, refused())
+	client.Allow("http://10.0.0.9/")
+	assert.False(t, refused())
+}
+
 func TestBehindAProxyTheTargetIsCheckedFirst(t *testing.T) {
 	fake := newFakeNetwork()
 	fake.proxy = &url.URL{Scheme: "http", Host: "10.9.9.9:3128"}
