@@ -1,0 +1,261 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/internal/pgtest"
+)
+
+const fleetDelay = 200 * time.Millisecond
+
+// An archive is some hosts whose numbered pages go on until the test ends them.
+// It notes which worker asks for what.
+type archive struct {
+	shell
+	origins []string
+
+	mu       sync.Mutex
+	reached  map[string]int // by origin, the highest page that has been linked to
+	ended    bool           // no higher one will be
+	requests []request
+}
+
+type request struct {
+	at           time.Time
+	origin, from string
+}
+
+func (sh shell) archive(hosts int) *archive {
+	a := &archive{shell: sh, reached: map[string]int{}}
+	for range hosts {
+		a.origins = append(a.origins, sh.serve(a.servePage))
+	}
+	return a
+}
+
+func (a *archive) servePage(w http.ResponseWriter, r *http.Request) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	page, err := strconv.Atoi(r.URL.Path[1:])
+	origin := "http://" + r.Host
+	a.requests = append(a.requests, request{time.Now(), origin, r.UserAgent()})
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html")
+	fmt.Fprintf(w, `<a href="0">first</a> of %s%s`, r.Host, r.URL.Path)
+	if !a.ended {
+		a.reached[origin] = max(a.reached[origin], page+1)
+	}
+	if page < a.reached[origin] {
+		fmt.Fprintf(w, ` <a href="%d">next</a>`, page+1)
+	}
+}
+
+// worker starts a crawl of origins that signs its requests with name.
+func (a *archive) worker(db, name string, origins ...string) *process {
+	args := []string{"crawl", "--db", db, "--verbose", "--user-agent", name, "--delay", fleetDelay.String()}
+	for _, origin := range origins {
+		args = append(args, origin+"/0")
+	}
+	p := a.command(args...)
+	require.NoError(a, p.Start())
+	return p
+}
+
+// awaitVisits waits until a worker has asked for pages of so many hosts, and
+// returns how long that took.
+func (a *archive) awaitVisits(name string, hosts int) time.Duration {
+	a.Helper()
+	start := time.Now()
+	require.Eventually(a, func() bool {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		visited := map[string]bool{}
+		for _, r := range a.requests {
+			if r.from == name && r.at.After(start) {
+				visited[r.origin] = true
+			}
+		}
+		return len(visited) >= hosts
+	}, time.Minute, 20*time.Millisecond, "%s should get %d hosts", name, hosts)
+	return time.Since(start)
+}
+
+// assertPolite checks that the requests so far kept the delay, whoever made them.
+func (a *archive) assertPolite() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	previous := map[string]request{}
+	for _, r := range a.requests {
+		before := previous[r.origin]
+		assert.GreaterOrEqual(a, r.at.Sub(before.at), fleetDelay, "%+v after %+v", r, before)
+		previous[r.origin] = r
+	}
+}
+
+var recorded = regexp.MustCompile(`(?m)^ok +200 (\S+)$`)
+
+// finish ends the hosts' pages, waits for the living workers, and checks that
+// the crawl has every page and that no two workers recorded the same one.
+func (a *archive) finish(db string, living []*process, gone ...*process) {
+	a.mu.Lock()
+	a.ended = true
+	var want []string
+	for _, origin := range a.origins {
+		for page := range a.reached[origin] + 1 {
+			want = append(want, fmt.Sprint(origin, "/", page))
+		}
+	}
+	a.mu.Unlock()
+	for _, p := range living {
+		a.expect(0, p)
+	}
+
+	exported := a.objects(0, "export", "--db", db)
+	assert.ElementsMatch(a, want, slices.Collect(maps.Keys(exported)))
+	assert.Len(a, a.objects(0, "search", "first", "--json", "--limit", "10000", "--db", db), len(want))
+	reported := map[string]bool{}
+	for _, p := range slices.Concat(living, gone) {
+		output := p.stdout.String() + p.stderr.String()
+		assert.NotContains(a, output, pgtest.Password)
+		for _, line := range recorded.FindAllStringSubmatch(output, -1) {
+			assert.False(a, reported[line[1]], "%s was recorded twice", line[1])
+			reported[line[1]] = true
+		}
+	}
+	assert.Greater(a, len(reported), len(want)/2)
+}
+
+func TestFleetOutlivesWorkersThatLeaveDieAndFreeze(t *testing.T) {
+	sh := newShell(t)
+	db, a := pgtest.Start(t).URL(t), sh.archive(4)
+	killed := a.worker(db, "killed", a.origins...)
+	a.awaitVisits("killed", 4)
+	frozen, leaver, survivor := a.worker(db, "frozen", a.origins...), a.worker(db, "leaver"), a.worker(db, "survivor")
+	for _, name := range []string{"frozen", "leaver", "survivor", "killed"} {
+		a.awaitVisits(name, 1)
+	}
+
+	require.NoError(t, leaver.Process.Signal(os.Interrupt))
+	sh.expect(exitInterrupted, leaver)
+	require.NoError(t, frozen.Process.Signal(syscall.SIGSTOP))
+	require.NoError(t, killed.Process.Kill())
+	sh.expect(-1, killed)
+	assert.Less(t, a.awaitVisits("survivor", 4), 15*time.Second)
+	a.assertPolite()
+
+	require.NoError(t, frozen.Process.Signal(syscall.SIGCONT))
+	a.awaitVisits("frozen", 2)
+	a.finish(db, []*process{frozen, survivor}, leaver, killed)
+}
+
+func TestFleetThatStartsTogetherWaitsOutDatabaseRestarts(t *testing.T) {
+	sh := newShell(t)
+	cluster := pgtest.Start(t)
+	db, a := cluster.URL(t), sh.archive(2)
+	workers := []*process{a.worker(db, "one", a.origins...), a.worker(db, "two", a.origins...)}
+	for _, stop := range []func(testing.TB){cluster.Stop, cluster.Crash} {
+		a.awaitVisits("one", 1)
+		a.awaitVisits("two", 1)
+		stop(t)
+		time.Sleep(3 * fleetDelay) // so that commits meet the outage
+		cluster.Resume(t)
+	}
+	a.awaitVisits("one", 1)
+	a.finish(db, workers)
+}
+
+func TestSeedOfAWorkerThatLeftIsCrawledByTheOthers(t *testing.T) {
+	sh := newShell(t)
+	db, a := pgtest.Start(t).URL(t), sh.archive(2)
+	first := a.worker(db, "first", a.origins[0])
+	a.awaitVisits("first", 1)
+	second := a.worker(db, "second", a.origins[1])
+	a.awaitVisits("second", 1)
+	require.NoError(t, second.Process.Signal(os.Interrupt))
+	sh.expect(exitInterrupted, second)
+	a.awaitVisits("first", 2)
+	a.finish(db, []*process{first}, second)
+}
+
+func TestCommandsAnswerOnPostgresAsOnSQLite(t *testing.T) {
+	sh := newShell(t)
+	db := pgtest.Start(t).URL(t)
+	var mu sync.Mutex
+	site := map[string]string{
+		"/":      `<title>Home</title><a href=cafe>a</a> <a href=tokyo>b</a> <a href=copy>c</a> <a href=old>d</a> <a href=missing>e</a>`,
+		"/cafe":  `<title>Café</title>Crème brûlée with java.util.HashMap in c++`,
+		"/tokyo": `<title>東京</title>東京都に住む and crème`,
+		"/copy":  `<title>東京</title>東京都に住む and crème`,
+		"/old":   `<title>Old</title>obsolete`,
+	}
+	origin := sh.serve(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		pages(site)(w, r)
+	})
+	// both runs a command on each store, and returns what it prints on either.
+	both := func(status int, args ...string) map[string]object {
+		t.Helper()
+		onSQLite, onPostgres := sh.objects(status, args...), sh.objects(status, append(args, "--db", db)...)
+		for _, o := range slices.Concat(slices.Collect(maps.Values(onSQLite)), slices.Collect(maps.Values(onPostgres))) {
+			delete(o, "score")
+			delete(o, "fetched")
+		}
+		assert.Equal(t, onSQLite, onPostgres, args)
+		return onPostgres
+	}
+
+	assert.NotContains(t, sh.run(1, "search", "x", "--db", db).stderr.String(), pgtest.Password)
+	both(0, "crawl", origin)
+	assert.Len(t, both(0, "export"), 6)
+	assert.Len(t, both(1, "broken", "--json"), 1)
+	assert.Len(t, both(0, "search", "--json", `CREME -"hash map" a*`), 1)
+	assert.Len(t, both(0, "search", "--json", "京都"), 1)
+
+	mu.Lock()
+	delete(site, "/old")
+	site["/tokyo"], site["/new"] = `<title>Moved</title><a href=new>fresh</a>`, "<title>New</title>fresh"
+	mu.Unlock()
+	both(0, "crawl", "--refresh")
+	assert.Len(t, both(0, "export"), 7)
+	assert.Empty(t, both(0, "search", "--json", "obsolete"))
+	assert.Contains(t, both(0, "search", "--json", "京都"), origin+"/copy")
+
+	server := sh.command("serve", "--addr", "127.0.0.1:0", "--db", db)
+	server.Stderr = nil
+	stderr, err := server.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, server.Start())
+	line, err := bufio.NewReader(stderr).ReadString('\n')
+	require.NoError(t, err)
+	assert.NotContains(t, line, pgtest.Password)
+	response, err := http.Get(strings.TrimSuffix(regexp.MustCompile(`http://127\S+`).FindString(line), "/") + "/?q=brulee")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	assert.Contains(t, string(body), "Café")
+	require.NoError(t, server.Process.Signal(os.Interrupt))
+	sh.expect(exitInterrupted, server)
+}
