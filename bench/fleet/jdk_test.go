@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid/braid/bench/internal/sites"
@@ -63,6 +64,37 @@ func BenchmarkPostgresCrawl(b *testing.B) {
 			b.ReportMetric(float64(pages)/b.Elapsed().Seconds(), "pages/s")
 		})
 	}
+}
+
+// One op crawls the JDK documentation while PostgreSQL times its functions. locked-ns
+// is the time for each page that a commit spends under the lock which all
+// workers share, and bytes/page the size of all tables and indexes.
+func BenchmarkPostgresCostPerPage(b *testing.B) {
+	seed := sites.JDK.Serve(b)
+	b.Run("jdk/braid", func(b *testing.B) {
+		for b.Loop() {
+			url := pgtest.URL(b)
+			st, err := postgres.Open(b.Context(), url+"&track_functions=pl")
+			require.NoError(b, err)
+			pages := float64(crawl(b, st, seed))
+			require.NoError(b, st.Close())
+
+			conn, err := pgx.Connect(b.Context(), url)
+			require.NoError(b, err)
+			var others int
+			var lockedMillis, bytes float64
+			for others = 1; others > 0; { // a backend reports its times as it exits
+				require.NoError(b, conn.QueryRow(b.Context(), `
+					SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend' AND datname = current_database()`).Scan(&others))
+			}
+			require.NoError(b, conn.QueryRow(b.Context(), `
+				SELECT (SELECT total_time FROM pg_stat_user_functions WHERE funcname = 'finish'),
+					(SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables)`).Scan(&lockedMillis, &bytes))
+			require.NoError(b, conn.Close(b.Context()))
+			b.ReportMetric(lockedMillis*1e6/pages, "locked-ns")
+			b.ReportMetric(bytes/pages, "bytes/page")
+		}
+	})
 }
 
 // One op is the median search, for the top ten with snippets, of the JDK

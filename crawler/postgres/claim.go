@@ -54,19 +54,29 @@ func (w *session) Claim(ctx context.Context, demand store.Demand) (store.Supply,
 	}
 	w.holdings.receive(r, c.leased, c.supply.Tasks)
 	w.lastSeed = c.lastSeed
-	w.hungry.Store(len(c.leased) < demand.Hosts)
+	if demand.PerHost > 0 { // otherwise the worker is only looking
+		w.hungry.Store(len(c.leased) < demand.Hosts)
+	}
 	return c.supply, nil
 }
 
-// lease gives hosts back and takes others. It frees every host that the worker
-// does not know it has, which undoes an attempt whose answer was lost.
+// lease gives hosts back and takes others, up to the worker's share. It frees
+// every host that the worker does not know it has, which undoes an attempt whose
+// answer was lost.
 func (w *session) lease(ctx context.Context, c *claim) error {
 	if len(c.released) == 0 && c.hosts == 0 {
 		return nil
 	}
+	f, err := w.survey(ctx)
+	if err != nil {
+		return err
+	}
+	staying := slices.DeleteFunc(f.mine, func(host int64) bool { return slices.Contains(c.released, host) })
+	room := max(0, min(c.hosts, f.share()-len(staying)))
+
 	var batch pgx.Batch
 	batch.Queue("SELECT free_hosts($1, $2, $3, $4)", w.id, c.kept, c.released, c.pauses)
-	batch.Queue("SELECT lease_hosts($1, $2, $3)", w.id, c.hosts, c.kept).QueryRow(func(row pgx.Row) error {
+	batch.Queue("SELECT lease_hosts($1, $2, $3)", w.id, room, c.kept).QueryRow(func(row pgx.Row) error {
 		return row.Scan(&c.taken)
 	})
 	return w.pool.SendBatch(ctx, &batch).Close()

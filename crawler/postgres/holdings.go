@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -22,7 +21,6 @@ type holdings struct {
 	term     context.Context
 	endTerm  context.CancelFunc
 	deadline time.Time // zero between terms
-	share    int       // the most hosts with work that the worker should have
 }
 
 type holding struct {
@@ -33,7 +31,7 @@ type holding struct {
 }
 
 func newHoldings() *holdings {
-	h := &holdings{hosts: make(map[string]*holding), share: math.MaxInt}
+	h := &holdings{hosts: make(map[string]*holding)}
 	h.term, h.endTerm = context.WithCancel(context.Background())
 	return h
 }
@@ -83,16 +81,14 @@ func (h *holdings) nextTerm() {
 	h.deadline = time.Time{}
 }
 
-// limit sets the worker's share and, if shed is set, lets go of the busy hosts
-// beyond it.
-func (h *holdings) limit(share int, busy []int64, shed bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.share = share
-	if !shed || len(busy) <= share {
+// shed lets go of all but share of the busy hosts.
+func (h *holdings) shed(busy []int64, share int) {
+	if len(busy) <= share {
 		return
 	}
 	slices.Sort(busy)
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	for _, host := range h.hosts {
 		if _, isBusy := slices.BinarySearch(busy, host.id); isBusy && !host.leaving {
 			if share--; share < 0 {
@@ -120,7 +116,6 @@ func (h *holdings) prepare(demand store.Demand) request {
 	defer h.mu.Unlock()
 	h.checkDeadline()
 	r := request{term: h.term, kept: make([]int64, 0, len(h.hosts))}
-	working := 0
 	for name, host := range h.hosts {
 		if pause, ok := demand.Release[name]; ok {
 			r.released, r.pauses = append(r.released, host.id), append(r.pauses, pause)
@@ -128,16 +123,13 @@ func (h *holdings) prepare(demand store.Demand) request {
 			continue
 		}
 		r.kept = append(r.kept, host.id)
-		if len(host.out) > 0 {
-			working++
-		}
 		if n := demand.More[name]; n > 0 && !host.leaving {
 			r.more, r.wanted = append(r.more, host.id), append(r.wanted, n)
 			r.out = slices.AppendSeq(r.out, maps.Keys(host.out))
 		}
 	}
 	if !h.deadline.IsZero() {
-		r.hosts = max(0, min(demand.Hosts, h.share-working))
+		r.hosts = demand.Hosts
 	}
 	return r
 }

@@ -2,11 +2,7 @@ package postgres
 
 import (
 	"context"
-	"math"
-	"slices"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // pollInterval is how soon a worker learns what the others have done. Polling
@@ -48,55 +44,9 @@ func (k *keeper) tend(ctx context.Context) error {
 		k.lastBeat, k.wasHungry = sent, hungry
 		k.holdings.extend(sent.Add(ttl - ttl/10)) // a margin for clock rates, and for a request to set out
 	}
-
-	// A worker that has missed a few beats is owed no hosts. Counting free hosts
-	// stops where there are plenty for all.
-	rows, _ := k.pool.Query(ctx, `
-		SELECT id = $1, hungry, ARRAY(SELECT host FROM leases WHERE worker = w.id AND busy),
-			(SELECT count(*) FROM (SELECT FROM leases WHERE busy AND worker IS NULL ORDER BY not_before LIMIT $3) free)
-		FROM workers w WHERE id = $1 OR seen > clock_timestamp() - $2::interval`, k.id, ttl/4, plenty)
-	var (
-		f           fleet
-		me, hungry  bool
-		hosts, mine []int64
-	)
-	_, err := pgx.ForEachRow(rows, []any{&me, &hungry, &hosts, &f.free}, func() error {
-		f.workers++
-		f.leased += len(hosts)
-		if me {
-			mine = hosts
-		} else if hungry {
-			f.hungry = append(f.hungry, len(hosts))
-		}
-		return nil
-	})
-	if err == nil {
-		k.holdings.limit(f.share(), mine, f.free == 0)
+	f, err := k.survey(ctx)
+	if err == nil && f.free == 0 {
+		k.holdings.shed(f.mine, f.share())
 	}
 	return err
-}
-
-const plenty = 1000
-
-// A fleet is how the hosts that have work are spread over the workers.
-type fleet struct {
-	workers      int
-	free, leased int
-	hungry       []int // the hosts of each other worker that would take more
-}
-
-// share returns how many hosts one worker should have at most. There is no
-// limit unless another is short of hosts.
-func (f fleet) share() int {
-	if len(f.hungry) == 0 || f.free >= plenty {
-		return math.MaxInt
-	}
-	hosts, fewest := f.free+f.leased, slices.Min(f.hungry)
-	if fewest == 0 && hosts >= f.workers {
-		return hosts / f.workers // rounding up could leave it none
-	}
-	if even := (hosts + f.workers - 1) / f.workers; fewest < even {
-		return even
-	}
-	return math.MaxInt
 }

@@ -134,7 +134,7 @@ func (w *session) close() error {
 	w.background.Wait()
 	w.holdings.lapse()
 	// If this fails the leases lapse by themselves, so it does not try for long.
-	ctx, cancel := context.WithTimeout(context.Background(), w.store.leaseTTL)
+	ctx, cancel := context.WithTimeout(context.Background(), readerPatience)
 	defer cancel()
 	return w.exec(ctx, "SELECT leave($1)", w.id)
 }

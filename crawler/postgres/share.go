@@ -1,0 +1,63 @@
+package postgres
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// plenty is so many free hosts that nobody needs to hold back.
+const plenty = 1000
+
+// A fleet is how the hosts that have work are spread over the workers.
+type fleet struct {
+	workers      int
+	free, leased int
+	mine         []int64
+	hungry       []int // the hosts of each other worker that would take more
+}
+
+// survey returns the fleet, or its zero value if no other worker is hungry. One
+// that has missed a few heartbeats is owed nothing, and is left out.
+func (w *session) survey(ctx context.Context) (f fleet, err error) {
+	rows, _ := w.pool.Query(ctx, `
+		WITH alive AS (SELECT id, hungry FROM workers WHERE id = $1 OR seen > clock_timestamp() - $2::interval)
+		SELECT hungry, id = $1, n, CASE WHEN id = $1 THEN hosts END,
+			(SELECT count(*) FROM (SELECT FROM leases WHERE busy AND worker IS NULL ORDER BY not_before LIMIT $3) free)
+		FROM alive, LATERAL (SELECT count(*) AS n, array_agg(host) AS hosts FROM leases WHERE worker = alive.id AND busy) held
+		WHERE EXISTS (SELECT FROM alive WHERE hungry AND id <> $1)`, w.id, w.store.leaseTTL/4, plenty)
+	var (
+		hungry, me bool
+		held       int
+		hosts      []int64
+	)
+	_, err = pgx.ForEachRow(rows, []any{&hungry, &me, &held, &hosts, &f.free}, func() error {
+		f.workers++
+		f.leased += held
+		if me {
+			f.mine = hosts
+		} else if hungry {
+			f.hungry = append(f.hungry, held)
+		}
+		return nil
+	})
+	return f, err
+}
+
+// share returns how many hosts one worker should have at most. There is no
+// limit unless another is short of hosts.
+func (f fleet) share() int {
+	if len(f.hungry) == 0 || f.free >= plenty {
+		return math.MaxInt
+	}
+	hosts, fewest := f.free+f.leased, slices.Min(f.hungry)
+	if fewest == 0 && hosts >= f.workers {
+		return hosts / f.workers // rounding up could leave it none
+	}
+	if even := (hosts + f.workers - 1) / f.workers; fewest < even {
+		return even
+	}
+	return math.MaxInt
+}
