@@ -1,0 +1,106 @@
+package crawler_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/store"
+)
+
+func TestNewNamesWhatIsWrong(t *testing.T) {
+	for want, config := range map[string]crawler.Config{
+		"bad seed":          {Seeds: []string{"ftp://site.test/"}},
+		"bad host":          {AllowHosts: []string{"site.test/docs"}},
+		"number of workers": {Workers: -1},
+		"depth limit":       {MaxDepth: new(-1)},
+		"X-Token header":    {Header: http.Header{"X-Token": {"a\nb"}}},
+	} {
+		_, err := crawler.New(config)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestRunNeedsSeedsAndPanicsTheSecondTime(t *testing.T) {
+	t.Parallel()
+	c, err := crawler.New(crawler.Config{})
+	require.NoError(t, err)
+	d := newDB(t)
+	require.ErrorIs(t, c.Run(t.Context(), d), crawler.ErrNoSeeds)
+	assert.PanicsWithValue(t, "crawler: Run called twice", func() { _ = c.Run(t.Context(), d) })
+}
+
+func TestCrawlFailsOnlyIfNoSeedLeadsToAPage(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/moved": redirect("/missing"), "/fine": leaf})
+	d := newDB(t)
+	_, err := d.try(crawler.Config{}, s.url+"/moved")
+	require.ErrorIs(t, err, crawler.ErrUnreachable)
+	require.EqualError(t, err, "cannot crawl "+s.url+"/moved: 404 Not Found")
+	d.crawl(crawler.Config{}, s.url+"/moved", s.url+"/fine")
+
+	s.set("/missing", leaf)
+	d.crawl(crawler.Config{}, s.url+"/moved")
+	assert.Equal(t, store.OK, d.outcomes(s.url)["/missing"])
+}
+
+func TestOnPageSeesEachRecordOnceItIsCommitted(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/": links("a", "missing"), "/a": leaf})
+	d := newDB(t)
+	var seen []string
+	d.crawl(crawler.Config{OnPage: func(ctx context.Context, page store.Page) error {
+		for stored, err := range d.Pages(ctx, store.Filter{URL: page.URL}) {
+			assert.NoError(t, err)
+			seen = append(seen, fmt.Sprint(strings.TrimPrefix(page.URL, s.url), " ", stored.Outcome, " ", page.Text))
+		}
+		return nil
+	}}, s.url)
+	assert.ElementsMatch(t, []string{"/ ok ", "/a ok leaf /a", "/missing broken "}, seen)
+
+	enough := errors.New("enough")
+	_, err := newDB(t).try(crawler.Config{OnPage: func(context.Context, store.Page) error { return enough }}, s.url)
+	require.ErrorIs(t, err, enough)
+}
+
+func TestStopCommitsWhatIsInFlightAndCancelDropsIt(t *testing.T) {
+	for _, graceful := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			w := web{}
+			s := w.add("http://site.test", routes{"/": links(numbered(20)...), "*": new(gauge).slowLeaf(time.Second)})
+			c, err := crawler.New(crawler.Config{Seeds: []string{s.url}, Transport: w})
+			require.NoError(t, err)
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			interrupt, wantErr, wantPages := c.Stop, error(nil), 9
+			if !graceful {
+				interrupt, wantErr, wantPages = cancel, context.Canceled, 5
+			}
+			time.AfterFunc(1500*time.Millisecond, interrupt)
+			d := newDB(t)
+			require.ErrorIs(t, c.Run(ctx, d), wantErr)
+			assert.Equal(t, store.Counts{Outcomes: map[store.Outcome]int{store.OK: wantPages}, Queued: 21 - wantPages}, c.Status().Counts)
+
+			s.log()
+			assert.Equal(t, map[store.Outcome]int{store.OK: 21}, d.crawl(crawler.Config{Transport: w}).Outcomes)
+			assert.Len(t, s.asked(), 21-wantPages)
+		})
+	}
+}
+
+func TestLargeBodiesOfUnknownSizeAllFinish(t *testing.T) {
+	t.Parallel()
+	// Each asks for 8 MiB, a piece at a time: together, twice the budget.
+	s := serve(t, routes{"/": links(numbered(12)...), "*": html("<!--" + strings.Repeat("x", 2<<20+1))})
+	status := newDB(t).crawl(crawler.Config{PerHost: 12, NoIndex: true}, s.url)
+	assert.Equal(t, map[store.Outcome]int{store.OK: 13}, status.Outcomes)
+}

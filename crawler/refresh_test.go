@@ -1,0 +1,97 @@
+package crawler_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/store"
+)
+
+// conditional answers a request that names its ETag, or its time, with 304.
+func conditional(body, etag string, modified time.Time) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if etag != "" {
+			w.Header().Set("ETag", etag)
+		}
+		http.ServeContent(w, r, "page.html", modified, strings.NewReader(body))
+	}
+}
+
+func TestRefreshFollowsTheSite(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{
+		"/":        links("tagged", "dated", "plain", "changed", "gone", "moved", "failing", "mended"),
+		"/tagged":  conditional("word tagged", `"1"`, time.Time{}),
+		"/dated":   conditional("word dated", "", time.Unix(1e9, 0)),
+		"/changed": conditional("word old", `"1"`, time.Time{}),
+		"/plain":   html("word plain"), "/gone": html("word gone"), "/moved": html("word moved"), "/failing": html("word failing"),
+	})
+	d := crawl(t, crawler.Config{}, s.url)
+	s.log()
+	d.crawl(crawler.Config{}, s.url)
+	require.Empty(t, s.log(), "without Refresh, a finished crawl asks for nothing")
+
+	s.set("/changed", conditional("word fresh"+anchors("new"), `"2"`, time.Time{}))
+	s.set("/new", html("word new"))
+	s.set("/mended", html("word mended"))
+	s.set("/gone", reply(410, ""))
+	s.set("/moved", redirect("/new"))
+	s.set("/failing", reply(503, ""))
+	status := d.crawl(crawler.Config{Refresh: true})
+
+	assert.Equal(t, []string{"/changed", "/dated", "/failing", "/mended", "/new", "/plain", "/tagged"}, d.hits("word", s.url))
+	assert.Equal(t, []string{"/changed"}, d.hits("fresh", s.url))
+	assert.Empty(t, d.hits("old", s.url))
+	assert.Equal(t, []string{"/gone"}, d.with(store.Broken, s.url))
+	assert.Equal(t, []int{5, 4, 1}, []int{status.Recorded, status.Unchanged, status.Stale})
+	headers := map[string]http.Header{}
+	for _, r := range s.log() {
+		headers[r.target] = r.header
+	}
+	assert.Equal(t, `"1"`, headers["/tagged"].Get("If-None-Match"))
+	assert.NotEmpty(t, headers["/dated"].Get("If-Modified-Since"))
+}
+
+func TestRefreshOfASiteThatIsDownKeepsEverythingAndFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := web{}
+		s := w.add("http://site.test", routes{"/": links("a", "b"), "*": leaf})
+		d := crawl(t, crawler.Config{Transport: w}, s.url)
+		before := d.pages("")
+		status, err := d.try(crawler.Config{Transport: web{}, Refresh: true})
+		require.ErrorIs(t, err, crawler.ErrUnreachable)
+		assert.Equal(t, 3, status.Stale)
+		assert.Equal(t, before, d.pages(""))
+	})
+}
+
+func TestRefreshWithALowerLimitDropsNothing(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/": links("a", "b"), "*": leaf})
+	d := crawl(t, crawler.Config{}, s.url)
+	d.crawl(crawler.Config{Refresh: true, MaxPages: 1, MaxDepth: new(0)})
+	assert.Equal(t, []string{"/a", "/b"}, d.hits("leaf", s.url))
+}
+
+func TestNoIndexKeepsAllButTextUntilARunWantsIt(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/": conditional("<title>Home</title>words"+anchors("a.png"), `"1"`, time.Time{}), "/a.png": html("", "Content-Type", "image/png")})
+	d := crawl(t, crawler.Config{NoIndex: true}, s.url)
+	home := d.pages(s.url)["/"]
+	assert.Equal(t, "Home", home.Title)
+	assert.Len(t, home.Links, 1)
+	assert.Empty(t, home.Text)
+	assert.Empty(t, d.hits("home", s.url))
+
+	s.log()
+	d.crawl(crawler.Config{})
+	assert.Equal(t, []string{"/"}, s.asked())
+	assert.Equal(t, []string{"/"}, d.hits("words", s.url))
+}
