@@ -115,7 +115,7 @@ func (c *Crawler) loop(ctx context.Context, queue *frontier, r *retriever, p *pa
 // report takes a visit that has been committed.
 func (c *Crawler) report(ctx context.Context, v *visit) error {
 	c.progress.count(v)
-	if c.config.OnPage == nil || !v.isListed() {
+	if c.config.OnPage == nil || !v.isNews() {
 		return nil
 	}
 	return c.config.OnPage(ctx, v.Page)

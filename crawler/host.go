@@ -43,7 +43,7 @@ type host struct {
 
 	resume   time.Time // no request starts before
 	reason   string
-	pausedAt time.Time
+	struckAt time.Time
 	strikes  int
 	giveUp   store.Outcome // if set, what its jobs get instead of a request
 }
@@ -64,10 +64,10 @@ func (h *host) pause(now time.Time, d time.Duration, reason string) {
 // learn adjusts the host's pace to the response that v got.
 func (h *host) learn(now time.Time, v *visit) {
 	r := &v.response
-	outcome, strikes := store.Skipped, h.strikes
+	outcome, first := store.Skipped, 0
 	switch {
 	case isThrottled(r):
-		outcome, strikes = store.Throttled, strikes+1
+		outcome, first = store.Throttled, 1
 	case r.Status != 0:
 		h.strikes = 0
 		return
@@ -76,30 +76,27 @@ func (h *host) learn(now time.Time, v *visit) {
 	case !cannotConnect(r) && (v.tries > 1 || !errors.Is(r.Err, fetch.ErrTimeout)):
 		return // the trouble may be this URL's alone
 	}
-	// Requests that were in flight together earn one strike.
-	if !v.started.Before(h.pausedAt) {
-		h.pausedAt = now
-		if h.strikes++; h.strikes > maxStrikes {
-			h.giveUp = outcome
-		}
-	} else {
-		strikes = max(0, strikes-1)
+	if v.started.After(h.struckAt) { // requests that were in flight together earn one strike
+		h.strikes, h.struckAt = h.strikes+1, now
 	}
-	if r.RetryAfter > 0 {
-		h.pause(now, r.RetryAfter, describe(r))
-	} else {
-		h.pause(now, backoff(strikes), describe(r))
+	h.pause(now, r.RetryAfter, describe(r))
+	if h.strikes > maxStrikes {
+		h.giveUp, h.reason = outcome, describe(r)
+	} else if r.RetryAfter == 0 {
+		h.pause(now, backoff(first+h.strikes), describe(r))
 	}
 }
 
 // retry queues j again, after the backoff that its tries have earned.
 func (h *host) retry(now time.Time, j job) {
-	j.due = now.Add(backoff(j.tries - 1))
+	j.due = now.Add(backoff(j.tries))
 	i, _ := slices.BinarySearchFunc(h.retries, j.due, func(other job, due time.Time) int { return other.due.Compare(due) })
 	h.retries = slices.Insert(h.retries, i, j)
 }
 
-func backoff(failures int) time.Duration { return firstBackoff << min(failures, maxStrikes) }
+func backoff(failures int) time.Duration {
+	return firstBackoff << min(max(failures-1, 0), maxStrikes-1)
+}
 
 // deservesRetry reports whether v's job should be tried again in this run.
 func (v *visit) deservesRetry() bool {
@@ -108,6 +105,8 @@ func (v *visit) deservesRetry() bool {
 		return false
 	case errors.Is(r.Err, fetch.ErrTimeout):
 		return v.tries < maxTimedOutTries
+	case cannotConnect(r) && v.kind != robotsKind:
+		return true // the fault is the host's, and its strikes put an end to it
 	case isThrottled(r) || v.kind == robotsKind && !cannotConnect(r):
 		return v.tries < maxPatientTries
 	}

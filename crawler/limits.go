@@ -9,10 +9,12 @@ const (
 	maxURLLength = 8 << 10 // about what servers accept
 	maxRedirects = 20      // as in browsers
 
-	// URLs that keep repeating their own parts, like /a/a/a, are almost never
-	// real pages. They share one budget, a fraction of that of a pattern.
-	repeatsBudget = "repeats"
-	repeatsShare  = 100
+	// URLs that keep growing, like /a/a/a or ?q=xxx, are almost never real pages.
+	// They share one budget, a fraction of that of a pattern.
+	growingBudget = "growing"
+	growingShare  = 100
+	maxRises      = 1  // times that the repeats may rise without a charge
+	maxGrowth     = 10 // links in a row by which a URL of one pattern may grow without one
 )
 
 // limits keeps a crawl finite. Its verdicts depend only on what the store
@@ -38,9 +40,10 @@ func newLimits(config Config) limits {
 // An endless space feeds itself: each page leads to a new one like it. Pages
 // reached from unlike ones, such as articles from an archive, are never charged.
 func budgetFor(url string, t trail) string {
-	if next := t.past(url); next.rises >= 2 && next.repeats > t.repeats {
-		return repeatsBudget
-	} else if next.pattern != t.pattern {
+	switch next := t.past(url); {
+	case next.rises > maxRises && next.repeats > t.repeats, next.growth > maxGrowth:
+		return growingBudget
+	case next.pattern != t.pattern:
 		return ""
 	}
 	pattern := patternOf(url)
@@ -59,8 +62,8 @@ func (l limits) forbid(j *job, requested int, spent map[string]int) string {
 		return fmt.Sprintf("past the depth limit of %d", l.depth)
 	case requested >= l.pages:
 		return fmt.Sprintf("past the limit of %d pages", l.pages)
-	case j.budget == repeatsBudget && spent[j.budget] >= max(1, l.trap/repeatsShare):
-		return fmt.Sprintf("a likely trap: URLs that keep repeating their own parts have used their share of the trap budget of %d", l.trap)
+	case j.budget == growingBudget && spent[j.budget] >= max(1, l.trap/growingShare):
+		return fmt.Sprintf("a likely trap: URLs that keep growing have used their share of the trap budget of %d", l.trap)
 	case j.budget != "" && spent[j.budget] >= l.trap:
 		return fmt.Sprintf("a likely trap: URLs like %s have used the trap budget of %d", j.budget, l.trap)
 	}

@@ -202,6 +202,7 @@ func TestFolderCrawlNeverLeavesTheFolder(t *testing.T) {
 
 	d := crawl(t, crawler.Config{WholeSite: true, CheckExternal: true}, folder)
 	assert.Len(t, d.hits("public", ""), 2)
+	assert.Len(t, d.with(store.OK, ""), 2, "a folder's listing is no page")
 	assert.Empty(t, d.hits("secret", ""))
 	require.NotEmpty(t, d.broken())
 	assert.Contains(t, d.broken()[len(d.broken())-1].URL, "missing.html")

@@ -57,8 +57,7 @@ func (p *parser) parse(_ context.Context, v *visit) (*visit, error) {
 			p.read(v)
 		}
 	}
-	// A sitemap is a means, and no page of the site, unless something is wrong with it.
-	v.Unlisted = v.Task.Sitemap && (v.Page.Outcome == store.OK || v.Page.Outcome == store.Redirect)
+	v.Unlisted = v.isMeans() && (v.Page.Outcome == store.OK || v.Page.Outcome == store.Redirect)
 	return v, nil
 }
 
@@ -153,7 +152,7 @@ func (p *parser) readSitemap(v *visit) {
 	}
 	seen := make(map[string]bool)
 	for _, written := range list.Pages {
-		if url, ok := weburl.Resolve(v.Task.URL, written); ok && !seen[url] && p.scope.kindOf(url) == pageKind {
+		if url, ok := weburl.Resolve(v.Task.URL, written); ok && !seen[url] && p.scope.hasOrigin(url) {
 			v.Page.Links, seen[url] = append(v.Page.Links, url), true
 		}
 	}

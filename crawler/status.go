@@ -88,13 +88,13 @@ func (p *progress) count(v *visit) {
 	defer p.mu.Unlock()
 	p.status.Bytes += v.size
 	switch {
-	case v.void || v.kind == outside || v.Task.Sitemap && !v.isListed():
-	case v.isListed():
+	case v.isNews():
 		p.status.Recorded++
 		p.gotPage = p.gotPage || v.Page.Outcome == store.OK || v.Page.Outcome == store.Truncated
 		if v.Page.Outcome == store.Skipped {
 			p.status.Skips[v.Page.Error]++
 		}
+	case v.void || !v.Keep || v.kind == outside || v.isMeans():
 	case v.Page.Error == "":
 		p.status.Unchanged++
 		p.gotPage = true

@@ -15,12 +15,14 @@ type trail struct {
 	pattern int   // a hash of that page's pattern
 	repeats int   // its repeats, plus one; 0 if there was no such page
 	rises   int   // how often the repeats have risen on the way to it, since they last fell
+	length  int   // of its URL
+	growth  int   // how many pages in a row, up to it, were longer than the last and of its pattern
 	hops    []int // hashes of the redirects, or sitemap indexes, since then
 }
 
 func (t trail) String() string {
 	var b []byte
-	for _, n := range append([]int{t.pattern, t.repeats, t.rises}, t.hops...) {
+	for _, n := range append([]int{t.pattern, t.repeats, t.rises, t.length, t.growth}, t.hops...) {
 		b = append(strconv.AppendInt(b, int64(n), 36), ' ')
 	}
 	return string(b)
@@ -32,15 +34,18 @@ func parseTrail(s string) trail {
 		n, _ := strconv.ParseInt(field, 36, 32) // String wrote it
 		numbers = append(numbers, int(n))
 	}
-	if len(numbers) < 3 {
+	if len(numbers) < 5 {
 		return trail{}
 	}
-	return trail{numbers[0], numbers[1], numbers[2], numbers[3:]}
+	return trail{numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], numbers[5:]}
 }
 
 // past returns the trail of a link on the page at url, which t led to.
 func (t trail) past(url string) trail {
-	next := trail{pattern: shortHash(patternOf(url)), repeats: repeatsIn(url) + 1}
+	next := trail{pattern: shortHash(patternOf(url)), repeats: repeatsIn(url) + 1, length: len(url)}
+	if next.pattern == t.pattern && next.length > t.length {
+		next.growth = t.growth + 1
+	}
 	switch {
 	case t.repeats == 0 || next.repeats < t.repeats:
 	case next.repeats == t.repeats:

@@ -45,7 +45,13 @@ func newJob(task store.Task, k kind, config *Config) job {
 
 // isCharged reports whether j counts against the limits, which a URL does once.
 func (j *job) isCharged() bool {
-	return (j.kind == pageKind || j.kind == externalKind) && !j.task.Outcome.Requested()
+	return !j.isMeans() && !j.task.Outcome.Requested()
+}
+
+// isMeans reports whether j is only a means of finding pages, such as a sitemap
+// or a folder's listing. Users see its record only if something is wrong.
+func (j *job) isMeans() bool {
+	return j.kind == sitemapKind || j.kind == robotsKind || weburl.IsFile(j.task.URL) && strings.HasSuffix(j.task.URL, "/")
 }
 
 // A visit is one trip round the loop, and belongs to the stage that has it.
@@ -78,8 +84,12 @@ func newVisit(h *host, j job) *visit {
 	}}
 }
 
-// isListed reports whether the visit makes a record that users see.
-func (v *visit) isListed() bool { return !v.void && !v.Keep && !v.Unlisted }
+// isNews reports whether the visit makes a record that users should hear of. A
+// redirect that another one only leads through again is not.
+func (v *visit) isNews() bool {
+	again := v.Task.Outcome == store.Redirect && v.Page.Outcome == store.Redirect && len(v.trail.hops) > 0
+	return !v.void && !v.Keep && !v.Unlisted && !again
+}
 
 // settle ends a visit that got no page, in a way that another try would not change.
 func (v *visit) settle(outcome store.Outcome, cause string) *visit {
