@@ -22,6 +22,7 @@ CREATE VIRTUAL TABLE index_words USING fts5(
 	title, body, host,
 	content = '', contentless_delete = 1, tokenize = "ascii tokenchars '+#'");
 INSERT INTO index_words (index_words, rank) VALUES ('hashsize', 16777216), ('automerge', 16);
+CREATE VIRTUAL TABLE index_vocabulary USING fts5vocab(index_words, row);
 
 CREATE TABLE index_hosts (
 	id    INTEGER PRIMARY KEY,

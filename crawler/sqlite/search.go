@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"strings"
+	"unsafe"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/ext/fts5"
@@ -75,7 +76,10 @@ func (r *reader) search(req search.Request, query search.Query) (search.Results,
 		err := r.sql.each(`
 			SELECT url, title, text FROM pages WHERE id = (SELECT page FROM index_docs WHERE id = ?)`,
 			func(row *sqlite3.Stmt) {
-				results.Hits = append(results.Hits, query.Hit(row.ColumnText(0), row.ColumnText(1), row.ColumnText(2), doc.score))
+				url, title := row.ColumnText(0), row.ColumnText(1)
+				raw := row.ColumnRawText(2) // may be megabytes, and Hit keeps none of it
+				text := unsafe.String(unsafe.SliceData(raw), len(raw))
+				results.Hits = append(results.Hits, query.Hit(url, title, text, doc.score))
 			}, int64(doc.id))
 		if err != nil {
 			return search.Results{}, err
@@ -117,19 +121,18 @@ func (r *reader) rank(req search.Request, query search.Query) (best []scoredDoc,
 		if lone {
 			break
 		}
-		var matching int
-		err := r.sql.each(`SELECT count(*) FROM index_words(?)`,
-			func(row *sqlite3.Stmt) { matching = row.ColumnInt(0) }, term.String())
+		matching, err := r.pagesWith(term)
 		if err != nil || matching == 0 {
 			return nil, 0, err
 		}
 		terms[i].Rarity = search.Rarity(matching, pages)
 	}
 
-	r.ranking = &ranking{terms: terms, meanBody: meanBody, keep: min(req.Offset, pages) + min(req.Limit, pages)}
+	keep := min(req.Offset, pages) + min(req.Limit, pages)
+	r.ranking = &ranking{terms: terms, meanBody: meanBody, keep: keep, byHost: req.Host != ""}
 	defer func() { r.ranking = nil }()
-	// consider returns NULL, so no row has to leave SQLite.
-	if err := r.sql.exec(`SELECT 1 FROM index_words(?) WHERE consider(index_words)`, match); err != nil {
+	// Reading rank calls consider. That returns NULL, so no row has to leave SQLite.
+	if err := r.sql.exec(`SELECT 1 FROM index_words(?, 'consider()') WHERE rank`, match); err != nil {
 		return nil, 0, err
 	}
 	best, total = r.ranking.sorted(), r.ranking.total
@@ -139,6 +142,17 @@ func (r *reader) rank(req search.Request, query search.Query) (best []scoredDoc,
 		}
 	}
 	return best, total, nil
+}
+
+// pagesWith returns the number of pages that have term.
+func (r *reader) pagesWith(term search.Term) (n int, err error) {
+	scan := func(row *sqlite3.Stmt) { n = row.ColumnInt(0) }
+	if len(term.Words) == 1 && !term.Prefix { // the vocabulary takes half the time
+		err = r.sql.each(`SELECT doc FROM index_vocabulary WHERE term = ?`, scan, term.Words[0])
+	} else {
+		err = r.sql.each(`SELECT count(*) FROM index_words(?)`, scan, term.String())
+	}
+	return n, err
 }
 
 // expression joins terms in FTS5's query language. Folded words need no escaping.

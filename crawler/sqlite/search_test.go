@@ -198,7 +198,10 @@ func TestIndexAgreesWithAScanOfItsPages(t *testing.T) {
 					want = append(want, fmt.Sprint(d.id))
 				}
 			}
-			require.ElementsMatch(t, want, strings.Fields(x.ask(req)), "%+v", req)
+			all := strings.Fields(x.ask(req))
+			require.ElementsMatch(t, want, all, "%+v", req)
+			req.Limit = 1 // which rules pages out by estimates
+			require.Equal(t, all[:min(1, len(all))], strings.Fields(x.ask(req)), "%+v", req)
 		}
 	}
 }
