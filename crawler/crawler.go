@@ -80,8 +80,7 @@ func (c *Crawler) Run(ctx context.Context, st store.Store) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, session.Close()) }()
-	queue := newFrontier(c, session)
-	stored, err := queue.open(ctx, c.seeds)
+	stored, err := plant(ctx, session, c.seeds)
 	if err != nil {
 		return err
 	}
@@ -90,9 +89,13 @@ func (c *Crawler) Run(ctx context.Context, st store.Store) (err error) {
 		return err
 	}
 	defer client.Close()
+	queue := newFrontier(c, session, client)
+	if err := queue.open(ctx, stored); err != nil {
+		return err
+	}
 
 	c.progress.frontier.Store(queue)
-	err = c.loop(ctx, queue, newRetriever(client, queue), newParser(c))
+	err = c.loop(ctx, queue, newRetriever(queue), newParser(c))
 	if counts, countErr := st.Counts(context.WithoutCancel(ctx)); countErr == nil {
 		c.progress.setCounts(counts) // the last Claim may have come before the last Commit
 	}

@@ -22,6 +22,7 @@ type frontier struct {
 	scope    *scope
 	progress *progress
 	session  store.Session
+	client   *fetch.Client
 	hosts    *schedule
 
 	widened atomic.Bool // the scope has grown since the last review began
@@ -32,39 +33,24 @@ type frontier struct {
 	lull    lull // as of the last Take
 }
 
-func newFrontier(c *Crawler, session store.Session) *frontier {
+func newFrontier(c *Crawler, session store.Session, client *fetch.Client) *frontier {
 	return &frontier{
-		config: &c.config, scope: c.scope, progress: &c.progress, session: session,
+		config: &c.config, scope: c.scope, progress: &c.progress, session: session, client: client,
 		hosts: newSchedule(&c.config, c.limits),
 	}
 }
 
-// open adds seeds to the crawl and queues what earlier runs left undone. It
-// returns all of the crawl's seeds.
-func (f *frontier) open(ctx context.Context, seeds []fetch.Seed) ([]store.Seed, error) {
-	var batch store.Batch
+// open takes in the crawl's seeds, and queues what earlier runs left undone.
+func (f *frontier) open(ctx context.Context, seeds []store.Seed) error {
 	for _, seed := range seeds {
-		batch.Seeds = append(batch.Seeds, store.Seed{URL: seed.URL})
-	}
-	if _, err := f.session.Commit(ctx, batch); err != nil {
-		return nil, err
-	}
-	supply, err := f.session.Claim(ctx, store.Demand{})
-	if err != nil {
-		return nil, err
-	}
-	if len(supply.Seeds) == 0 {
-		return nil, ErrNoSeeds
-	}
-	for _, seed := range supply.Seeds {
-		f.scope.add(seed)
+		f.addSeed(seed)
 	}
 	if f.config.Refresh {
 		if err := f.session.Refresh(ctx); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return supply.Seeds, f.review(ctx, true)
+	return f.review(ctx, true)
 }
 
 // review queues the URLs of which this crawl wants to know more than is
@@ -170,6 +156,9 @@ func (f *frontier) claim(ctx context.Context) error {
 }
 
 func (f *frontier) addSeed(seed store.Seed) {
+	if seed.From == "" { // a user named it, to this worker or another
+		f.client.Allow(seed.URL)
+	}
 	if f.scope.add(seed) {
 		f.widened.Store(true)
 	}

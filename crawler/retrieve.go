@@ -18,8 +18,8 @@ type retriever struct {
 	memory *memory
 }
 
-func newRetriever(client *fetch.Client, queue *frontier) *retriever {
-	return &retriever{client: client, queue: queue, memory: newMemory()}
+func newRetriever(queue *frontier) *retriever {
+	return &retriever{client: queue.client, queue: queue, memory: newMemory()}
 }
 
 func (r *retriever) retrieve(ctx context.Context, v *visit) (*visit, error) {

@@ -168,17 +168,19 @@ func (s *schedule) hasRoom(h *host, now time.Time, l *lull) bool {
 	if h.delay > 0 {
 		perHost = 1
 	}
-	if h.requests > 0 && h.requests >= workers-1 && s.othersNeedWorker(h, now) {
-		workers-- // or a slow host would come to hold them all
+	if h.requests > 0 && s.requests == workers-1 && s.anyWithoutWorker(now) {
+		workers-- // or slow hosts would come to hold them all
 	}
 	room := h.requests < perHost && s.requests < workers
 	l.backlog = l.backlog || !room
 	return room
 }
 
-func (s *schedule) othersNeedWorker(h *host, now time.Time) bool {
-	return slices.ContainsFunc(s.hosts, func(other *host) bool {
-		return other != h && other.jobs()+other.visits > 0 && !other.resume.After(now)
+// anyWithoutWorker reports whether a host that has no request in flight may
+// want to make one at any moment.
+func (s *schedule) anyWithoutWorker(now time.Time) bool {
+	return slices.ContainsFunc(s.hosts, func(h *host) bool {
+		return h.requests == 0 && !h.idle && !h.lost && len(h.retries) == 0 && !h.resume.After(now)
 	})
 }
 

@@ -22,6 +22,22 @@ func parseSeeds(typed []string) ([]fetch.Seed, error) {
 	return seeds, nil
 }
 
+// plant adds seeds to the crawl, and returns all that it has.
+func plant(ctx context.Context, session store.Session, seeds []fetch.Seed) ([]store.Seed, error) {
+	var batch store.Batch
+	for _, seed := range seeds {
+		batch.Seeds = append(batch.Seeds, store.Seed{URL: seed.URL})
+	}
+	if _, err := session.Commit(ctx, batch); err != nil {
+		return nil, err
+	}
+	supply, err := session.Claim(ctx, store.Demand{})
+	if err == nil && len(supply.Seeds) == 0 {
+		err = ErrNoSeeds
+	}
+	return supply.Seeds, err
+}
+
 // ownSeeds returns the seeds that this run speaks for: those that it was given
 // or, with none, those that earlier runs were.
 func (c *Crawler) ownSeeds(stored []store.Seed) []fetch.Seed {
@@ -34,19 +50,11 @@ func (c *Crawler) ownSeeds(stored []store.Seed) []fetch.Seed {
 	return seeds
 }
 
-// newClient returns a client that may reach every seed that a user named, and
-// sends the user's headers only to this run's own.
+// newClient returns a client that sends the user's headers to this run's own seeds.
 func (c *Crawler) newClient(stored []store.Seed) (*fetch.Client, error) {
-	seeds, hosts := c.ownSeeds(stored), slices.Clone(c.scope.allowedHosts)
-	for _, seed := range stored {
-		if weburl.IsFile(seed.URL) {
-			seeds = append(seeds, fetch.Seed{URL: seed.URL})
-		} else if seed.From == "" {
-			hosts = append(hosts, weburl.Host(seed.URL))
-		}
-	}
 	return fetch.New(fetch.Config{
-		Seeds: seeds, Hosts: hosts, Transport: c.config.Transport, UserAgent: c.config.UserAgent, Header: c.config.Header,
+		Seeds: c.ownSeeds(stored), Hosts: c.scope.allowedHosts,
+		Transport: c.config.Transport, UserAgent: c.config.UserAgent, Header: c.config.Header,
 		Timeout: c.config.Timeout, PerHost: c.config.PerHost, Charge: charge,
 	})
 }
