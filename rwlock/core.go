@@ -84,8 +84,11 @@ func (c *core) wait(ctx context.Context, p policy, m mode) error {
 		case err != nil:
 			c.leave(p, m, w)
 		default:
+			w.Rearm()
 			c.endPasses(w)
 			c.serve(p)
+			// A waiting reader has no bound to keep, and is nudged every time.
+			w.Value.nudged = m == write
 		}
 		if held = w.Granted(); held || err != nil {
 			c.queues[m].Retire(&c.mu, w)

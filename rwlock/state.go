@@ -17,7 +17,7 @@ const (
 	oneReader   = 1 << 20
 
 	passes    = oneReader - onePass // the mask
-	maxPasses = 256
+	maxPasses = 4096
 )
 
 // A mode is a side of the lock.

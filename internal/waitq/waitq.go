@@ -44,6 +44,7 @@ type Waiter[T any] struct {
 	prev, next *Waiter[T]
 	sleeper    bool
 	granted    bool
+	signalled  bool // wake has been sent to, so its one place may be taken
 }
 
 // Next returns the waiter behind w, or nil.
@@ -64,13 +65,17 @@ func (w *Waiter[T]) Ready() <-chan struct{} {
 	return w.wake
 }
 
-// Nudge wakes a sleeper and leaves it in its queue.
+// Nudge wakes a sleeper and leaves it in its queue. It does nothing more until
+// the sleeper calls Rearm.
 func (w *Waiter[T]) Nudge() {
-	select {
-	case w.wake <- struct{}{}:
-	default:
+	if !w.signalled {
+		w.signalled = true
+		w.wake <- struct{}{}
 	}
 }
+
+// Rearm lets a sleeper that a nudge woke be woken again.
+func (w *Waiter[T]) Rearm() { w.signalled = false }
 
 // Sleep blocks a sleeper until it is granted or nudged, or ctx ends. Only
 // Granted, under the mutex, tells whether it got what it asked for.

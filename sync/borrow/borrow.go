@@ -24,11 +24,17 @@ const (
 	borrower
 )
 
-// Values of Mutex.state.
+// While nobody waits, Mutex.state is the last loan's number plus one of these.
+// Loans are numbered so that returning one twice cannot end another.
 const (
-	idle    = iota // free, and nobody waits
-	owned          // the owner holds it, and nobody waits
-	guarded        // anything else: see Mutex.holder
+	idle  = 0
+	owned = 1
+	lent  = 2
+
+	useMask  = 3
+	loanStep = 4
+
+	guarded = -1 // the whole state, while Mutex.holder and lastLoan have the facts
 )
 
 // A holder says who has the lock: nobody, the owner, or the loan of that number.
@@ -47,7 +53,7 @@ type waiter = waitq.Waiter[holder]
 //
 // The zero value is unlocked. A Mutex must not be copied after first use.
 type Mutex struct {
-	state atomic.Int32
+	state atomic.Int64
 
 	mu       waitq.Mutex
 	holder   holder // nobody only while both queues are empty
@@ -64,7 +70,7 @@ func (m *Mutex) Lock(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if m.state.CompareAndSwap(idle, owned) {
+	if m.flip(idle, owned) {
 		return nil
 	}
 	_, err := m.wait(ctx, owner)
@@ -73,7 +79,7 @@ func (m *Mutex) Lock(ctx context.Context) error {
 
 // Unlock ends the owner's use. It panics if the owner does not hold the lock.
 func (m *Mutex) Unlock() {
-	if !m.state.CompareAndSwap(owned, idle) {
+	if !m.flip(owned, idle) {
 		m.release(theOwner)
 	}
 }
@@ -86,6 +92,9 @@ func (m *Mutex) Borrow(ctx context.Context) (Loan, error) {
 	if err := ctx.Err(); err != nil {
 		return Loan{}, err
 	}
+	if number := m.lendIdle(); number != nobody {
+		return Loan{m, number}, nil
+	}
 	number, err := m.wait(ctx, borrower)
 	if err != nil {
 		return Loan{}, err
@@ -93,23 +102,37 @@ func (m *Mutex) Borrow(ctx context.Context) (Loan, error) {
 	return Loan{m, number}, nil
 }
 
+// flip is the owner's uncontended path. False means "ask under the mutex".
+func (m *Mutex) flip(from, to int64) bool {
+	s := m.state.Load()
+	return s&useMask == from && m.state.CompareAndSwap(s, s-from+to)
+}
+
+// lendIdle is a borrower's uncontended path, and returns the loan's number.
+func (m *Mutex) lendIdle() holder {
+	if s := m.state.Load(); s&useMask == idle && m.state.CompareAndSwap(s, s+loanStep+lent) {
+		return holder(s + loanStep)
+	}
+	return nobody
+}
+
 // lock takes the mutex and moves the state under it.
 func (m *Mutex) lock() {
 	m.mu.Lock()
 	if m.state.Load() != guarded {
-		m.holder = nobody
-		if m.state.Swap(guarded) == owned {
-			m.holder = theOwner
-		}
+		s := m.state.Swap(guarded)
+		m.lastLoan = holder(s &^ useMask)
+		m.holder = [...]holder{idle: nobody, owned: theOwner, lent: m.lastLoan}[s&useMask]
 	}
 }
 
+// unlock leaves a loan guarded, since it may have a recall to clear.
 func (m *Mutex) unlock() {
 	switch {
 	case m.holder == nobody:
-		m.state.Store(idle)
+		m.state.Store(int64(m.lastLoan) + idle)
 	case m.holder == theOwner && m.queues[owner].Len()+m.queues[borrower].Len() == 0:
-		m.state.Store(owned)
+		m.state.Store(int64(m.lastLoan) + owned)
 	}
 	m.mu.Unlock()
 }
@@ -186,7 +209,7 @@ func (m *Mutex) passOn(h holder) {
 func (m *Mutex) giveTo(r role) holder {
 	m.holder = theOwner
 	if r == borrower {
-		m.lastLoan++
+		m.lastLoan += loanStep
 		m.holder = m.lastLoan
 	}
 	return m.holder

@@ -43,7 +43,9 @@ func (l Loan) Return() {
 	if l.mutex == nil {
 		panic(notOnLoan)
 	}
-	l.mutex.release(l.number)
+	if n := int64(l.number); !l.mutex.state.CompareAndSwap(n+lent, n+idle) {
+		l.mutex.release(l.number)
+	}
 }
 
 // WithLoan borrows the lock, calls f, and returns the loan, even if f panics.

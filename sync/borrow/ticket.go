@@ -33,11 +33,14 @@ func (m *Mutex) RequestBorrow() *LoanTicket {
 }
 
 func (t *Ticket) join() {
-	if t.role == owner && t.mutex.state.CompareAndSwap(idle, owned) {
+	if t.role == borrower {
+		t.holder = t.mutex.lendIdle()
+	} else if t.mutex.flip(idle, owned) {
 		t.holder = theOwner
-		return
 	}
-	t.holder, t.waiter = t.mutex.join(t.role, false)
+	if t.holder == nobody {
+		t.holder, t.waiter = t.mutex.join(t.role, false)
+	}
 }
 
 // Ready returns a channel that is closed once the ticket holds the lock.
@@ -51,7 +54,7 @@ func (t *Ticket) Release() {
 	case t.holder == theOwner:
 		t.mutex.Unlock()
 	case t.waiter == nil:
-		t.mutex.release(t.holder)
+		Loan{t.mutex, t.holder}.Return()
 	default:
 		t.mutex.lock()
 		defer t.mutex.unlock()

@@ -12,9 +12,8 @@ type waiter = waitq.Waiter[request]
 type request struct {
 	units     int64
 	arrival   uint64
-	overtaken int  // times passed while at the head
-	heapIndex int  // in line.small, or -1
-	nudged    bool // woken, and yet to look
+	overtaken int // times passed while at the head
+	heapIndex int // in line.small, or -1
 }
 
 // A line orders the waiting requests, and finds the next to serve without

@@ -74,7 +74,7 @@ func (s *Semaphore) wait(ctx context.Context, n int64) error {
 		if err != nil {
 			s.leave(w)
 		} else if !w.Granted() {
-			w.Value.nudged = false
+			w.Rearm()
 			s.serve(w)
 		}
 		if done = err != nil || w.Granted(); done {
@@ -122,10 +122,7 @@ func (s *Semaphore) serve(awake *waiter) {
 				return
 			}
 		} else if w != awake && w.IsSleeper() && w.Value.overtaken < s.line.maxOvertakes {
-			if !w.Value.nudged {
-				w.Value.nudged = true
-				w.Nudge()
-			}
+			w.Nudge()
 			return
 		}
 		s.free -= w.Value.units

@@ -32,8 +32,8 @@ func (s side) other() side { return 1 - s }
 
 // A request is what a waiter brings and is answered with.
 type request[T any] struct {
-	value T // for Put and Take only
-	err   error
+	parcel *T // for Put and Take only; a turn does not pay for a large T
+	err    error
 }
 
 // A Slot holds at most one value. It must not be copied after first use.
@@ -43,6 +43,7 @@ type Slot[T any] struct {
 	lent   bool // a Turn has the buffer; otherwise nobody waits on the side that is next
 	closed bool
 	queues [2]waitq.Queue[request[T]] // by side
+	spare  *T                         // a zeroed parcel
 	buffer T
 }
 
@@ -57,9 +58,8 @@ func (s *Slot[T]) Put(ctx context.Context, v T) error { return s.transfer(ctx, p
 // Take waits until the slot is full and empties it. On an error, ctx.Err() or
 // [ErrClosed], it has taken nothing. A context that has already ended fails
 // even if the slot is full.
-func (s *Slot[T]) Take(ctx context.Context) (T, error) {
-	var v T
-	err := s.transfer(ctx, consumer, &v)
+func (s *Slot[T]) Take(ctx context.Context) (v T, err error) {
+	err = s.transfer(ctx, consumer, &v)
 	return v, err
 }
 
@@ -88,8 +88,15 @@ func (s *Slot[T]) transfer(ctx context.Context, who side, v *T) error {
 		s.mu.Unlock()
 		return nil
 	}
-	q := &s.queues[who]
-	w := q.PushSleeper(&s.mu, request[T]{value: *v})
+	q, parcel := &s.queues[who], s.spare
+	if parcel == nil {
+		parcel = new(T)
+	}
+	s.spare = nil
+	w := q.PushSleeper(&s.mu, request[T]{parcel: parcel})
+	if who == producer {
+		*parcel = *v
+	}
 	s.mu.Unlock()
 
 	w.Sleep(ctx)
@@ -97,13 +104,24 @@ func (s *Slot[T]) transfer(ctx context.Context, who side, v *T) error {
 
 	s.mu.Lock()
 	if w.Granted() { // the value has moved, and a cancellation cannot undo that
-		*v, err = w.Value.value, w.Value.err
+		err = w.Value.err
 	} else {
 		q.Remove(w)
 	}
 	q.Retire(&s.mu, w)
+	if who == consumer {
+		*v = *parcel
+	}
+	wipe(parcel)
+	s.spare = parcel
 	s.mu.Unlock()
 	return err
+}
+
+// wipe drops what *v refers to, for the garbage collector.
+func wipe[T any](v *T) {
+	var zero T
+	*v = zero
 }
 
 // The methods below need the mutex.
@@ -118,8 +136,8 @@ func (s *Slot[T]) move(v *T) {
 	if s.next == producer {
 		s.buffer = *v
 	} else {
-		var zero T
-		*v, s.buffer = s.buffer, zero
+		*v = s.buffer
+		wipe(&s.buffer)
 	}
 	s.next = s.next.other()
 }
@@ -134,7 +152,7 @@ func (s *Slot[T]) serve() {
 			break
 		}
 		if w.IsSleeper() {
-			s.move(&w.Value.value)
+			s.move(w.Value.parcel)
 		} else {
 			s.lent = true
 		}
