@@ -65,11 +65,10 @@ func (p *Party[A, B]) Meet(ctx context.Context, give A) (got B, err error) {
 		mu.Unlock()
 		return got, err
 	}
-	w := p.mine.PushSleeper(mu, exchange[A, B]{give: give})
+	w := p.mine.PushSleeper(ctx, mu, exchange[A, B]{give: give})
 	mu.Unlock()
 
-	w.Sleep(ctx)
-	err = ctx.Err()
+	err = w.Sleep(ctx)
 
 	mu.Lock()
 	got, err = p.settle(w, err)

@@ -10,7 +10,7 @@ import (
 type waiter = waitq.Waiter[request]
 
 type request struct {
-	nudged bool // it has been passed once, and will be handed the lock next time
+	passed int64 // at maxPasses it is handed the lock, not nudged
 }
 
 // core is the lock, whatever its policy.
@@ -44,57 +44,45 @@ func (c *core) enterWrite(old, next int64) bool {
 	return true
 }
 
-// join takes the lock, and returns nil, or takes a place in the queue.
-func (c *core) join(p policy, m mode, sleeper bool) *waiter {
+// mustQueue takes the lock or else sets the mode's wait bit, and reports which.
+// It needs the mutex.
+func (c *core) mustQueue(p policy, m mode) bool {
+	for !c.try(p, m) {
+		// The bit goes onto the very state that refused us, so that whoever
+		// changes that state sees it.
+		s := c.state.Load()
+		if _, ok := p.admit(s, m); !ok && (s&m.waitBit() != 0 || c.state.CompareAndSwap(s, s|m.waitBit())) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *core) wait(ctx context.Context, p policy, m mode) (err error) {
 	if c.try(p, m) {
 		return nil
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	for {
-		// The bit goes onto the very state that refused us, so that whoever
-		// changes that state sees it.
-		s := c.state.Load()
-		if _, ok := p.admit(s, m); !ok && c.state.CompareAndSwap(s, s|m.waitBit()) {
-			break
-		}
-		if c.try(p, m) {
-			return nil
-		}
-	}
-	if sleeper {
-		return c.queues[m].PushSleeper(&c.mu, request{})
-	}
-	return c.queues[m].PushTicket(request{})
-}
-
-func (c *core) wait(ctx context.Context, p policy, m mode) error {
-	w := c.join(p, m, true)
-	if w == nil {
+	if !c.mustQueue(p, m) {
+		c.mu.Unlock()
 		return nil
 	}
-	var err error
-	var held bool
-	for !held && err == nil {
-		w.Sleep(ctx)
-		err = ctx.Err()
+	w := c.queues[m].PushSleeper(ctx, &c.mu, request{})
+	for err == nil && !w.Granted() {
+		c.mu.Unlock()
+		err = w.Sleep(ctx)
 		c.mu.Lock()
 		switch {
 		case w.Granted():
 		case err != nil:
 			c.leave(p, m, w)
 		default:
-			w.Rearm()
-			c.endPasses(w)
-			c.serve(p)
-			// A waiting reader has no bound to keep, and is nudged every time.
-			w.Value.nudged = m == write
+			c.answerNudge(p, m, w)
 		}
-		if held = w.Granted(); held || err != nil {
-			c.queues[m].Retire(&c.mu, w)
-		}
-		c.mu.Unlock()
 	}
+	held := w.Granted()
+	c.queues[m].Retire(&c.mu, w)
+	c.mu.Unlock()
 	if held && err != nil {
 		c.release(p, m)
 	}
@@ -173,6 +161,21 @@ func (c *core) admitReaders(delta int64) {
 	}
 }
 
+// answerNudge lets w, which has just woken, take the lock if it can.
+func (c *core) answerNudge(p policy, m mode, w *waiter) {
+	before := w.Value.passed
+	passed := maxPasses - c.endPasses(w)
+	w.Value.passed = maxPasses
+	c.serve(p)
+	w.Rearm()
+	switch {
+	case m == read: // only WriterFirst nudges readers, and it promises them no bound
+		w.Value.passed = 0
+	case passed-before >= worthwhilePasses:
+		w.Value.passed = passed
+	}
+}
+
 // leave takes w, which was not granted, out of its queue.
 func (c *core) leave(p policy, m mode, w *waiter) {
 	c.endPasses(w)
@@ -216,24 +219,24 @@ func (c *core) serve(p policy) {
 	}
 }
 
-// nudge wakes w and issues passes, unless w cannot answer or has had its nudge.
+// nudge wakes w and issues passes, unless w cannot answer or may not be passed.
 func (c *core) nudge(w *waiter) bool {
-	if w == nil || !w.IsSleeper() || w.Value.nudged {
+	if w == nil || !w.IsSleeper() || w == c.waking || w.Value.passed == maxPasses {
 		return false
 	}
-	w.Value.nudged = true
 	c.waking = w
-	c.state.Add(maxPasses * onePass)
+	c.state.Add((maxPasses - w.Value.passed) * onePass)
 	w.Nudge()
 	return true
 }
 
-// endPasses cancels the passes left, if they were issued to pass w.
-func (c *core) endPasses(w *waiter) {
-	if c.waking == w {
-		c.waking = nil
-		c.state.And(^passes)
+// endPasses cancels the passes issued to pass w, and returns how many were left.
+func (c *core) endPasses(w *waiter) int64 {
+	if c.waking != w {
+		return 0
 	}
+	c.waking = nil
+	return c.state.And(^passes) & passes / onePass
 }
 
 func (c *core) noteIfEmpty(m mode) {

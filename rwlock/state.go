@@ -18,6 +18,12 @@ const (
 
 	passes    = oneReader - onePass // the mask
 	maxPasses = 4096
+
+	// A writer that wakes to find the lock taken is nudged again only if this
+	// many got through meanwhile. Fewer means that holds are long, so that a
+	// hand-off costs little and being passed costs much. The count stands in for
+	// a clock, which does not move under synctest.
+	worthwhilePasses = 64
 )
 
 // A mode is a side of the lock.

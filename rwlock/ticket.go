@@ -15,7 +15,13 @@ type Ticket struct {
 
 func (l *lock[P]) issue(t *Ticket) *Ticket {
 	t.core, t.policy = &l.core, l.favour.policy()
-	t.waiter = l.core.join(t.policy, t.mode, false)
+	if c := &l.core; !c.try(t.policy, t.mode) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.mustQueue(t.policy, t.mode) {
+			t.waiter = c.queues[t.mode].PushTicket(request{})
+		}
+	}
 	return t
 }
 

@@ -11,10 +11,7 @@
 // to look for itself, and its memory can be used again.
 package waitq
 
-import (
-	"context"
-	"sync"
-)
+import "context"
 
 // Closed is a channel that is always ready, for a request that did not wait.
 var Closed = func() <-chan struct{} {
@@ -23,28 +20,15 @@ var Closed = func() <-chan struct{} {
 	return c
 }()
 
-// A Mutex guards all the queues of one primitive. Every method of [Queue] and
-// [Waiter] except Sleep and Ready needs it held.
-type Mutex struct {
-	sync.Mutex
-
-	// A channel belongs to the synctest bubble that made it, so one kept in a
-	// sync.Pool, or in an idle lock, would crash the next bubble. spare is kept
-	// only while some goroutine is still a sleeper here: until that one has
-	// left, its bubble cannot have ended.
-	sleepers int
-	spare    chan struct{}
-}
-
 // A Waiter is one caller's place in a Queue.
 type Waiter[T any] struct {
 	Value T
 
-	wake       chan struct{}
+	ready      chan struct{} // a ticket's
+	bed        *bed          // a sleeper's
 	prev, next *Waiter[T]
-	sleeper    bool
 	granted    bool
-	signalled  bool // wake has been sent to, so its one place may be taken
+	signalled  bool // since it last went to sleep
 }
 
 // Next returns the waiter behind w, or nil.
@@ -54,7 +38,7 @@ func (w *Waiter[T]) Next() *Waiter[T] { return w.next }
 func (w *Waiter[T]) Granted() bool { return w.granted }
 
 // IsSleeper reports whether w came from [Queue.PushSleeper].
-func (w *Waiter[T]) IsSleeper() bool { return w.sleeper }
+func (w *Waiter[T]) IsSleeper() bool { return w.bed != nil }
 
 // Ready returns the channel that granting a ticket closes. A nil waiter stands
 // for a request that did not wait, and is ready.
@@ -62,7 +46,7 @@ func (w *Waiter[T]) Ready() <-chan struct{} {
 	if w == nil {
 		return Closed
 	}
-	return w.wake
+	return w.ready
 }
 
 // Nudge wakes a sleeper and leaves it in its queue. It does nothing more until
@@ -70,26 +54,17 @@ func (w *Waiter[T]) Ready() <-chan struct{} {
 func (w *Waiter[T]) Nudge() {
 	if !w.signalled {
 		w.signalled = true
-		w.wake <- struct{}{}
+		w.bed.signal()
 	}
 }
 
 // Rearm lets a sleeper that a nudge woke be woken again.
 func (w *Waiter[T]) Rearm() { w.signalled = false }
 
-// Sleep blocks a sleeper until it is granted or nudged, or ctx ends. Only
-// Granted, under the mutex, tells whether it got what it asked for.
-func (w *Waiter[T]) Sleep(ctx context.Context) {
-	done := ctx.Done()
-	if done == nil {
-		<-w.wake // half the cost of a select
-		return
-	}
-	select {
-	case <-w.wake:
-	case <-done:
-	}
-}
+// Sleep blocks a sleeper until it is granted or nudged, or its context ends, and
+// returns ctx.Err(). Only Granted, under the mutex, tells whether it got what it
+// asked for. After an error it must not sleep again.
+func (w *Waiter[T]) Sleep(ctx context.Context) error { return w.bed.sleep(ctx) }
 
 // A Queue holds waiters in order of arrival. The zero value is empty.
 type Queue[T any] struct {
@@ -106,29 +81,26 @@ func (q *Queue[T]) Front() *Waiter[T] { return q.front }
 
 // PushTicket adds a ticket's waiter at the back.
 func (q *Queue[T]) PushTicket(value T) *Waiter[T] {
-	return q.push(value, make(chan struct{}))
-}
-
-// PushSleeper adds a sleeper at the back. The same goroutine must Retire it.
-func (q *Queue[T]) PushSleeper(m *Mutex, value T) *Waiter[T] {
-	wake := m.spare
-	if wake == nil {
-		wake = make(chan struct{}, 1)
-	}
-	m.spare = nil
-	m.sleepers++
-	w := q.push(value, wake)
-	w.sleeper = true
+	w := q.push(value)
+	w.ready = make(chan struct{})
 	return w
 }
 
-func (q *Queue[T]) push(value T, wake chan struct{}) *Waiter[T] {
+// PushSleeper adds a sleeper at the back. The same goroutine must Sleep, with
+// the same context, and then Retire it.
+func (q *Queue[T]) PushSleeper(ctx context.Context, m *Mutex, value T) *Waiter[T] {
+	w := q.push(value)
+	w.bed = m.takeBed(ctx.Done())
+	return w
+}
+
+func (q *Queue[T]) push(value T) *Waiter[T] {
 	w := q.spare
 	if w == nil {
 		w = new(Waiter[T])
 	}
 	q.spare = nil
-	w.Value, w.wake, w.prev = value, wake, q.back
+	w.Value, w.prev = value, q.back
 	if q.back == nil {
 		q.front = w
 	} else {
@@ -159,22 +131,16 @@ func (q *Queue[T]) Remove(w *Waiter[T]) {
 func (q *Queue[T]) Grant(w *Waiter[T]) {
 	q.Remove(w)
 	w.granted = true
-	if w.sleeper {
+	if w.IsSleeper() {
 		w.Nudge()
 	} else {
-		close(w.wake)
+		close(w.ready)
 	}
 }
 
 // Retire recycles a sleeper that has left q. It must not be used again.
 func (q *Queue[T]) Retire(m *Mutex, w *Waiter[T]) {
-	m.sleepers--
-	switch {
-	case m.sleepers == 0:
-		m.spare = nil
-	case len(w.wake) == 0:
-		m.spare = w.wake
-	}
+	m.returnBed(w.bed)
 	*w = Waiter[T]{}
 	q.spare = w
 }

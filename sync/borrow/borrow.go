@@ -137,35 +137,23 @@ func (m *Mutex) unlock() {
 	m.mu.Unlock()
 }
 
-// join takes the lock, or a place in the queue.
-func (m *Mutex) join(r role, sleeper bool) (holder, *waiter) {
-	m.lock()
-	defer m.unlock()
-	if m.holder == nobody {
-		return m.giveTo(r), nil
-	}
-	if r == owner && m.holder != theOwner {
-		m.recall.fire()
-	}
-	if sleeper {
-		return nobody, m.queues[r].PushSleeper(&m.mu, nobody)
-	}
-	return nobody, m.queues[r].PushTicket(nobody)
-}
-
 func (m *Mutex) wait(ctx context.Context, r role) (holder, error) {
-	h, w := m.join(r, true)
-	if w == nil {
+	m.lock()
+	if h := m.arrive(r); h != nobody {
+		m.unlock()
 		return h, nil
 	}
-	w.Sleep(ctx)
-	err := ctx.Err()
+	w := m.queues[r].PushSleeper(ctx, &m.mu, nobody)
+	m.unlock()
+
+	err := w.Sleep(ctx)
+
 	m.lock()
 	defer m.unlock()
 	if err != nil {
 		m.leave(r, w)
 	}
-	h = w.Value
+	h := w.Value
 	m.queues[r].Retire(&m.mu, w)
 	return h, err
 }
@@ -177,6 +165,17 @@ func (m *Mutex) release(h holder) {
 }
 
 // The methods below need the mutex.
+
+// arrive gives a newcomer the lock, or returns nobody if it must queue.
+func (m *Mutex) arrive(r role) holder {
+	if m.holder == nobody {
+		return m.giveTo(r)
+	}
+	if r == owner && m.holder != theOwner {
+		m.recall.fire()
+	}
+	return nobody
+}
 
 // leave gives up w's place in the queue, or the lock if it was granted.
 func (m *Mutex) leave(r role, w *waiter) {

@@ -33,13 +33,19 @@ func (m *Mutex) RequestBorrow() *LoanTicket {
 }
 
 func (t *Ticket) join() {
+	m := t.mutex
 	if t.role == borrower {
-		t.holder = t.mutex.lendIdle()
-	} else if t.mutex.flip(idle, owned) {
+		t.holder = m.lendIdle()
+	} else if m.flip(idle, owned) {
 		t.holder = theOwner
 	}
-	if t.holder == nobody {
-		t.holder, t.waiter = t.mutex.join(t.role, false)
+	if t.holder != nobody {
+		return
+	}
+	m.lock()
+	defer m.unlock()
+	if t.holder = m.arrive(t.role); t.holder == nobody {
+		t.waiter = m.queues[t.role].PushTicket(nobody)
 	}
 }
 

@@ -41,47 +41,46 @@ func (s *Semaphore) admit(n int64) bool {
 	return true
 }
 
-// join takes n units, and returns nil, or takes a place in the queue.
-func (s *Semaphore) join(n int64, sleeper bool) (w *waiter, err error) {
-	checkCount(n)
-	s.lock()
+// arrive gives a newcomer n units or refuses it, or else reports that it must
+// queue.
+func (s *Semaphore) arrive(n int64) (mustQueue bool, err error) {
 	switch {
 	case s.admit(n):
+		return false, nil
 	case n > min(s.size.Load(), s.maxRequest):
-		err = ErrTooLarge
-	case sleeper:
-		w = s.line.queue.PushSleeper(&s.mu, request{})
-	default:
-		w = s.line.queue.PushTicket(request{})
+		return false, ErrTooLarge
 	}
-	if w != nil {
-		s.line.enter(w, n)
-		s.serve(nil)
-	}
-	s.unlock()
-	return w, err
+	return true, nil
+}
+
+func (s *Semaphore) enqueue(w *waiter, n int64) {
+	s.line.enter(w, n)
+	s.serve(nil)
 }
 
 func (s *Semaphore) wait(ctx context.Context, n int64) error {
-	w, err := s.join(n, true)
-	if w == nil {
+	checkCount(n)
+	s.lock()
+	mustQueue, err := s.arrive(n)
+	if !mustQueue {
+		s.unlock()
 		return err
 	}
-	for done := false; !done; {
-		w.Sleep(ctx)
-		err = ctx.Err()
+	w := s.line.queue.PushSleeper(ctx, &s.mu, request{})
+	s.enqueue(w, n)
+	for err == nil && !w.Granted() {
+		s.unlock()
+		err = w.Sleep(ctx)
 		s.lock()
 		if err != nil {
 			s.leave(w)
 		} else if !w.Granted() {
-			w.Rearm()
 			s.serve(w)
+			w.Rearm()
 		}
-		if done = err != nil || w.Granted(); done {
-			s.line.queue.Retire(&s.mu, w)
-		}
-		s.unlock()
 	}
+	s.line.queue.Retire(&s.mu, w)
+	s.unlock()
 	return err
 }
 

@@ -22,11 +22,17 @@ func (s *Semaphore) issue(t *Ticket) (*Ticket, error) {
 	if s.takeOpen(t.units) {
 		return t, nil
 	}
-	w, err := s.join(t.units, false)
+	checkCount(t.units)
+	s.lock()
+	defer s.unlock()
+	mustQueue, err := s.arrive(t.units)
 	if err != nil {
 		return nil, err
 	}
-	t.waiter = w
+	if mustQueue {
+		t.waiter = s.line.queue.PushTicket(request{})
+		s.enqueue(t.waiter, t.units)
+	}
 	return t, nil
 }
 

@@ -93,14 +93,13 @@ func (s *Slot[T]) transfer(ctx context.Context, who side, v *T) error {
 		parcel = new(T)
 	}
 	s.spare = nil
-	w := q.PushSleeper(&s.mu, request[T]{parcel: parcel})
+	w := q.PushSleeper(ctx, &s.mu, request[T]{parcel: parcel})
 	if who == producer {
 		*parcel = *v
 	}
 	s.mu.Unlock()
 
-	w.Sleep(ctx)
-	err := ctx.Err()
+	err := w.Sleep(ctx)
 
 	s.mu.Lock()
 	if w.Granted() { // the value has moved, and a cancellation cannot undo that

@@ -9,9 +9,8 @@ type Turn[T any] struct {
 	who    side
 	waiter *waitq.Waiter[request[T]] // nil if answered on arrival
 
-	// Guarded by the slot's mutex.
 	refused bool // on arrival
-	ended   bool
+	ended   bool // written under the slot's mutex
 }
 
 // RequestPut asks, without waiting, for the buffer once it is empty. The buffer
@@ -43,8 +42,6 @@ func (t *Turn[T]) Ready() <-chan struct{} { return t.waiter.Ready() }
 // Buffer returns the slot's buffer, which is the caller's alone until Commit or
 // Release, or else [ErrClosed]. It panics if the turn is not ready or has ended.
 func (t *Turn[T]) Buffer() (*T, error) {
-	t.slot.mu.Lock()
-	defer t.slot.mu.Unlock()
 	if !t.holds() {
 		return nil, ErrClosed
 	}
@@ -83,7 +80,7 @@ func (t *Turn[T]) Release() {
 	defer s.mu.Unlock()
 	switch {
 	case t.ended:
-	case t.waiting():
+	case t.waiter != nil && !t.waiter.Granted():
 		s.queues[t.who].Remove(t.waiter)
 	case t.holds():
 		s.lent = false
@@ -92,7 +89,15 @@ func (t *Turn[T]) Release() {
 	t.ended = true
 }
 
-func (t *Turn[T]) waiting() bool { return t.waiter != nil && !t.waiter.Granted() }
+// waiting needs no mutex: a grant's answer is written before Ready is closed.
+func (t *Turn[T]) waiting() bool {
+	select {
+	case <-t.Ready():
+		return false
+	default:
+		return true
+	}
+}
 
 // holds reports whether a ready turn got the buffer.
 func (t *Turn[T]) holds() bool {
