@@ -2,8 +2,6 @@ package rendezvous
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
 
 	"github.com/braid/braid/internal/waitq"
 )
@@ -13,13 +11,9 @@ import (
 type Barrier struct {
 	parties int
 
-	// The parties of a round all leave together, so they need no queue: they
-	// sleep on one channel.
-	mu      sync.Mutex
-	round   uint64        // how many are complete
-	arrived int           // in this one; fewer than parties
-	done    chan struct{} // nil while arrived is 0, so that it outlives no synctest bubble
-	closed  atomic.Bool   // set under mu
+	mu      waitq.Mutex
+	waiting waitq.Queue[error] // fewer than parties; the value is the outcome
+	closed  bool
 }
 
 // NewBarrier returns a barrier for a number of parties. It panics if that is
@@ -38,18 +32,21 @@ func (b *Barrier) Wait(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	a := b.Arrive()
-	if a.settled {
-		return a.err
+	b.mu.Lock()
+	if answered, err := b.answer(); answered {
+		b.mu.Unlock()
+		return err
 	}
-	select {
-	case <-a.done:
-		if !b.closed.Load() {
-			return nil
-		}
-	case <-ctx.Done():
-	}
-	return a.settle(ctx.Err())
+	w := b.waiting.PushSleeper(ctx, &b.mu, nil)
+	b.mu.Unlock()
+
+	err := w.Sleep(ctx)
+
+	b.mu.Lock()
+	err = b.settle(w, err)
+	b.waiting.Retire(&b.mu, w)
+	b.mu.Unlock()
+	return err
 }
 
 // Close leaves for good: every wait, now or later, fails with [ErrClosed].
@@ -57,22 +54,15 @@ func (b *Barrier) Wait(ctx context.Context) error {
 func (b *Barrier) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.closed.Store(true)
-	if b.done != nil {
-		close(b.done)
-		b.done = nil
-	}
+	b.closed = true
+	b.releaseAll(ErrClosed)
 }
 
 // An Arrival is a [Barrier.Wait] that can be waited for in a select. It must be
 // settled, whichever case of the select won.
 type Arrival struct {
 	barrier *Barrier
-	round   uint64
-	done    <-chan struct{}
-
-	// Guarded by the barrier's mutex.
-	settled bool
+	waiter  *waitq.Waiter[error] // nil if answered on arrival
 	err     error
 }
 
@@ -80,53 +70,58 @@ type Arrival struct {
 func (b *Barrier) Arrive() *Arrival { return b.issue(&Arrival{barrier: b}) }
 
 func (b *Barrier) issue(a *Arrival) *Arrival {
-	var complete chan struct{}
 	b.mu.Lock()
-	switch {
-	case b.closed.Load():
-		a.done, a.settled, a.err = waitq.Closed, true, ErrClosed
-	case b.arrived+1 == b.parties:
-		a.done, a.settled = waitq.Closed, true
-		complete, b.done, b.arrived = b.done, nil, 0
-		b.round++
-	default:
-		if b.arrived++; b.arrived == 1 {
-			b.done = make(chan struct{})
-		}
-		a.done, a.round = b.done, b.round
-	}
-	b.mu.Unlock()
-	if complete != nil {
-		close(complete) // outside the mutex, which the woken parties soon want
+	defer b.mu.Unlock()
+	var answered bool
+	if answered, a.err = b.answer(); !answered {
+		a.waiter = b.waiting.PushTicket(nil)
 	}
 	return a
 }
 
 // Done returns a channel that is closed once all the parties have arrived, or
-// one has left for good. It means nothing after Settle has withdrawn.
-func (a *Arrival) Done() <-chan struct{} { return a.done }
+// one has left for good.
+func (a *Arrival) Done() <-chan struct{} { return a.waiter.Ready() }
 
 // Settle returns nil if all the parties have arrived, which they may have even
 // though the select chose another case. Otherwise it returns [ErrClosed], or
 // withdraws the arrival and returns [ErrWithdrawn]. It never waits, and further
 // calls return the same.
-func (a *Arrival) Settle() error { return a.settle(ErrWithdrawn) }
-
-// settle returns the outcome. If there is none yet, it withdraws with the reason.
-func (a *Arrival) settle(reason error) error {
-	b := a.barrier
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch {
-	case a.settled || a.round < b.round:
-	case b.closed.Load():
-		a.err = ErrClosed
-	default:
-		a.err = reason
-		if b.arrived--; b.arrived == 0 {
-			b.done = nil
-		}
+func (a *Arrival) Settle() error {
+	if a.waiter == nil {
+		return a.err
 	}
-	a.settled = true
-	return a.err
+	a.barrier.mu.Lock()
+	defer a.barrier.mu.Unlock()
+	return a.barrier.settle(a.waiter, ErrWithdrawn)
+}
+
+// The methods below need the mutex.
+
+// answer deals with a newcomer that need not wait, and reports whether it did.
+func (b *Barrier) answer() (answered bool, err error) {
+	if b.closed {
+		return true, ErrClosed
+	}
+	if b.waiting.Len()+1 < b.parties {
+		return false, nil
+	}
+	b.releaseAll(nil)
+	return true, nil
+}
+
+func (b *Barrier) releaseAll(outcome error) {
+	for w := b.waiting.Front(); w != nil; w = b.waiting.Front() {
+		w.Value = outcome
+		b.waiting.Grant(w)
+	}
+}
+
+// settle returns w's outcome. If it has none yet, it withdraws with the reason.
+func (b *Barrier) settle(w *waitq.Waiter[error], reason error) error {
+	if !w.Granted() && w.Value == nil {
+		w.Value = reason
+		b.waiting.Remove(w)
+	}
+	return w.Value
 }

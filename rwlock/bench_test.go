@@ -59,6 +59,17 @@ func BenchmarkRWLockUncontended(b *testing.B) {
 // processor. One wait in 32 is timed.
 func BenchmarkRWLockFair(b *testing.B) { contend(b, func() blocking { return new(rwlock.Fair) }) }
 
+// The load and peers of BenchmarkRWLockFair, but each hold lasts about 5 µs, so
+// that most calls wait and the p99 shows how evenly they are served.
+func BenchmarkRWLockFairLongHolds(b *testing.B) {
+	for _, writes := range []uint64{10, 50} {
+		b.Run(fmt.Sprintf("writes=%d%%", writes), func(b *testing.B) {
+			m := mix{writes: writes, hold: 250}
+			m.compare(b, func() op { return m.locking(new(rwlock.Fair)) })
+		})
+	}
+}
+
 // The load and peers of BenchmarkRWLockFair.
 func BenchmarkRWLockReaderFirst(b *testing.B) {
 	contend(b, func() blocking { return new(rwlock.ReaderFirst) })
@@ -72,7 +83,7 @@ func BenchmarkRWLockWriterFirst(b *testing.B) {
 // The load and peers of BenchmarkRWLockFair at 10% writes, with Fair taken by a
 // ticket and a select on it and the context.
 func BenchmarkRWLockTicket(b *testing.B) {
-	compare(b, 10, func() op {
+	mix{writes: 10, hold: 1}.compare(b, func() op {
 		l := new(rwlock.Fair)
 		return func(w *loadtest.Worker) {
 			var t *rwlock.Ticket
@@ -104,34 +115,44 @@ type blocking interface {
 func contend(b *testing.B, newLock func() blocking) {
 	for _, writes := range []uint64{1, 10, 50} {
 		b.Run(fmt.Sprintf("writes=%d%%", writes), func(b *testing.B) {
-			compare(b, writes, func() op { return locking(newLock(), writes) })
+			m := mix{writes: writes, hold: 1}
+			m.compare(b, func() op { return m.locking(newLock()) })
 		})
 	}
 }
 
-func compare(b *testing.B, writes uint64, braid func() op) {
+type mix struct {
+	writes uint64 // percent
+	hold   int    // in units of Worker.Work
+}
+
+func (m mix) compare(b *testing.B, braid func() op) {
 	load := loadtest.Load{Goroutines: 8, Sides: []string{"read", "write"}}
 	loadtest.BothWays(b, load, func(b *testing.B, load loadtest.Load) {
 		b.Run("braid", func(b *testing.B) { load.Run(b, braid()) })
-		b.Run("xsync", func(b *testing.B) { load.Run(b, locking(weighted{semaphore.NewWeighted(allUnits)}, writes)) })
+		b.Run("xsync", func(b *testing.B) { load.Run(b, m.locking(weighted{semaphore.NewWeighted(allUnits)})) })
 		b.Run("channel", func(b *testing.B) {
-			load.Run(b, locking(channels{make(chan struct{}, 1), make(chan int, 1)}, writes))
+			load.Run(b, m.locking(channels{make(chan struct{}, 1), make(chan int, 1)}))
 		})
-		b.Run("ref-rwmutex", func(b *testing.B) { load.Run(b, locking(new(standard), writes)) })
+		b.Run("ref-rwmutex", func(b *testing.B) { load.Run(b, m.locking(new(standard))) })
 	})
 }
 
-func locking(l blocking, writes uint64) op {
+func (m mix) locking(l blocking) op {
 	return func(w *loadtest.Worker) {
-		write := w.Intn(100) < writes
+		write := w.Intn(100) < m.writes
 		w.Begin()
 		if write {
 			w.End(1, l.Lock(w.Ctx))
-			w.Work()
-			l.Unlock()
 		} else {
 			w.End(0, l.RLock(w.Ctx))
+		}
+		for range m.hold {
 			w.Work()
+		}
+		if write {
+			l.Unlock()
+		} else {
 			l.RUnlock()
 		}
 		w.Work()

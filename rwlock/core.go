@@ -89,15 +89,16 @@ func (c *core) wait(ctx context.Context, p policy, m mode) (err error) {
 	return err
 }
 
-// withdraw takes a ticket out of its queue. It fails if the ticket was granted.
+// withdraw is done with a ticket's waiter. It fails if that was granted.
 func (c *core) withdraw(p policy, m mode, w *waiter) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if w.Granted() {
-		return false
+	waiting := !w.Granted()
+	if waiting {
+		c.leave(p, m, w)
 	}
-	c.leave(p, m, w)
-	return true
+	c.queues[m].Retire(&c.mu, w)
+	return waiting
 }
 
 func (c *core) release(p policy, m mode) {

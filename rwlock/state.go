@@ -23,7 +23,7 @@ const (
 	// many got through meanwhile. Fewer means that holds are long, so that a
 	// hand-off costs little and being passed costs much. The count stands in for
 	// a clock, which does not move under synctest.
-	worthwhilePasses = 64
+	worthwhilePasses = 16
 )
 
 // A mode is a side of the lock.

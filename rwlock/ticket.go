@@ -10,6 +10,7 @@ type Ticket struct {
 	waiter   *waiter // nil if the lock was taken on arrival
 	policy   policy
 	mode     mode
+	ready    <-chan struct{}
 	released atomic.Bool
 }
 
@@ -22,11 +23,12 @@ func (l *lock[P]) issue(t *Ticket) *Ticket {
 			t.waiter = c.queues[t.mode].PushTicket(request{})
 		}
 	}
+	t.ready = t.waiter.Ready()
 	return t
 }
 
 // Ready returns a channel that is closed once the ticket holds the lock.
-func (t *Ticket) Ready() <-chan struct{} { return t.waiter.Ready() }
+func (t *Ticket) Ready() <-chan struct{} { return t.ready }
 
 // Release unlocks, or leaves the queue if the ticket is not yet ready. Further
 // calls do nothing.

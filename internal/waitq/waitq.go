@@ -138,9 +138,12 @@ func (q *Queue[T]) Grant(w *Waiter[T]) {
 	}
 }
 
-// Retire recycles a sleeper that has left q. It must not be used again.
+// Retire recycles a waiter that has left q, and must not be used again. It is
+// optional for a ticket, whose channel is never reused.
 func (q *Queue[T]) Retire(m *Mutex, w *Waiter[T]) {
-	m.returnBed(w.bed)
+	if w.IsSleeper() {
+		m.returnBed(w.bed)
+	}
 	*w = Waiter[T]{}
 	q.spare = w
 }

@@ -1,6 +1,10 @@
 package semaphore
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/braid/braid/internal/waitq"
+)
 
 // A Ticket is a request that can be waited for in a select. It must be
 // released, whether or not it became ready.
@@ -8,6 +12,7 @@ type Ticket struct {
 	sem      *Semaphore
 	units    int64
 	waiter   *waiter // nil if the units were free on arrival
+	ready    <-chan struct{}
 	released atomic.Bool
 }
 
@@ -15,7 +20,7 @@ type Ticket struct {
 // [ErrTooLarge]. It panics if n is negative.
 func (s *Semaphore) Request(n int64) (*Ticket, error) {
 	// Small enough to inline, which keeps the ticket on the caller's stack.
-	return s.issue(&Ticket{sem: s, units: n})
+	return s.issue(&Ticket{sem: s, units: n, ready: waitq.Closed})
 }
 
 func (s *Semaphore) issue(t *Ticket) (*Ticket, error) {
@@ -31,13 +36,14 @@ func (s *Semaphore) issue(t *Ticket) (*Ticket, error) {
 	}
 	if mustQueue {
 		t.waiter = s.line.queue.PushTicket(request{})
+		t.ready = t.waiter.Ready()
 		s.enqueue(t.waiter, t.units)
 	}
 	return t, nil
 }
 
 // Ready returns a channel that is closed once the ticket holds its units.
-func (t *Ticket) Ready() <-chan struct{} { return t.waiter.Ready() }
+func (t *Ticket) Ready() <-chan struct{} { return t.ready }
 
 // Release returns the ticket's units, or leaves the queue if it has none yet.
 // Further calls do nothing.
@@ -50,5 +56,6 @@ func (t *Ticket) Release() {
 		t.sem.lock()
 		defer t.sem.unlock()
 		t.sem.leave(t.waiter)
+		t.sem.line.queue.Retire(&t.sem.mu, t.waiter)
 	}
 }

@@ -5,10 +5,10 @@ import "github.com/braid/braid/internal/waitq"
 // A Turn is a request for sole use of a slot's buffer, which can be waited for
 // in a select. It must be committed or released; deferring Release covers both.
 type Turn[T any] struct {
-	slot   *Slot[T]
-	who    side
-	waiter *waitq.Waiter[request[T]] // nil if answered on arrival
-
+	slot    *Slot[T]
+	who     side
+	waiter  *waitq.Waiter[request[T]] // nil if answered on arrival
+	ready   <-chan struct{}
 	refused bool // on arrival
 	ended   bool // written under the slot's mutex
 }
@@ -16,12 +16,13 @@ type Turn[T any] struct {
 // RequestPut asks, without waiting, for the buffer once it is empty. The buffer
 // is as the last turn left it, so its memory can be used again; only
 // [Slot.Take] clears it.
-func (s *Slot[T]) RequestPut() *Turn[T] { return s.issue(&Turn[T]{slot: s, who: producer}) }
+func (s *Slot[T]) RequestPut() *Turn[T] { return s.issue(new(Turn[T]), producer) }
 
 // RequestTake asks, without waiting, for the buffer once it is full.
-func (s *Slot[T]) RequestTake() *Turn[T] { return s.issue(&Turn[T]{slot: s, who: consumer}) }
+func (s *Slot[T]) RequestTake() *Turn[T] { return s.issue(new(Turn[T]), consumer) }
 
-func (s *Slot[T]) issue(t *Turn[T]) *Turn[T] {
+func (s *Slot[T]) issue(t *Turn[T], who side) *Turn[T] {
+	t.slot, t.who = s, who
 	s.mu.Lock()
 	switch {
 	case s.refuses(t.who):
@@ -32,12 +33,13 @@ func (s *Slot[T]) issue(t *Turn[T]) *Turn[T] {
 		t.waiter = s.queues[t.who].PushTicket(request[T]{})
 	}
 	s.mu.Unlock()
+	t.ready = t.waiter.Ready()
 	return t
 }
 
 // Ready returns a channel that is closed once the turn holds the buffer, or
 // once [Slot.Close] means that it never will. Buffer tells which.
-func (t *Turn[T]) Ready() <-chan struct{} { return t.waiter.Ready() }
+func (t *Turn[T]) Ready() <-chan struct{} { return t.ready }
 
 // Buffer returns the slot's buffer, which is the caller's alone until Commit or
 // Release, or else [ErrClosed]. It panics if the turn is not ready or has ended.
@@ -56,7 +58,7 @@ func (t *Turn[T]) Commit() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	held := t.holds()
-	t.ended = true
+	t.end()
 	if !held {
 		return ErrClosed
 	}
@@ -80,13 +82,21 @@ func (t *Turn[T]) Release() {
 	defer s.mu.Unlock()
 	switch {
 	case t.ended:
+		return
 	case t.waiter != nil && !t.waiter.Granted():
 		s.queues[t.who].Remove(t.waiter)
 	case t.holds():
 		s.lent = false
 		s.serve()
 	}
+	t.end()
+}
+
+func (t *Turn[T]) end() {
 	t.ended = true
+	if t.waiter != nil {
+		t.slot.queues[t.who].Retire(&t.slot.mu, t.waiter)
+	}
 }
 
 // waiting needs no mutex: a grant's answer is written before Ready is closed.
