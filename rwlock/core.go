@@ -165,15 +165,15 @@ func (c *core) admitReaders(delta int64) {
 // answerNudge lets w, which has just woken, take the lock if it can.
 func (c *core) answerNudge(p policy, m mode, w *waiter) {
 	before := w.Value.passed
-	passed := maxPasses - c.endPasses(w)
+	used := maxPasses - before - c.endPasses(w)
 	w.Value.passed = maxPasses
 	c.serve(p)
 	w.Rearm()
 	switch {
 	case m == read: // only WriterFirst nudges readers, and it promises them no bound
 		w.Value.passed = 0
-	case passed-before >= worthwhilePasses:
-		w.Value.passed = passed
+	case used >= worthwhilePasses:
+		w.Value.passed = min(before+max(used, maxPasses/maxNudges), maxPasses)
 	}
 }
 
@@ -209,7 +209,8 @@ func (c *core) serve(p policy) {
 			return
 		}
 		w := c.queues[m].Front()
-		if c.nudge(w) {
+		// Passes would let newcomers by the readers that wait for this writer.
+		if (p != fair || s&readersWait == 0) && c.nudge(w) {
 			return
 		}
 		if m == write && c.enterWrite(s, next) || m == read && c.enterRead(s, next) {

@@ -16,13 +16,20 @@ const (
 	onePass     = 1 << 3
 	oneReader   = 1 << 20
 
-	passes    = oneReader - onePass // the mask
-	maxPasses = 4096
+	passes = oneReader - onePass // the mask
+)
+
+// How long a writer is passed. These counts stand in for a clock, which does not
+// move under synctest.
+const (
+	// With the shortest holds, either limit comes to about the millisecond for
+	// which sync.Mutex lets its first waiter be passed.
+	maxPasses = 1 << 14
+	maxNudges = 16
 
 	// A writer that wakes to find the lock taken is nudged again only if this
 	// many got through meanwhile. Fewer means that holds are long, so that a
-	// hand-off costs little and being passed costs much. The count stands in for
-	// a clock, which does not move under synctest.
+	// hand-off costs little and being passed costs much.
 	worthwhilePasses = 16
 )
 

@@ -1,0 +1,91 @@
+package waitq
+
+import (
+	"context"
+	"os/exec"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// room is a primitive with one sleeper that stays, so that beds are kept.
+type room struct {
+	mu       Mutex
+	queue    Queue[int]
+	resident *Waiter[int]
+}
+
+func newRoom(t *testing.T) *room {
+	r := new(room)
+	r.resident = r.queue.PushSleeper(t.Context(), &r.mu, 0)
+	return r
+}
+
+func (r *room) retire(w *Waiter[int]) {
+	if !w.Granted() {
+		r.queue.Remove(w)
+	}
+	r.queue.Retire(&r.mu, w)
+}
+
+// register sleeps with ctx until the spare bed is registered with it.
+func (r *room) register(ctx context.Context, t *testing.T) {
+	for range streakToRegister {
+		w := r.queue.PushSleeper(ctx, &r.mu, 0)
+		r.queue.Grant(w)
+		require.NoError(t, w.Sleep(ctx))
+		r.retire(w)
+	}
+	require.NotNil(t, r.mu.spare.stop)
+}
+
+func TestRegisteredContextWakesEachOfItsSleepers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRoom(t)
+		ctx, cancel := context.WithCancel(t.Context())
+		r.register(ctx, t)
+		cancel()
+		for range 2 { // the second checked its context just before that ended
+			w := r.queue.PushSleeper(ctx, &r.mu, 0)
+			require.ErrorIs(t, w.Sleep(ctx), context.Canceled)
+			r.retire(w)
+		}
+	})
+}
+
+func TestRegisteredContextWakesNobodyElse(t *testing.T) {
+	for _, cancelFirst := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRoom(t)
+			ctx, cancel := context.WithCancel(t.Context())
+			r.register(ctx, t)
+			if cancelFirst {
+				cancel()
+			}
+			w := r.queue.PushSleeper(t.Context(), &r.mu, 0)
+			cancel()
+			synctest.Wait()
+			assert.Empty(t, w.bed.wake)
+		})
+	}
+}
+
+func TestIdlePrimitiveKeepsNoChannelOrRegistration(t *testing.T) {
+	r := newRoom(t)
+	r.register(t.Context(), t)
+	kept := r.mu.spare
+	r.retire(r.resident)
+	assert.Nil(t, r.mu.spare)
+	assert.Nil(t, kept.stop)
+	assert.Equal(t, &Waiter[int]{}, r.queue.spare)
+}
+
+func TestVetFlagsACopyOfEveryPrimitive(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), "go", "vet", "-copylocks", "./testdata/copies").CombinedOutput()
+	require.Error(t, err)
+	for _, name := range []string{"semaphore.Semaphore", "rwlock.ReaderFirst", "rwlock.WriterFirst", "rwlock.Fair", "borrow.Mutex", "slot.Slot", "rendezvous.Barrier"} {
+		assert.Regexp(t, `passes lock by value: \S*/`+name, string(out))
+	}
+}
