@@ -90,3 +90,16 @@ func TestAnalyzeCountsWords(t *testing.T) {
 		Lengths: Lengths{Name: 2, Title: 5, Body: 3},
 	}, Analyze("Map.Entry (Java SE 17)", "A map entry."))
 }
+
+func FuzzFoldAgreesWithTheScanner(f *testing.F) {
+	f.Add("Plain, C++ c# a+b naïve 北 京 x " + strings.Repeat("y", maxWordBytes+1) + " " + strings.Repeat("z", maxWordBytes) + " end")
+	f.Fuzz(func(t *testing.T, text string) {
+		want, count := "", 0
+		for s := (scanner{text: text}); s.next(); count++ {
+			want += string(s.word) + " "
+		}
+		got, n := fold(text)
+		assert.Equal(t, want, got)
+		assert.Equal(t, count, n)
+	})
+}

@@ -16,12 +16,13 @@ import (
 // split them at spaces, and it keeps no text of its own.
 //
 // A large hashsize makes a commit write one segment, and a high automerge
-// rewrites each word fewer times as the index grows.
+// rewrites each word fewer times as the index grows. With crisismerge well above
+// that, a merge is spread over many commits rather than stalling one.
 const indexSchema = `
 CREATE VIRTUAL TABLE index_words USING fts5(
 	title, body, host,
 	content = '', contentless_delete = 1, tokenize = "ascii tokenchars '+#'");
-INSERT INTO index_words (index_words, rank) VALUES ('hashsize', 16777216), ('automerge', 16);
+INSERT INTO index_words (index_words, rank) VALUES ('hashsize', 16777216), ('automerge', 16), ('crisismerge', 64);
 CREATE VIRTUAL TABLE index_vocabulary USING fts5vocab(index_words, row);
 
 CREATE TABLE index_hosts (

@@ -43,7 +43,7 @@ func TestCrawlPageShowsRecentRates(t *testing.T) {
 		assert.Equal(t, []string{"parse"}, p.texts(".verdict"))
 		assert.Equal(t, []string{"parse (bottleneck) 500175%"}, p.texts(".bottleneck"), "50/s, 0 queued, 1 worker, 75% busy")
 
-		status.Running = false
+		status.Running, status.Queued = false, 0
 		p = at(120*time.Second, 2400, 91*time.Second, 13*time.Second)
 		assert.Contains(t, p.text(), "finished after 2m0s")
 		assert.Contains(t, p.text(), "Pages per second20", "the mean of the whole crawl")

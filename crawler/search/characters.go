@@ -1,0 +1,130 @@
+package search
+
+import (
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// A class says what part a character plays in a word.
+type class uint8
+
+const (
+	separator class = iota
+	letter          // joins its neighbours
+	glyph           // is a word by itself
+	mark            // belongs to the character before it
+)
+
+// classify returns the class and size of the first character of text.
+func classify(text string) (class, int) {
+	r, size := utf8.DecodeRuneInString(text)
+	return classOf(r), size
+}
+
+func classOf(r rune) class {
+	switch {
+	case 0x4E00 <= r && r <= 0x9FFF, 0xAC00 <= r && r <= 0xD7A3: // most Han, and Hangul syllables
+		return glyph
+	case unicode.Is(joiners, r):
+		return mark
+	case r >= 0x0E00 && unicode.IsLetter(r) && unicode.In(r, unspaced...), r == '〇':
+		return glyph
+	case unicode.IsLetter(r), unicode.IsNumber(r):
+		return letter
+	case unicode.IsMark(r):
+		return mark
+	}
+	return separator
+}
+
+// extend returns the end of the run of marks and characters of class c at i.
+func extend(text string, i int, c class) int {
+	for i < len(text) {
+		next, size := classify(text[i:])
+		if next != c && next != mark {
+			break
+		}
+		i += size
+	}
+	return i
+}
+
+// appendFolded appends a word without its case, accents and width. The result
+// stays decomposed, so a kana keeps its voicing mark however it was written.
+func appendFolded(dst []byte, word string) []byte {
+	for _, r := range norm.NFKD.String(word) {
+		if unicode.Is(accents, r) || classOf(r) == separator {
+			continue
+		}
+		r = unicode.ToLower(unicode.ToUpper(r)) // by way of upper case, ς is σ and ı is i
+		if plain := plainLatin(r); plain != "" {
+			dst = append(dst, plain...)
+		} else {
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return clip(dst)
+}
+
+// plainLatin spells the letters that Unicode does not decompose as people type
+// them on an English keyboard. It returns "" for any other.
+func plainLatin(r rune) string {
+	switch r {
+	case 'ß':
+		return "ss"
+	case 'æ':
+		return "ae"
+	case 'œ':
+		return "oe"
+	case 'þ':
+		return "th"
+	case 'ø':
+		return "o"
+	case 'ł':
+		return "l"
+	case 'đ', 'ð':
+		return "d"
+	case 'ħ':
+		return "h"
+	}
+	return ""
+}
+
+var (
+	// unspaced lists the scripts whose letters are glyphs. Korean has spaces,
+	// but its particles attach to the word before them.
+	unspaced = []*unicode.RangeTable{
+		unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Bopomofo,
+		unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar,
+		{R16: []unicode.Range16{{Lo: 'ー', Hi: 'ー', Stride: 1}, {Lo: 'ｰ', Hi: 'ｰ', Stride: 1}}},
+	}
+
+	// joiners act as marks, though Unicode files them elsewhere.
+	joiners = &unicode.RangeTable{LatinOffset: 1, R16: []unicode.Range16{
+		{Lo: 0x00AD, Hi: 0x00AD, Stride: 1}, // soft hyphen
+		{Lo: 0x1160, Hi: 0x11FF, Stride: 1}, // vowels and finals of decomposed Hangul
+		{Lo: 0x200C, Hi: 0x200D, Stride: 1}, // zero-width non-joiner and joiner
+		{Lo: 0x2060, Hi: 0x2060, Stride: 1}, // word joiner
+		{Lo: 0xFF9E, Hi: 0xFF9F, Stride: 1}, // half-width voicing marks
+	}}
+
+	// accents are the marks that folding drops. Others, such as the vowels of
+	// Devanagari, tell words apart.
+	accents = &unicode.RangeTable{
+		LatinOffset: 1,
+		R16: []unicode.Range16{
+			{Lo: 0x00AD, Hi: 0x00AD, Stride: 1},
+			{Lo: 0x0300, Hi: 0x036F, Stride: 1}, // Latin, Greek and Cyrillic
+			{Lo: 0x0591, Hi: 0x05C7, Stride: 1}, // Hebrew points
+			{Lo: 0x064B, Hi: 0x065F, Stride: 1}, // Arabic vowels
+			{Lo: 0x1AB0, Hi: 0x1AFF, Stride: 1},
+			{Lo: 0x1DC0, Hi: 0x1DFF, Stride: 1},
+			{Lo: 0x200C, Hi: 0x200D, Stride: 1},
+			{Lo: 0x2060, Hi: 0x2060, Stride: 1},
+			{Lo: 0xFE00, Hi: 0xFE0F, Stride: 1}, // variation selectors
+		},
+		R32: []unicode.Range32{{Lo: 0xE0100, Hi: 0xE01EF, Stride: 1}},
+	}
+)
