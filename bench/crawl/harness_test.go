@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	flag.Parse()
 	if *binDir == "" {
 		*binDir = filepath.Join(os.TempDir(), fmt.Sprint("braid-bench-", os.Getpid()))
-		defer os.RemoveAll(*binDir)
+		defer os.RemoveAll(*binDir) //nolint:errcheck // the system clears what is left
 	}
 	m.Run()
 }
@@ -98,7 +98,7 @@ func braid(b *testing.B, db string, args ...string) (cost, store.Reader) {
 	c, _ := measure(b, append([]string{program(b, "crawler"), "crawl", "--db", db}, args...)...)
 	st, err := sqlite.OpenExisting(b.Context(), db)
 	require.NoError(b, err)
-	b.Cleanup(func() { st.Close() })
+	b.Cleanup(func() { require.NoError(b, st.Close()) })
 	return c, st
 }
 

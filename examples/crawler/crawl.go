@@ -82,7 +82,7 @@ func (f *crawlFlags) config(cmd *cobra.Command, args []string) (crawler.Config, 
 	config := f.Config
 	config.Seeds = args
 	for _, name := range f.seedFiles {
-		seeds, err := readSeeds(name)
+		seeds, err := readSeeds(cmd.Context(), name)
 		if err != nil {
 			return config, err
 		}
@@ -113,10 +113,12 @@ func (f *crawlFlags) config(cmd *cobra.Command, args []string) (crawler.Config, 
 	return config, err
 }
 
-func readSeeds(name string) ([]string, error) {
+func readSeeds(ctx context.Context, name string) ([]string, error) {
 	file := os.Stdin
 	if name == "-" {
 		name = "standard input"
+		// A read from a terminal cannot be cancelled, and nothing has begun yet.
+		defer context.AfterFunc(ctx, func() { os.Exit(exitInterrupted) })()
 	} else {
 		var err error
 		if file, err = os.Open(name); err != nil {

@@ -35,7 +35,7 @@ The crawl is thrown away, unless --db says where to keep it.`,
 				if err != nil {
 					return err
 				}
-				defer os.RemoveAll(dir)
+				defer os.RemoveAll(dir) //nolint:errcheck // the system clears what is left
 				db = database(filepath.Join(dir, "demo.db"))
 			}
 			site, err := fs.Sub(demoFiles, "site")

@@ -37,7 +37,13 @@ type Page struct {
 	Canonical string   // from <link rel=canonical>
 	Refresh   string   // the target of a meta refresh, which is among Links too
 	robots.Directives
+
+	TooManyLinks bool // the links passed MaxLinkBytes, and Links holds the first of them
 }
+
+// MaxLinkBytes limits the sum of a page's links, each counted together with
+// its base. A long <base> would otherwise multiply a small page into gigabytes.
+const MaxLinkBytes = 32 << 20
 
 // An Extractor reads pages. Its zero value is ready for concurrent use.
 type Extractor struct {

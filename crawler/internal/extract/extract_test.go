@@ -107,6 +107,13 @@ func TestFiftyThousandLinksAreAllKept(t *testing.T) {
 	assert.Equal(t, origin+"/d/49999", links[49_999])
 }
 
+func TestALongBaseCannotMultiplyAPage(t *testing.T) {
+	page := read("<base href=?" + strings.Repeat("x", 1<<15) + "><a href=/first>" + strings.Repeat("<a href=#>", 2000) + "<a href=/last>")
+	assert.True(t, page.TooManyLinks)
+	assert.Contains(t, page.Links, origin+"/first")
+	assert.NotContains(t, page.Links, origin+"/last")
+}
+
 func FuzzPage(f *testing.F) {
 	f.Add(`<title>t</title><base href=b/><a href="a">é&nbsp;<svg><![CDATA[x]]></svg><template></template><meta http-equiv=refresh content="0;x">`)
 	f.Fuzz(func(t *testing.T, body string) {

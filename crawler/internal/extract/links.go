@@ -49,7 +49,7 @@ func (l *links) resolve(page *Page, resolver *weburl.Resolver, url string, legac
 		return u
 	}
 	if u := resolve(l.base); u != "" {
-		base = resolver.Base(u)
+		url, base = u, resolver.Base(u)
 	}
 	if len(l.canonical) > 0 {
 		page.Canonical = resolve(l.canonical)
@@ -58,7 +58,10 @@ func (l *links) resolve(page *Page, resolver *weburl.Resolver, url string, legac
 		page.Refresh = resolve(l.refresh)
 	}
 	start, previous := 0, ""
-	for _, end := range l.ends {
+	for i, end := range l.ends {
+		if page.TooManyLinks = end > MaxLinkBytes-(i+1)*len(url); page.TooManyLinks {
+			break
+		}
 		u := resolve(l.refs[start:end])
 		start = end
 		if u == "" || u == previous {

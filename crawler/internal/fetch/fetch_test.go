@@ -202,9 +202,9 @@ func TestFailuresArePassingOrLasting(t *testing.T) {
 		go func() {
 			defer listener.Close()
 			if conn, err := listener.Accept(); err == nil {
+				defer conn.Close()
 				_, _ = http.ReadRequest(bufio.NewReader(conn))
 				fmt.Fprint(conn, wire)
-				conn.Close()
 			}
 		}()
 		u := "http://" + listener.Addr().String() + "/"

@@ -211,7 +211,7 @@ func race(ctx context.Context, addrs []netip.Addr, dial func(context.Context, ne
 				conn, err, addrs = r.conn, nil, nil
 				cancel()
 			case r.err == nil:
-				r.conn.Close()
+				_ = r.conn.Close() // it lost, and was never used
 			case conn == nil && err == nil:
 				err = r.err
 			}

@@ -13,10 +13,25 @@ import (
 	whatwg "github.com/nlnwa/whatwg-url/url"
 )
 
+// The parser's time is quadratic in the credentials and in the segments of a
+// path: one link of a megabyte would take it many minutes.
+const (
+	maxPath    = 9 << 10
+	maxAtSigns = 64
+)
+
 // Resolve returns the canonical URL that ref names on the page at base. It
 // reports false if ref is malformed or has a scheme that cannot be crawled.
-// Only a file can link to a file.
+// Only a file can link to a file. A path far too long to request is cut short,
+// to a length that is still too long.
 func Resolve(base, ref string) (string, bool) {
+	ref = strings.TrimFunc(ref, func(r rune) bool { return r <= ' ' })
+	beforeQuery := strings.IndexAny(ref+"?", "?#")
+	if strings.Count(ref[:beforeQuery], "@") > maxAtSigns {
+		return "", false
+	} else if beforeQuery > maxPath {
+		ref = ref[:maxPath]
+	}
 	u, err := whatwg.ParseRef(base, ref)
 	if err != nil {
 		return "", false

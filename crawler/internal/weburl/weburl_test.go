@@ -43,6 +43,17 @@ func TestLinksResolveAsInABrowser(t *testing.T) {
 	}
 }
 
+func TestAbsurdLinksNeverReachTheParserWhole(t *testing.T) {
+	_, ok := Resolve("", "http://"+strings.Repeat("@", 1<<20)+"h.test/")
+	assert.False(t, ok)
+	u, _ := Resolve("", "http://h.test/"+strings.Repeat("a/", 1<<20))
+	assert.Len(t, u, maxPath)
+
+	longQuery := "http://h.test/?" + strings.Repeat("a", 2*maxPath)
+	u, _ = Resolve("", strings.Repeat(" ", maxPath)+longQuery)
+	assert.Equal(t, longQuery, u)
+}
+
 var bases = []string{
 	"http://h.test/", "https://h.test/a/b/c.html?x=/y/", "http://h.test:81/a//b/", "http://g.test/a/b/",
 	"file:///site/a/b.html", "file:///C:/site/a.html", "file:///",
