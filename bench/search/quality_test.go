@@ -21,7 +21,7 @@ var (
 // title without its section number, its subtitle and the site's suffix:
 // "ConcurrentHashMap", "Index Types", "argparse". Names that several pages share,
 // such as "Introduction", stay in the sample. "all" samples the sites together.
-// bleve is set up as in the Search benchmark, with the title boost that served it best.
+// bleve is set up as in the Search benchmark, with titles boosted.
 func BenchmarkFindByName(b *testing.B) {
 	braid, bleve := openEngines(b)
 	bySite := map[string][]peer.Page{}

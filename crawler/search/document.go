@@ -27,8 +27,23 @@ func Analyze(title, text string) Document {
 	var d Document
 	d.Title, d.Lengths.Title = fold(title)
 	d.Body, d.Lengths.Body = fold(text)
-	_, d.Lengths.Name = fold(pageName(title))
+	number := sectionNumber(title)
+	name, n := fold(pageName(title[len(number):]))
+	d.Lengths.Name = n
+	if number != "" { // ranking looks for the name at the start
+		d.Title = name + gap + " " + d.Title
+		d.Lengths.Title += n + 1
+	}
 	return d
+}
+
+// sectionNumber returns the "11.2. " or "F.3 " that title starts with, if any.
+func sectionNumber(title string) string {
+	first, _, found := strings.Cut(title, " ")
+	if !found || !strings.Contains(first, ".") || strings.Trim(first[1:], "0123456789.") != "" {
+		return ""
+	}
+	return title[:len(first)+1]
 }
 
 // pageName drops the site's name, or a subtitle, from the end of a title.

@@ -26,14 +26,15 @@ type Evidence struct {
 }
 
 // Score ranks a page by BM25 over its text, plus a weight for each term in its
-// title that grows as the query covers more of the page's name. So a search for
+// title that grows as the query and the page's name agree. So a search for
 // HashMap puts "HashMap (Java SE)" above "Uses of Class HashMap (Java SE)".
 // meanBody is the mean of Lengths.Body over all pages.
 func Score(terms []Evidence, page Lengths, meanBody float64) float64 {
 	damping := saturation * (1 - lengthBias + lengthBias*float64(page.Body)/max(meanBody, 1))
 	var score, nameRarity float64
-	var covered int
+	var asked, covered int // words of the query, and those in the name
 	for _, t := range terms {
+		asked += t.Words
 		n := float64(t.InBody)
 		score += t.Rarity * n * (saturation + 1) / (n + damping)
 		if !t.InTitle {
@@ -47,7 +48,7 @@ func Score(terms []Evidence, page Lengths, meanBody float64) float64 {
 	}
 	if covered > 0 {
 		share := min(1, float64(covered)/float64(page.Name))
-		score += nameRarity * nameWeight * share * share
+		score += nameRarity * nameWeight * share * share * float64(covered) / float64(asked)
 	}
 	return score
 }

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,7 +14,7 @@ const (
 	windowBytes  = 150 // terms this close are shown together
 	// patienceBytes is how far the search for a better passage goes on once
 	// every term has been seen.
-	patienceBytes = 16 << 10
+	patienceBytes = 8 << 10
 )
 
 // Hit presents a page that matches the query, with a snippet cut from text. The
@@ -24,7 +25,8 @@ func (q Query) Hit(url, title, text string, score float64) Hit {
 }
 
 // bestPassage returns the first short stretch of text that shows the most of the
-// query. It is empty, and at the start, if only the title matched.
+// query, preferring a sentence to the menus that pages begin with. It is empty,
+// and at the start, if only the title matched.
 func (q Query) bestPassage(text string) Span {
 	var (
 		best      Span
@@ -55,13 +57,31 @@ func (q Query) bestPassage(text string) Span {
 			shown += near.End - near.Start
 		}
 		if complete {
-			return passage
+			if isProse(text[match.End:min(len(text), match.End+leadBytes*2)]) {
+				return passage
+			}
+			shown = math.MaxInt
 		}
 		if shown > bestShown {
 			best, bestShown = passage, shown
 		}
 	}
 	return best
+}
+
+// isProse reports whether three in four of the words of text are made of small
+// letters, or of letters that have no case.
+func isProse(text string) bool {
+	balance := 0
+	for word := range strings.SplitSeq(text, " ") {
+		word = strings.TrimRight(word, ".,;")
+		if strings.ContainsFunc(word, func(r rune) bool { return unicode.IsUpper(r) || r < utf8.RuneSelf && !unicode.IsLetter(r) }) {
+			balance -= 3
+		} else if word != "" {
+			balance++
+		}
+	}
+	return balance > 0
 }
 
 // excerpt returns passage and its surroundings as one line, with an ellipsis

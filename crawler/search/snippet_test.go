@@ -49,6 +49,12 @@ func TestSnippetShowsTermsTogether(t *testing.T) {
 	assert.Regexp(t, `^…(lorem|ipsum) .* a \[fox\] so \[red\] .* (lorem|ipsum)…$`, got)
 }
 
+func TestSnippetPrefersASentenceToAMenu(t *testing.T) {
+	menu := strings.Repeat("Home | Map | Help ", 30)
+	assert.Contains(t, marked("map", menu+"A map holds one value for each of its keys."), "A [map] holds")
+	assert.Regexp(t, `^Home \| \[Map\]`, marked("map", menu))
+}
+
 func TestSnippetFindsTheEndOfALongPage(t *testing.T) {
 	text := strings.Repeat("the lorem ipsum ", 20_000) + "needle"
 	assert.Contains(t, marked("the needle", text), "[the] lorem ipsum [needle]")

@@ -127,6 +127,7 @@ func TestRanking(t *testing.T) {
 		"rarer":         {"fox lorem", testDoc{text: "fox lorem lorem"}, testDoc{text: "fox fox lorem"}},
 		"in the title":  {"fox", testDoc{title: "Dogs", text: strings.Repeat("fox ", 50)}, testDoc{title: "The quick brown fox", text: filler(50)}},
 		"whole name":    {"map", testDoc{title: "Uses of Map | Docs", text: "map map map"}, testDoc{title: "Map | The Long Docs", text: "map"}},
+		"numbered":      {"index types", testDoc{title: "Types", text: "index types types"}, testDoc{title: "11.2. Index Types", text: "index types"}},
 		"shorter title": {"map", testDoc{title: "Docs | Uses of Map", text: "map"}, testDoc{title: "Docs | Map", text: "map"}},
 	} {
 		c.worse.id, c.better.id = 1, 2

@@ -18,9 +18,8 @@ import (
 	"github.com/braid/braid/crawler/search"
 )
 
-// titleBoost gave bleve its best share of pages found by name, among 1, 2, 4,
-// 8, 16 and 32.
-var TitleBoost = 8.0
+// bleve finds as many pages by name with any titleBoost from 1 to 32.
+const titleBoost = 8
 
 // bleve's standard analyzer drops the commonest words and keeps
 // java.util.HashMap whole, so it would answer different questions.
@@ -115,7 +114,7 @@ func (x Index) Search(ctx context.Context, req search.Request) (search.Results, 
 func translate(q search.Query) query.Query {
 	inEither := func(terms []search.Term) (queries []query.Query) {
 		for _, term := range terms {
-			queries = append(queries, bleve.NewDisjunctionQuery(inField(term, "title", TitleBoost), inField(term, "text", 1)))
+			queries = append(queries, bleve.NewDisjunctionQuery(inField(term, "title", titleBoost), inField(term, "text", 1)))
 		}
 		return queries
 	}
