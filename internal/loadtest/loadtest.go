@@ -4,6 +4,7 @@ package loadtest
 
 import (
 	"context"
+	"flag"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -33,6 +34,7 @@ type Worker struct {
 	ID  int
 	Ctx context.Context // live and cancellable, and this worker's own
 
+	ops    int64
 	random uint64
 	began  time.Duration // zero unless this wait is sampled
 	waits  [2][]time.Duration
@@ -74,13 +76,19 @@ func (w *Worker) Work() {
 }
 
 // Run times op under the load, and reports the p99 and p99.9 wait of each side.
+//
+// Beside busy goroutines an op can suddenly take a thousand times longer than
+// the testing package predicted. So a run stops at twice the -benchtime, and
+// ns/op is of the ops that were done.
 func (l Load) Run(b *testing.B, op func(*Worker)) {
 	if l.Busy {
 		defer spin()()
 	}
-	chunk := int64(64)
-	var left atomic.Int64
-	left.Store(int64(b.N))
+	var r run
+	r.left.Store(int64(b.N))
+	if limit, err := time.ParseDuration(flag.Lookup("test.benchtime").Value.String()); err == nil {
+		defer time.AfterFunc(2*limit, func() { r.late.Store(true) }).Stop()
+	}
 	workers := make([]Worker, l.Goroutines)
 	var running sync.WaitGroup
 	b.ResetTimer()
@@ -91,21 +99,51 @@ func (l Load) Run(b *testing.B, op func(*Worker)) {
 			w := &workers[i]
 			w.ID, w.Ctx, w.random = i, ctx, rand.NewPCG(uint64(i), 1).Uint64()
 			if l.Lockstep {
-				for range b.N {
-					op(w)
-				}
-				return
-			}
-			for n := left.Add(-chunk) + chunk; n > 0; n = left.Add(-chunk) + chunk {
-				for range min(n, chunk) {
-					op(w)
-				}
+				r.inStep(w, op)
+			} else {
+				r.share(w, op)
 			}
 		})
 	}
 	running.Wait()
 	b.StopTimer()
+
+	ops := workers[0].ops
+	for i := 1; i < len(workers) && !l.Lockstep; i++ {
+		ops += workers[i].ops
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(max(ops, 1)), "ns/op")
 	l.report(b, workers)
+}
+
+type run struct {
+	late atomic.Bool
+	_    [128]byte
+	left atomic.Int64 // ops to share out; in lockstep, the number that each does
+}
+
+func (r *run) share(w *Worker, op func(*Worker)) {
+	const chunk = 64
+	for !r.late.Load() {
+		n := min(r.left.Add(-chunk)+chunk, chunk)
+		if n <= 0 {
+			return
+		}
+		for ; n > 0 && !r.late.Load(); n-- {
+			op(w)
+			w.ops++
+		}
+	}
+}
+
+func (r *run) inStep(w *Worker, op func(*Worker)) {
+	const lead = 3 // no worker gets this far ahead of another
+	for ; w.ops < r.left.Load(); w.ops++ {
+		if w.ID == 0 && r.late.Load() {
+			r.left.Store(min(r.left.Load(), w.ops+lead))
+		}
+		op(w)
+	}
 }
 
 func (l Load) report(b *testing.B, workers []Worker) {
@@ -133,7 +171,7 @@ func spin() (stop func()) {
 	var spinning sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		spinning.Go(func() {
-			for !stopped.Load() { //nolint:staticcheck // spinning is the purpose
+			for !stopped.Load() {
 			}
 		})
 	}

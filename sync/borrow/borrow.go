@@ -188,9 +188,9 @@ func (m *Mutex) leave(r role, w *waiter) {
 
 // passOn takes the lock from h and gives it to whoever is next.
 func (m *Mutex) passOn(h holder) {
-	switch {
-	case h == m.holder:
-	case h == theOwner:
+	switch h {
+	case m.holder:
+	case theOwner:
 		panic("borrow: Unlock of a mutex that its owner does not hold")
 	default:
 		panic(notOnLoan)

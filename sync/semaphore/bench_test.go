@@ -58,6 +58,30 @@ func BenchmarkSemaphoreTicket(b *testing.B) {
 	})
 }
 
+// One op serves one request for 1 to 8 of 8 units from a queue of tickets, and
+// queues another. It shows that the cost does not follow the queue's length.
+func BenchmarkSemaphoreLongQueue(b *testing.B) {
+	for _, length := range []int{1000, 100_000} {
+		b.Run(fmt.Sprintf("waiting=%d/braid", length), func(b *testing.B) {
+			s, tickets := semaphore.New(8), make([]*semaphore.Ticket, length)
+			replace := func(i int) {
+				if old := tickets[i%length]; old != nil {
+					old.Release()
+				}
+				var err error
+				tickets[i%length], err = s.Request(1 + int64(i)*5%8)
+				loadtest.Check(err)
+			}
+			for i := range length {
+				replace(i)
+			}
+			for i := 0; b.Loop(); i++ {
+				replace(i)
+			}
+		})
+	}
+}
+
 type op = func(*loadtest.Worker)
 
 func contend(b *testing.B, goroutines []int, braid func(l int64) op) {
