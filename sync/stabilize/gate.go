@@ -1,0 +1,75 @@
+package stabilize
+
+import "slices"
+
+// This file keeps an idle Leased network quiet. The root has one more child
+// than the tree gives it: the gate, a queue in its own memory where tokens
+// rest until somebody wants them or leases are due for renewal. To Exclusion
+// that is only a slow FIFO link, so nothing here bears on safety. It also
+// gives a root with no children a circuit to run.
+
+// gatePort is the gate's place in the root's wiring.
+const gatePort = NoPort - 1
+
+// Demand is a set of reasons to keep tokens moving.
+type Demand uint8
+
+const (
+	wantUnits  Demand = 1 << iota // a request is waiting
+	wantPusher                    // a request is sitting on units that another may need
+)
+
+// demand is what this node and those below it are waiting for. The parent is
+// told at once of a new reason, and of one that has passed by whatever goes
+// its way next.
+func (l *Leased) demand() (d Demand) {
+	for _, below := range l.State.Demands {
+		d |= below
+	}
+	if l.State.Want > 0 {
+		d |= wantUnits
+	}
+	if l.Exclusion.hoarding() {
+		d |= wantPusher
+	}
+	return d
+}
+
+func (l *Leased) park(t Token) {
+	parked := l.State.Parked
+	if last := len(parked) - 1; t.Kind == Resource && last >= 0 && parked[last].Kind == Resource {
+		parked[last].Units = int32(l.Exclusion.capUnits(int(parked[last].Units + t.Units)))
+		return
+	}
+	l.State.Parked = append(parked, t)
+}
+
+func (l *Leased) parked(kind Kind) bool {
+	return slices.ContainsFunc(l.State.Parked, func(t Token) bool { return t.Kind == kind })
+}
+
+// workGate lets the parked tokens go, in order, if any of them is needed. At a
+// root with no children they come straight back, so the rounds are bounded:
+// the next event carries on.
+func (l *Leased) workGate() {
+	const maxRounds = 4
+	s := &l.State
+	for round := 0; round < maxRounds && l.gateOpens(); round++ {
+		for n := len(s.Parked); n > 0 && len(s.Parked) > 0; n-- {
+			t := s.Parked[0]
+			s.Parked = s.Parked[1:]
+			if t.Kind == Controller {
+				s.Pause = l.cfg.Period()
+			}
+			l.Exclusion.Receive(len(l.wiring)-1, t)
+		}
+	}
+}
+
+func (l *Leased) gateOpens() bool {
+	d := l.demand()
+	lapDue := l.State.Pause == 0 || l.Exclusion.State.Void || l.adopting()
+	return lapDue && l.parked(Controller) ||
+		d&wantUnits != 0 && (l.parked(Resource) || l.parked(Priority)) ||
+		d&wantPusher != 0 && l.parked(Pusher)
+}

@@ -1,0 +1,187 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/braid/braid/sync/stabilize"
+)
+
+// Leased is the machine behind package treesem. Its users hold several leases
+// at once, cancel requests, and go on using a lost lease for half a TTL.
+//
+// It is legitimate when it would be as a [Network], every node is in the
+// root's epoch, and no lease has been lost since the checkpoint.
+type Leased struct {
+	*Net[stabilize.LeasePacket, *stabilize.Leased]
+	spanning[stabilize.LeasePacket, *stabilize.Leased]
+	tokens
+
+	// Idle stops the users from doing anything.
+	Idle bool
+	// Grants and Lost count the leases that have begun, and ended unreleased.
+	Grants, Lost int
+	// Peak is the most units that were ever in use at once, by the users' own
+	// books: from a grant until its release, its user's crash, or half a TTL
+	// after its loss.
+	Peak int
+
+	cfg       stabilize.LeasedConfig
+	uses      []leaseUse
+	lostAt    int // Lost, at the last checkpoint
+	soundLaps int // in a row
+	soundAsOf int // the number of faults before them
+}
+
+type leaseUse struct {
+	machine     *stabilize.Leased
+	node, units int
+	id          uint64
+	stopsAt     int // a step, or 0 while the lease is live
+}
+
+// NewLeased returns freshly booted nodes on g. Messages take 1 or 2 steps.
+func NewLeased(g Graph, load Load, o Options) *Leased {
+	l := &Leased{cfg: stabilize.LeasedConfig{MaxNodes: len(g), Units: load.Units, TTL: ticks(32 * len(g))}}
+	l.tokens = tokens{load: load, laps: fewestLaps(len(g), o.Garbage), timeout: l.cfg.TTL / 4}
+	boots := newRand(o.Seed, bootStream)
+	l.Net = NewNet(g, o, func(node int, send stabilize.Send[stabilize.LeasePacket]) *stabilize.Leased {
+		cfg := l.cfg
+		cfg.Root, cfg.FirstLap = node == 0, boots.Uint64()
+		cfg.Granted = func(id uint64) int { return l.begin(node, id) }
+		cfg.Lost = func(id uint64) { l.lose(node, id) }
+		return stabilize.NewLeased(cfg, send)
+	})
+	l.MaxDelay = 2
+	l.spanning = spanning[stabilize.LeasePacket, *stabilize.Leased]{
+		net: l.Net, period: l.cfg.Period(),
+		tree: func(m *stabilize.Leased) *stabilize.Tree { return m.Tree },
+		beat: func(p stabilize.LeasePacket) (stabilize.Beat, bool) { return packetBeat(p.Packet) },
+	}
+	l.members = members(l.Net, func(m *stabilize.Leased) *stabilize.Exclusion { return m.Exclusion })
+	onLinks := inFlight(l.Net, func(p stabilize.LeasePacket) stabilize.Token { return p.Token })
+	l.inFlight = func(yield func(stabilize.Token) bool) {
+		slices.Values(slices.AppendSeq(slices.Clone(l.Nodes[0].State.Parked), onLinks))(yield)
+	}
+	return l
+}
+
+// TTL returns the time to live of a lease, in steps.
+func (l *Leased) TTL() int { return int(l.cfg.TTL / Tick) }
+
+// Step lets one user act, and then the scheduler.
+func (l *Leased) Step() {
+	if node := l.rng.IntN(l.Size()); !l.crashed[node] && !l.Idle {
+		l.act(node)
+	}
+	l.Net.Step()
+	if l.soundAsOf != l.faults {
+		l.soundLaps, l.soundAsOf = 0, l.faults
+	}
+	if l.lapEnded(l.Nodes[0].Exclusion) && l.checkpoint != l.faults {
+		// Laps end inside the root, where no observer can stop the clock. So
+		// a checkpoint here is a run of laps that each left things in order.
+		const enough = 4
+		if l.soundLaps++; !l.sound() {
+			l.soundLaps = 0
+		} else if l.soundLaps >= enough {
+			l.checkpoint, l.lostAt = l.faults, l.Lost
+		}
+	}
+}
+
+func (l *Leased) act(node int) {
+	m := l.Nodes[node]
+	grants := m.Exclusion.State.Grants
+	switch roll := l.rng.IntN(16); {
+	case roll < 4 && len(grants) > 0:
+		id := grants[l.rng.IntN(len(grants))].ID
+		l.uses = slices.DeleteFunc(l.uses, func(u leaseUse) bool { return u.machine == m && u.id == id })
+		m.Release(id)
+	case roll == 4:
+		m.Cancel()
+	case roll > 8 && m.State.Want == 0:
+		m.Request(1 + l.rng.IntN(l.load.MaxRequest))
+	}
+}
+
+func (l *Leased) begin(node int, id uint64) (next int) {
+	m := l.Nodes[node]
+	grants := m.Exclusion.State.Grants
+	l.uses = slices.DeleteFunc(l.uses, func(u leaseUse) bool {
+		return l.crashed[u.node] || l.Nodes[u.node] != u.machine || u.stopsAt != 0 && u.stopsAt <= l.now
+	})
+	l.uses = append(l.uses, leaseUse{machine: m, node: node, id: id, units: grants[len(grants)-1].Units})
+	inUse := 0
+	for _, u := range l.uses {
+		inUse += u.units
+	}
+	l.Grants++
+	l.Peak = max(l.Peak, inUse)
+	if l.Idle || l.rng.IntN(4) > 0 {
+		return 0
+	}
+	return 1 + l.rng.IntN(l.load.MaxRequest)
+}
+
+func (l *Leased) lose(node int, id uint64) {
+	l.Lost++
+	for i, u := range l.uses {
+		if u.machine == l.Nodes[node] && u.id == id {
+			l.uses[i].stopsAt = l.now + l.TTL()/2
+		}
+	}
+}
+
+// Corrupt implements [System].
+func (l *Leased) Corrupt(node int, choose Choose) {
+	m, ttl := l.Nodes[node], l.cfg.TTL
+	l.corruptTree(node, choose)
+	m.Advance(0) // to give the exclusion the corrupt tree's ports
+	l.corruptExclusion(m.Exclusion, node == 0, choose)
+	l.uses = slices.DeleteFunc(l.uses, func(u leaseUse) bool { return u.machine == m })
+
+	lap := func() uint64 { return l.arbitraryLap(choose) }
+	demand := func() stabilize.Demand { return stabilize.Demand(choose(4)) }
+	timer := func(limit time.Duration) time.Duration { return choose.timer(limit + Tick) }
+	s := stabilize.LeasedState{Epoch: lap(), Want: choose(l.load.MaxRequest + 1)}
+	for range m.State.Demands {
+		s.Demands = append(s.Demands, demand())
+	}
+	if node == 0 {
+		s.Supply, s.Floor = choose(l.load.Units+2), lap()
+		s.Wait, s.Calm, s.Pause = timer(2*ttl), timer(l.period), timer(l.period)
+		for range choose(l.opts.Garbage + 1) {
+			s.Parked = append(s.Parked, l.arbitraryToken(choose))
+		}
+	} else {
+		s.Lap, s.SinceLap, s.Valid, s.Confirmed, s.Told = lap(), timer(ttl), timer(ttl), choose.flag(), demand()
+	}
+	m.State = s
+	l.litter(node, choose, func() stabilize.LeasePacket {
+		return stabilize.LeasePacket{
+			Packet: arbitraryPacket(&l.spanning, &l.tokens, choose),
+			Epoch:  lap(), Demand: demand(), Rewired: choose.flag(),
+		}
+	})
+}
+
+// Legitimate implements [System].
+func (l *Leased) Legitimate() bool {
+	return l.checkpoint == l.faults && l.Lost == l.lostAt && l.sound()
+}
+
+func (l *Leased) sound() bool {
+	root := l.Nodes[0]
+	for node, m := range l.Nodes {
+		if node != 0 && !l.crashed[node] && (m.State.Epoch != root.State.Epoch || !m.State.Confirmed) {
+			return false
+		}
+	}
+	return !l.crashed[0] && root.State.Calm == 0 && l.confined() && l.exact(root.Exclusion)
+}
+
+// Describe is as for a [Network].
+func (l *Leased) Describe(node int) string {
+	return l.describeTree(node) + " " + describeTokens(l.Nodes[node].Exclusion)
+}
