@@ -1,0 +1,107 @@
+package treesem
+
+import (
+	"container/list"
+	"context"
+	"errors"
+)
+
+// Lease is a hold on some units. It renews itself until it is released or lost.
+type Lease struct {
+	node    *Node
+	units   int
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	settled chan struct{} // closed when the request has been granted, or has failed with err
+	err     error
+
+	// Guarded by the runner's lock.
+	place *list.Element // while waiting
+	id    uint64        // the machine's, once granted
+}
+
+// Context returns a context that ends when the lease does. A lost lease's ends
+// about TTL before its units can be issued again. Its [context.Cause] is
+// [ErrLeaseLost], [ErrClosed], [ErrSecondRoot], or [context.Canceled] after Release.
+func (l *Lease) Context() context.Context {
+	l.node.runner.Do(func() {}) // in a process that was paused, the next tick may be late
+	return l.ctx
+}
+
+// Release ends the lease and passes its units on. It is harmless twice. The
+// error is [ErrLeaseLost] if the lease was lost before.
+func (l *Lease) Release() error {
+	n := l.node
+	n.runner.Do(func() {
+		l.cancel(nil)
+		switch {
+		case l.place != nil:
+			n.withdraw(l)
+		case n.leases[l.id] == l:
+			delete(n.leases, l.id)
+			n.machine.Release(l.id)
+		}
+	})
+	if cause := context.Cause(l.ctx); errors.Is(cause, ErrLeaseLost) || errors.Is(cause, ErrSecondRoot) {
+		return ErrLeaseLost
+	}
+	return nil
+}
+
+// What follows runs under the runner's lock.
+
+func (l *Lease) settle(err error) {
+	if l.place != nil {
+		l.node.waiters.Remove(l.place)
+	}
+	l.place, l.err = nil, err
+	close(l.settled)
+}
+
+func (n *Node) enqueue(l *Lease) {
+	if err := n.unusable(); err != nil || l.units == 0 {
+		l.settle(err)
+		return
+	}
+	if l.place = n.waiters.PushBack(l); n.waiters.Len() == 1 {
+		n.machine.Request(l.units)
+	}
+}
+
+func (n *Node) withdraw(l *Lease) {
+	first := n.waiters.Front() == l.place
+	l.settle(context.Canceled)
+	if !first {
+		return
+	}
+	n.machine.Cancel()
+	if next := n.nextRequest(); next > 0 {
+		n.machine.Request(next)
+	}
+}
+
+func (n *Node) nextRequest() (units int) {
+	if first := n.waiters.Front(); first != nil {
+		return first.Value.(*Lease).units
+	}
+	return 0
+}
+
+func (n *Node) granted(id uint64) (next int) {
+	l := n.waiters.Front().Value.(*Lease)
+	l.id, n.leases[id] = id, l
+	l.settle(context.Cause(n.life))
+	return n.nextRequest()
+}
+
+func (n *Node) lost(id uint64) {
+	n.leases[id].cancel(ErrLeaseLost)
+	delete(n.leases, id)
+}
+
+func (n *Node) failWaiters(err error) {
+	for n.waiters.Len() > 0 {
+		n.waiters.Front().Value.(*Lease).settle(err)
+	}
+	n.machine.Cancel()
+}

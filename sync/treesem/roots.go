@@ -1,0 +1,146 @@
+package treesem
+
+import (
+	"maps"
+	"math/rand/v2"
+	"time"
+
+	"github.com/braid/braid/sync/stabilize"
+)
+
+// message is what a link carries: a Pulse or, if that has no Root, a Packet.
+type message struct {
+	Packet stabilize.LeasePacket
+	Pulse  pulse
+}
+
+// layers runs the semaphore and the watch for a second root over the same links.
+type layers struct {
+	leased *stabilize.Leased
+	roots  *roots
+}
+
+func (l layers) Connect(port int) {
+	l.leased.Connect(port)
+	l.roots.ports[port] = struct{}{}
+}
+
+func (l layers) Disconnect(port int) {
+	l.leased.Disconnect(port)
+	delete(l.roots.ports, port)
+}
+
+func (l layers) Receive(port int, m message) {
+	if m.Pulse.Root != 0 {
+		l.roots.receive(port, m.Pulse)
+	} else {
+		l.leased.Receive(port, m.Packet)
+	}
+}
+
+func (l layers) Advance(elapsed time.Duration) {
+	l.leased.Advance(elapsed)
+	l.roots.advance(elapsed)
+}
+
+// rootID names one life of a root. It is the time of its boot, so the lower of
+// two is the older. Clocks that disagree change only which one that is.
+type rootID uint64
+
+// pulse is flooded through the network to show that a root is alive.
+type pulse struct {
+	Root   rootID
+	Serial uint64
+}
+
+// roots finds out when a network has two roots, and retires the younger.
+//
+// A root that restarts hears of its own former life, which is older too. But
+// news of a root stays fresh for only TTL/2, so a rival is real if fresh news
+// of it keeps coming for TTL. That is well inside the 2×TTL before a new root
+// creates any token.
+type roots struct {
+	self   rootID // 0 unless this node is a root
+	ttl    time.Duration
+	send   stabilize.Send[message]
+	retire func()
+
+	ports     map[int]struct{}
+	heard     map[rootID]news
+	now       time.Duration
+	nextPulse time.Duration
+	serial    uint64
+
+	rival                 rootID // the older root that this one last heard of
+	rivalFirst, rivalLast time.Duration
+}
+
+type news struct {
+	serial uint64
+	at     time.Duration
+}
+
+func newRoots(cfg Config, send stabilize.Send[message], retire func()) roots {
+	r := roots{ttl: cfg.TTL, send: send, retire: retire, ports: map[int]struct{}{}, heard: map[rootID]news{}}
+	if cfg.Root {
+		r.self = rootID(time.Now().UnixNano()) + rand.N[rootID](1000) // some clocks are coarse
+	}
+	return r
+}
+
+func (r *roots) advance(elapsed time.Duration) {
+	if r.now += elapsed; r.now < r.nextPulse {
+		return
+	}
+	r.nextPulse = r.now + r.ttl/4
+	maps.DeleteFunc(r.heard, func(_ rootID, n news) bool { return r.now-n.at > 4*r.ttl })
+	if r.self != 0 {
+		r.serial++
+		r.flood(stabilize.NoPort, pulse{r.self, r.serial})
+	}
+}
+
+func (r *roots) receive(port int, p pulse) {
+	if p.Root != r.self && p.Serial > r.heard[p.Root].serial {
+		r.heard[p.Root] = news{p.Serial, r.now}
+		r.flood(port, p)
+		r.suspect(p.Root)
+	}
+}
+
+func (r *roots) flood(from int, p pulse) {
+	for port := range r.ports {
+		if port != from {
+			r.send(port, message{Pulse: p})
+		}
+	}
+}
+
+// oldest returns the oldest root of which there is fresh news, or 0.
+func (r *roots) oldest() (oldest rootID) {
+	for id, n := range r.heard {
+		if r.now-n.at <= r.ttl/2 && (oldest == 0 || id < oldest) {
+			oldest = id
+		}
+	}
+	return oldest
+}
+
+// suspect takes note of fresh news of a root.
+func (r *roots) suspect(id rootID) {
+	if !id.olderThan(r.self) {
+		return
+	}
+	// Of several rivals, stay with the oldest for as long as it is heard of.
+	if id < r.rival || r.rival == 0 || r.now-r.rivalLast > r.ttl {
+		r.rival, r.rivalFirst = id, r.now
+	}
+	if id == r.rival {
+		if r.rivalLast = r.now; r.now-r.rivalFirst >= r.ttl {
+			r.retire()
+		}
+	}
+}
+
+// olderThan is false if either is not a root.
+func (id rootID) olderThan(other rootID) bool { return id != 0 && id < other }

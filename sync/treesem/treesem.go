@@ -1,0 +1,161 @@
+// Package treesem is a weighted semaphore that several processes share with no
+// coordinator and no disk. Its units are tokens that travel round a spanning
+// tree of TCP links, under the protocol of [stabilize.Leased].
+//
+// Crashes, restarts and cut links never put more than Units in use, provided
+// that a holder stops when its lease's context ends. The limits are that:
+//
+//   - a process that is paused for longer than TTL is outside the guarantee;
+//   - corruption, of memory or of messages, is repaired only eventually;
+//   - while the root is down nothing is granted, and all leases lapse;
+//   - nothing is granted for 2×TTL after the root starts, and units that a
+//     fault has lost come back 2×TTL after it.
+package treesem
+
+import (
+	"container/list"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/braid/braid/sync/stabilize"
+	"github.com/braid/braid/sync/stabilize/live"
+)
+
+var (
+	// ErrTooLarge means that a request is for more than MaxRequest units.
+	ErrTooLarge = errors.New("treesem: request is too large")
+	// ErrClosed means that the Node was closed.
+	ErrClosed = errors.New("treesem: closed")
+	// ErrLeaseLost means that a lease was not renewed in time, or that its
+	// tokens were erased.
+	ErrLeaseLost = errors.New("treesem: lease lost")
+	// ErrMismatch means that the neighbours refuse this node, because they
+	// have other Units, MaxNodes or TTL, or another version of the protocol.
+	ErrMismatch = errors.New("treesem: nodes disagree")
+	// ErrSecondRoot means that this node is a root, and has shut down because
+	// the network has an older one.
+	ErrSecondRoot = errors.New("treesem: the network already has a root")
+)
+
+// Node is one process's place in the semaphore. It is safe for concurrent use.
+type Node struct {
+	cfg     Config
+	runner  *live.Runner[message]
+	life    context.Context // the parent of every lease's; its cause is why the Node ended
+	end     context.CancelCauseFunc
+	stopped chan struct{} // closed once the runner is
+
+	admitted     chan struct{} // closed once any neighbour has been
+	markAdmitted func()
+
+	// The rest is guarded by the runner's lock.
+	machine *stabilize.Leased
+	roots   roots
+	waiters list.List // of *Lease, oldest first; the machine has the first one's request
+	leases  map[uint64]*Lease
+	refusal error // the latest ErrMismatch that was this node's fault
+	refused time.Time
+}
+
+// Join starts a node. It returns when the neighbours that are up have answered,
+// without waiting for the others or for the root: Acquire waits for those. ctx
+// has no bearing on the Node once it is returned.
+//
+// The Node closes cfg.Listener, as does Join when it fails.
+func Join(ctx context.Context, cfg Config) (*Node, error) {
+	cfg, err := cfg.complete()
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		cfg.closeListener()
+		return nil, err
+	}
+	n := start(cfg)
+	tried, err := n.runner.ServeTCP(live.TCP{
+		Listener: cfg.Listener, Neighbors: cfg.Neighbors, TLS: cfg.TLS, Logger: cfg.Logger,
+		Protocol: protocol, Timeout: cfg.TTL / 2,
+		Greeting: n.greeting, Admit: n.admit, Failed: n.dialFailed,
+	})
+	if err != nil {
+		cfg.closeListener()
+		err = fmt.Errorf("treesem: %w", errors.Unwrap(err))
+	} else {
+		err = n.awaitWelcome(ctx, tried)
+	}
+	if err != nil {
+		_ = n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
+func start(cfg Config) *Node {
+	n := &Node{cfg: cfg, leases: map[uint64]*Lease{}, stopped: make(chan struct{}), admitted: make(chan struct{})}
+	n.life, n.end = context.WithCancelCause(context.Background())
+	n.markAdmitted = sync.OnceFunc(func() { close(n.admitted) })
+	protocol := cfg.leased()
+	protocol.Granted, protocol.Lost = n.granted, n.lost
+	n.runner = live.Start(protocol.Period()/2, func(send stabilize.Send[message]) stabilize.Machine[message] {
+		n.machine = stabilize.NewLeased(protocol, func(port int, p stabilize.LeasePacket) { send(port, message{Packet: p}) })
+		n.roots = newRoots(cfg, send, func() { n.end(ErrSecondRoot) })
+		return layers{n.machine, &n.roots}
+	})
+	context.AfterFunc(n.life, func() {
+		if cause := context.Cause(n.life); !errors.Is(cause, ErrClosed) {
+			cfg.Logger.Error("shutting down", "protocol", "treesem", "error", cause)
+		}
+		n.runner.Do(func() { n.failWaiters(context.Cause(n.life)) })
+		n.runner.Close()
+		close(n.stopped)
+	})
+	return n
+}
+
+// Acquire waits for units. A node serves its callers in order of arrival.
+// After an error nothing is held; the error is ctx.Err() if ctx ended, even
+// where the units were free. ctx has no bearing on the lease once it is
+// returned. Acquire panics if units is negative.
+func (n *Node) Acquire(ctx context.Context, units int64) (*Lease, error) {
+	if units < 0 {
+		panic("treesem: negative units")
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if units > n.cfg.MaxRequest {
+		return nil, fmt.Errorf("%w: %d units, and the most is %d", ErrTooLarge, units, n.cfg.MaxRequest)
+	}
+	l := &Lease{node: n, units: int(units), settled: make(chan struct{})}
+	l.ctx, l.cancel = context.WithCancelCause(n.life)
+	n.runner.Do(func() { n.enqueue(l) })
+
+	var err error
+	select {
+	case <-l.settled:
+		err = l.err
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		_ = l.Release() // leaves the queue, or gives back a grant that came too late
+		return nil, err
+	}
+	return l, nil
+}
+
+// Close fails waiting calls with [ErrClosed], ends the context of every lease,
+// and leaves the network. It is harmless twice.
+//
+// Release leases first. The units of one that is still held come back only
+// after 2×TTL, which gives its holder time to stop.
+func (n *Node) Close() error {
+	n.end(ErrClosed)
+	<-n.stopped
+	return nil
+}
