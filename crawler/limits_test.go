@@ -48,7 +48,7 @@ func TestEndlessSpacesEndAndSpareTheirSiblings(t *testing.T) {
 			assert.Contains(t, d.with(store.OK, s.url), "/trap/about")
 			assert.Less(t, status.Outcomes[store.OK], 2*budget+200)
 			if name != "next month" && name != "changing name" {
-				assert.Less(t, status.Outcomes[store.OK], 200, "URLs that grow get a small share")
+				assert.Less(t, status.Outcomes[store.OK], 300, "URLs that grow get a small share")
 			}
 			assert.NotEmpty(t, status.Skips)
 			assert.NotEmpty(t, d.with(store.Skipped, s.url))

@@ -24,12 +24,13 @@ const maxSitemapNesting = 5
 
 // A parser is the stage that turns a response into a result.
 type parser struct {
+	config    *Config
 	scope     *scope
 	extractor extract.Extractor
 }
 
 func newParser(c *Crawler) *parser {
-	return &parser{scope: c.scope, extractor: extract.Extractor{Agent: robots.Token(c.config.UserAgent)}}
+	return &parser{config: &c.config, scope: c.scope, extractor: extract.Extractor{Agent: robots.Token(c.config.UserAgent)}}
 }
 
 func (p *parser) parse(_ context.Context, v *visit) (*visit, error) {
@@ -90,12 +91,10 @@ func (p *parser) readTruncated(v *visit) {
 // may come round twice before that is a loop: sites redirect to set cookies.
 func (p *parser) redirect(v *visit) {
 	url, target := v.Task.URL, v.response.Location
-	switch {
-	case v.trail.passes(url) >= 2:
+	switch passes, spent := v.trail.passes(url), len(v.trail.hops) >= maxRedirects; {
+	case passes >= 2, spent && passes+v.trail.passes(target) > 0:
 		v.settle(store.Broken, "redirect loop")
-	case len(v.trail.hops) >= maxRedirects && v.trail.passes(url)+v.trail.passes(target) > 0:
-		v.settle(store.Broken, "redirect loop")
-	case len(v.trail.hops) >= maxRedirects:
+	case spent:
 		v.settle(store.Broken, fmt.Sprintf("too many redirects: more than %d in a row", maxRedirects))
 	default:
 		v.settle(store.Redirect, "")
@@ -144,6 +143,11 @@ func (p *parser) readHTML(v *visit) {
 func (p *parser) readSitemap(v *visit) {
 	list, err := sitemap.Parse(v.response.Body)
 	switch {
+	case v.response.HTML && len(list.Pages)+len(list.Sitemaps) == 0 && p.scope.kindOf(v.Task.URL) == pageKind:
+		// A sitemap that is gone often redirects to the home page, which must stay a page.
+		v.kind, v.detail = pageKind, p.config.detailFor(pageKind)
+		p.read(v)
+		return
 	case err == nil || v.Page.Outcome == store.Truncated:
 	case errors.Is(err, sitemap.ErrTooLarge):
 		v.Page.Outcome, v.Page.Error = store.Truncated, printable(err)

@@ -95,3 +95,13 @@ func TestNoIndexKeepsAllButTextUntilARunWantsIt(t *testing.T) {
 	assert.Equal(t, []string{"/"}, s.asked())
 	assert.Equal(t, []string{"/"}, d.hits("words", s.url))
 }
+
+func TestMendedLinkIsNoLongerBroken(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/": links("typo"), "/right": leaf})
+	d := crawl(t, crawler.Config{}, s.url)
+	require.Len(t, d.broken(), 1)
+	s.set("/", links("right"))
+	d.crawl(crawler.Config{Refresh: true})
+	assert.Empty(t, d.broken())
+}

@@ -105,3 +105,13 @@ func TestEndlessSitemapIndexEnds(t *testing.T) {
 	}})
 	assert.Equal(t, outcomes{"/": store.OK, "/ssssss": store.Truncated}, crawl(t, crawler.Config{}, s.url).outcomes(s.url))
 }
+
+func TestPageThatASitemapRedirectsToStaysAPage(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/robots.txt": html("Sitemap: /sitemap.xml"), "/sitemap.xml": redirect("/"), "/": html("<!doctype html><p>old")})
+	d := crawl(t, crawler.Config{}, s.url)
+	s.set("/", html("<!doctype html><p>new"))
+	d.crawl(crawler.Config{Refresh: true})
+	assert.Equal(t, outcomes{"/": store.OK}, d.outcomes(s.url))
+	assert.Equal(t, []string{"/"}, d.hits("new", s.url))
+}

@@ -82,7 +82,7 @@ func (s *Store) Referrers(ctx context.Context, urls []string) (map[string][]stor
 				return err
 			}
 		}
-		return sql.each(`SELECT l.targets, u.url, u.outcome FROM links l CROSS JOIN urls u USING (id) WHERE NOT u.unlisted`,
+		return sql.each(`SELECT l.targets, u.url, u.outcome FROM links l CROSS JOIN urls u USING (id)`,
 			func(row *sqlite3.Stmt) {
 				var from store.Referrer
 				for id := range targets(row.ColumnBlob(0, nil)) {

@@ -11,27 +11,30 @@ type BrokenLink struct {
 	URL       string
 	Status    int // 0 with no response
 	Error     string
-	Referrers []string // the pages that link to it, directly or through redirects; sorted
+	Referrers []string // the pages and sitemaps that link to it, directly or through redirects; sorted
 }
 
 // BrokenLinks returns the broken links of a crawl, in the order in which they
-// were found.
+// were found. A URL to which nothing links any more is left out, unless it is a
+// seed or a sitemap.
 func BrokenLinks(ctx context.Context, r Reader) ([]BrokenLink, error) {
-	var links []BrokenLink
+	var pages []Page
 	var urls []string
 	for page, err := range r.Pages(ctx, Filter{Outcome: Broken, Brief: true}) {
 		if err != nil {
 			return nil, err
 		}
-		links = append(links, BrokenLink{URL: page.URL, Status: page.Status, Error: page.Error})
-		urls = append(urls, page.URL)
+		pages, urls = append(pages, page), append(urls, page.URL)
 	}
 	graph, err := referrersThroughRedirects(ctx, r, urls)
 	if err != nil {
 		return nil, err
 	}
-	for i := range links {
-		links[i].Referrers = pagesLeadingTo(links[i].URL, graph)
+	var links []BrokenLink
+	for _, page := range pages {
+		if referrers := pagesLeadingTo(page.URL, graph); len(referrers) > 0 || page.Depth == 0 {
+			links = append(links, BrokenLink{URL: page.URL, Status: page.Status, Error: page.Error, Referrers: referrers})
+		}
 	}
 	return links, nil
 }

@@ -47,8 +47,8 @@ type Reader interface {
 	// URLs became known. An error is the last thing that it yields.
 	Pages(ctx context.Context, filter Filter) iter.Seq2[Page, error]
 
-	// Referrers returns, for each of urls that has any, the listed records that
-	// have it among their Links, in any order.
+	// Referrers returns, for each of urls that has any, the records that have it
+	// among their Links, unlisted ones too, in any order.
 	Referrers(ctx context.Context, urls []string) (map[string][]Referrer, error)
 
 	// Counts takes about the same time whatever the size of the crawl.
@@ -199,7 +199,7 @@ type Result struct {
 	Page      Page // its URL is that of Task
 	Detail    Detail
 	Version   Version
-	Unlisted  bool // leave the record out of Pages, Referrers and Counts
+	Unlisted  bool // leave the record out of Pages and Counts
 	NoFollow  bool
 	LinkTrail string
 	Budget    string // if not empty, add one to this entry of the host's Spent

@@ -54,7 +54,7 @@ var readTests = []test{
 		assert.Equal(t, store.Counts{Outcomes: map[store.Outcome]int{store.OK: 2, store.Broken: 1}, Queued: 1}, c.counts())
 		referrers, err := c.store.Referrers(t.Context(), []string{site + "b"})
 		require.NoError(t, err)
-		assert.Empty(t, referrers)
+		assert.Equal(t, map[string][]store.Referrer{site + "b": {{URL: site + "unlisted"}}}, referrers)
 
 		for range c.store.Pages(t.Context(), store.Filter{}) {
 			break
@@ -66,10 +66,10 @@ var readTests = []test{
 
 	{"BrokenLinksNameThePagesToFix", func(t *testing.T, c *crawl) {
 		c.seed(site+"a", site+"b", site+"c", site+"unlinked")
-		c.record(c.ok(site+"a", site+"gone"), c.ok(site+"b", site+"old"), c.ok(site+"c", site+"gone"), c.result(site+"unlinked", store.Broken))
+		c.record(c.ok(site+"a", site+"gone"), c.ok(site+"b", site+"old"), c.ok(site+"c", site+"gone", site+"mended"), c.result(site+"unlinked", store.Broken))
 		gone := c.result(site+"gone", store.Broken)
 		gone.Page.Status, gone.Page.Error = 404, "404 Not Found"
-		c.record(gone, c.result(site+"old", store.Redirect, site+"gone"))
+		c.record(gone, c.result(site+"mended", store.Broken), c.result(site+"old", store.Redirect, site+"gone"))
 		c.refresh()
 		c.record(c.ok(site + "c"))
 
