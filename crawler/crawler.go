@@ -112,7 +112,11 @@ func (c *Crawler) loop(ctx context.Context, queue *frontier, r *retriever, p *pa
 		return pipeline.Map(got, p.parse, pipeline.Workers(runtime.GOMAXPROCS(0)), pipeline.Unordered()).Named("parse")
 	}).Named("record")
 
-	return pipeline.Until(visits, c.stop).Observe(&c.progress.monitor).Each(ctx, c.report)
+	err := pipeline.Until(visits, c.stop).Observe(&c.progress.monitor).Each(ctx, c.report)
+	if failure, ok := errors.AsType[*pipeline.StageError](err); ok {
+		return failure.Err // the store's or OnPage's, which needs no stage to explain it
+	}
+	return err
 }
 
 // report takes a visit that has been committed.

@@ -70,6 +70,7 @@ func TestOnPageSeesEachRecordOnceItIsCommitted(t *testing.T) {
 	enough := errors.New("enough")
 	_, err := newDB(t).try(crawler.Config{OnPage: func(context.Context, store.Page) error { return enough }}, s.url)
 	require.ErrorIs(t, err, enough)
+	assert.EqualError(t, err, "enough")
 }
 
 func TestStopCommitsWhatIsInFlightAndCancelDropsIt(t *testing.T) {

@@ -211,3 +211,15 @@ func TestFolderCrawlNeverLeavesTheFolder(t *testing.T) {
 	d.crawl(crawler.Config{Refresh: true})
 	assert.Len(t, d.hits("public", ""), 1)
 }
+
+func TestLinksPastTheirLimitTruncateThePage(t *testing.T) {
+	t.Parallel()
+	if !*long {
+		t.Skip("needs -long, as it stores 32 MiB of links")
+	}
+	base := `<base href="http://elsewhere.test/` + strings.Repeat("b", 4000) + `/">`
+	s := serve(t, routes{"/": html(base + strings.ReplaceAll(anchors(numbered(10_000)...), `"/`, `"`))})
+	page := crawl(t, crawler.Config{}, s.url).pages(s.url)["/"]
+	assert.Equal(t, store.Truncated, page.Outcome)
+	assert.Contains(t, page.Error, "links")
+}

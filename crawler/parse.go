@@ -130,6 +130,9 @@ func (p *parser) readHTML(v *visit) {
 	}
 	page := p.extractor.Page(url, r.ContentType, r.Body, mode)
 	v.Page.Title, v.Page.Text, v.Page.Links, v.Page.Canonical = page.Title, page.Text, page.Links, page.Canonical
+	if page.TooManyLinks && v.Page.Outcome == store.OK {
+		v.Page.Outcome, v.Page.Error = store.Truncated, fmt.Sprintf("its links are over %d bytes in all", extract.MaxLinkBytes)
+	}
 	v.NoFollow, v.LinkTrail = page.NoFollow || r.NoFollow, v.trail.past(url).String()
 	if mode == extract.Full && !page.NoIndex && !r.NoIndex {
 		identity := cmp.Or(page.Canonical, url)

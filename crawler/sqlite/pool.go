@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"github.com/ncruces/go-sqlite3"
 )
 
 // A reader is a connection that only reads. In WAL mode it neither waits for a
 // crawl nor holds one up.
 type reader struct {
-	sql     *statements
-	ranking *ranking // of the search in progress
+	sql       *statements
+	ranking   *ranking // of the search in progress
+	immutable bool     // see connectReadOnly
 }
 
 // read calls f in a transaction, so that it sees the crawl as of one commit.
@@ -31,13 +34,16 @@ func (s *Store) withReader(ctx context.Context, f func(*reader) error) error {
 }
 
 func (s *Store) connectReader() (*reader, error) {
-	sql, err := s.connect(0)
+	var err error
+	r := new(reader)
+	if r.sql, err = s.connect(0); errors.Is(err, sqlite3.CANTOPEN) {
+		r.sql, r.immutable, err = s.connectReadOnly()
+	}
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{sql: sql}
-	if err := errors.Join(s.check(sql), r.registerRanking()); err != nil {
-		return nil, errors.Join(err, sql.disconnect())
+	if err := errors.Join(s.check(r.sql), r.registerRanking()); err != nil {
+		return nil, errors.Join(err, r.sql.disconnect())
 	}
 	return r, nil
 }
@@ -67,7 +73,7 @@ func (p *readerPool) put(r *reader) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// A transaction is still open if its function panicked.
-	if !p.closed && len(p.idle) < maxSearches() && r.sql.conn.GetAutocommit() {
+	if !p.closed && !r.immutable && len(p.idle) < maxSearches() && r.sql.conn.GetAutocommit() {
 		p.idle = append(p.idle, r)
 		return
 	}

@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -94,7 +96,28 @@ func (s *Store) create(ctx context.Context) (err error) {
 // connect opens for writing even to read, as only such a connection can recover
 // from a crash, or remove the write-ahead log when it is the last to close.
 func (s *Store) connect(flags sqlite3.OpenFlag) (*statements, error) {
-	conn, err := sqlite3.OpenFlags(s.path, sqlite3.OPEN_READWRITE|flags)
+	return connect(s.path, sqlite3.OPEN_READWRITE|flags)
+}
+
+// connectReadOnly is for a user who may not write to the file. Unless a crawl
+// has made a write-ahead log, SQLite would want to make one, so the file is then
+// opened as immutable. Such a connection misses later commits, and must not be kept.
+func (s *Store) connectReadOnly() (sql *statements, immutable bool, err error) {
+	path, err := filepath.EvalSymlinks(s.path)
+	if err != nil {
+		return nil, false, err
+	}
+	if _, err := os.Stat(path + "-wal"); err == nil {
+		sql, err = connect(path, sqlite3.OPEN_READONLY)
+		return sql, false, err
+	}
+	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "immutable=1"}
+	sql, err = connect(uri.String(), sqlite3.OPEN_READONLY|sqlite3.OPEN_URI)
+	return sql, true, err
+}
+
+func connect(name string, flags sqlite3.OpenFlag) (*statements, error) {
+	conn, err := sqlite3.OpenFlags(name, flags)
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +140,9 @@ func (s *Store) check(sql *statements) error {
 func (s *Store) wrap(err error) error {
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
+	}
+	if errors.Is(err, sqlite3.IOERR_WRITE) { // as from a quota, which SQLite does not count as full
+		err = fmt.Errorf("%w (is there no room left?)", err)
 	}
 	return fmt.Errorf("%s: %w", s.name, err)
 }

@@ -56,8 +56,9 @@ var readTests = []test{
 		require.NoError(t, err)
 		assert.Equal(t, map[string][]store.Referrer{site + "b": {{URL: site + "unlisted"}}}, referrers)
 
-		for range c.store.Pages(t.Context(), store.Filter{}) {
-			break
+		for _, err := range c.store.Pages(t.Context(), store.Filter{}) {
+			require.NoError(t, err)
+			break // which must leave the store usable
 		}
 		c.refresh()
 		c.record(c.ok(site + "b"))
