@@ -16,7 +16,7 @@ var images = flag.String("images", "", "retake the manual's pictures into this `
 type folders map[string]http.Dir
 
 func (f folders) RoundTrip(r *http.Request) (*http.Response, error) {
-	time.Sleep(20 * time.Millisecond)
+	time.Sleep(8 * time.Millisecond)
 	return http.NewFileTransport(f[r.URL.Host]).RoundTrip(r)
 }
 
@@ -30,7 +30,7 @@ func TestTakeImages(t *testing.T) {
 		"postgresql.example.org": "/usr/share/doc/postgresql-doc-15/html",
 		"jdk.example.org":        "/usr/share/doc/openjdk-17-jre-headless/api",
 	}
-	config := crawler.Config{Transport: sites, Workers: 12}
+	config := crawler.Config{Transport: sites, PerHost: 8, Workers: 16}
 	for host := range sites {
 		config.Seeds = append(config.Seeds, "https://"+host+"/")
 	}
@@ -39,10 +39,10 @@ func TestTakeImages(t *testing.T) {
 
 	b.look(900, 860, "dark")
 	b.open(home + "crawl")
-	b.await("h1", "running for 12s")
+	time.Sleep(10 * time.Second) // for the chart to fill
 	b.photograph(filepath.Join(*images, "crawl.png"))
 
-	b.await("h1", "running for 40s")
+	b.await("h1", "finished")
 	b.look(900, 640, "light")
 	b.open(home + "?q=semaphore")
 	b.photograph(filepath.Join(*images, "search.png"))

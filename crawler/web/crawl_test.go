@@ -35,7 +35,7 @@ func TestCrawlPageShowsRecentRates(t *testing.T) {
 		assert.Contains(t, p.text(), "Pages per second10")
 		assert.Equal(t, []string{"queue", "retrieve", "parse"}, p.texts(".name"), "the ring is the loop alone")
 		assert.Equal(t, []string{"retrieve"}, p.texts(".verdict"))
-		assert.Contains(t, p.texts(".stage"), "queue 10/s 1,234 queued")
+		assert.Contains(t, p.texts(".stage"), "queue 10/s 1.2k queued")
 		assert.Equal(t, []string{"slow.exampleCrawl-delay2s"}, p.texts(".waits"))
 
 		p = at(104*time.Second, 1200, 91*time.Second, 13*time.Second)

@@ -16,6 +16,7 @@ import (
 // templates escape all that they print.
 var formats = template.FuncMap{
 	"number":   number,
+	"rounded":  rounded,
 	"count":    count,
 	"rate":     rate,
 	"percent":  percent,
@@ -32,6 +33,17 @@ func number(n int) string {
 		digits = digits[:i] + "," + digits[i:]
 	}
 	return digits
+}
+
+// rounded writes a count in about three digits.
+func rounded(n int) string {
+	switch {
+	case n >= 1e6:
+		return rate(float64(n)/1e6) + "M"
+	case n >= 1e3:
+		return rate(float64(n)/1e3) + "k"
+	}
+	return number(n)
 }
 
 func count(n int, noun string) string {
