@@ -190,9 +190,9 @@ func responseID(r response) int { return r.id }
 
 func pairs(b *testing.B) int { return b.N/2 + 1 }
 
-func joinByStage[K comparable](b *testing.B, req *correlate.Input[K, request], res *correlate.Input[K, response]) (sum int) {
+func joinByStage[K comparable](b *testing.B, filter string, req *correlate.Input[K, request], res *correlate.Input[K, response]) (sum int) {
 	require.NoError(b, correlate.Stage(correlate.Config[K, int]{
-		Filter: correlate.MustParse("request + response"),
+		Filter: correlate.MustParse(filter),
 		OnMatch: func(_ context.Context, m *correlate.Match[K], emit func(int) error) error {
 			x, _ := req.Event(m)
 			y, _ := res.Event(m)
@@ -225,7 +225,8 @@ type half struct {
 	hasRequest, hasResponse bool
 }
 
-// selectLoop sends its results to out, or adds them up itself if that is nil.
+// selectLoop joins by key, or else matches every event alone. It sends its results
+// to out, or adds them up itself if that is nil.
 func selectLoop(b *testing.B, keyed bool, out chan<- int) (sum int) {
 	requests, responses := feed(pairs(b), newRequest), feed(pairs(b), newResponse)
 	done := b.Context().Done()
@@ -255,7 +256,7 @@ func selectLoop(b *testing.B, keyed bool, out chan<- int) (sum int) {
 			}
 			h.response, h.hasResponse = r, true
 		}
-		if h.hasRequest && h.hasResponse {
+		if !keyed || h.hasRequest && h.hasResponse {
 			if result := h.request.size + h.response.status; out == nil {
 				sum += result
 			} else {
@@ -266,7 +267,7 @@ func selectLoop(b *testing.B, keyed bool, out chan<- int) (sum int) {
 			}
 			h = half{}
 			delete(waiting, id)
-		} else if keyed {
+		} else {
 			waiting[id] = h
 		}
 	}
@@ -285,35 +286,29 @@ func selectStage(b *testing.B, keyed bool) (sum int) {
 	return sum
 }
 
-// One op is one event from two producers of different struct types, joined by
-// request + response. The peers are a select loop over the context and two channels
-// with buffers of 128: select sends its results on through a third, and select-inline
-// adds them up itself. In keyed, each pair has a key, and all must find every pair.
-// In channels, the same but braid reads the peers' channels and not iterators. In
-// unkeyed, repeats replace each other, so the number of matches depends on scheduling,
-// and braid, which takes events in runs, has fewer.
+// One op is one event from two producers of different struct types. In keyed, the
+// filter is request + response and each pair has a key. In channels, the same but
+// braid reads the peers' channels and not iterators. In unkeyed, the filter is
+// request | response, so every event is a match. The peers are a select loop over the
+// context and two channels with buffers of 128: select sends its results on through a
+// third, and select-inline adds them up itself. All must find the same matches.
 func BenchmarkCorrelatorStage(b *testing.B) {
 	run := func(name string, keyed bool, braid func(*testing.B) int) {
 		contend := func(impl string, join func(*testing.B) int) {
-			b.Run(name+"/"+impl, func(b *testing.B) {
-				if sum := join(b); keyed {
-					require.Equal(b, 2*pairs(b), sum)
-				} else {
-					require.Positive(b, sum)
-				}
-			})
+			b.Run(name+"/"+impl, func(b *testing.B) { require.Equal(b, 2*pairs(b), join(b)) })
 		}
 		contend("braid", braid)
 		contend("select", func(b *testing.B) int { return selectStage(b, keyed) })
 		contend("select-inline", func(b *testing.B) int { return selectLoop(b, keyed, nil) })
 	}
 	run("unkeyed", false, func(b *testing.B) int {
-		return joinByStage(b,
+		return joinByStage(b, "request | response",
 			correlate.NewInput("request", count(pairs(b), newRequest), correlate.NoKey),
 			correlate.NewInput("response", count(pairs(b), newResponse), correlate.NoKey))
 	})
 	byID := func(b *testing.B, requests pipeline.Stream[request], responses pipeline.Stream[response]) int {
-		return joinByStage(b, correlate.NewInput("request", requests, requestID), correlate.NewInput("response", responses, responseID))
+		return joinByStage(b, "request + response",
+			correlate.NewInput("request", requests, requestID), correlate.NewInput("response", responses, responseID))
 	}
 	run("keyed", true, func(b *testing.B) int {
 		return byID(b, count(pairs(b), newRequest), count(pairs(b), newResponse))

@@ -17,8 +17,11 @@ type keyed[K comparable, O any] struct {
 	row     int // that the machine points at
 	match   Match[K]
 
-	epoch time.Time     // zero if there are no deadlines
-	now   time.Duration // since epoch
+	clock  clock
+	alarms int     // calls of Expire since the last event or expiry
+	rang   instant // the first of them
+
+	unflushed int // events since the last Flush
 
 	// What the machine's transformer needs of the call in progress, and its answer.
 	ctx  context.Context
@@ -29,30 +32,38 @@ type keyed[K comparable, O any] struct {
 var _ pipeline.Previewer[arrival[int]] = (*keyed[int, int])(nil)
 
 func newKeyed[K comparable, O any](c Config[K, O], initial []cell, sources []Source[K]) *keyed[K, O] {
-	k := &keyed[K, O]{config: c, sources: sources, table: newTable[K](c.Filter, initial, c.Within, c.Gap)}
+	k := &keyed[K, O]{config: c, sources: sources, table: newTable[K](c.Filter, initial, c.Within, c.Gap), clock: newClock()}
 	k.machine = NewMachine(c.Filter, k.transform)
 	k.match.trigger = &k.machine.trigger
-	if c.Within > 0 || c.Gap > 0 {
-		k.epoch, k.machine.watcher = time.Now(), k
+	if c.timed() {
+		k.machine.watcher = k
 	}
 	return k
 }
 
-func (k *keyed[K, O]) timed() bool { return k.machine.watcher != nil }
+// Preview implements [pipeline.Previewer].
+func (k *keyed[K, O]) Preview(queued []arrival[K]) {
+	if k.config.timed() && len(queued) >= fullQueue {
+		k.clock.pause(queued[len(queued)-1].at)
+	}
+	k.table.prefetch(queued, k.sources)
+}
 
 // Item implements [pipeline.Processor].
 func (k *keyed[K, O]) Item(ctx context.Context, a arrival[K], emit func(O) error) error {
 	k.ctx, k.emit = ctx, emit
-	if k.timed() {
-		// A late event must not finish a match just because the alarm is later still.
-		k.expire(time.Since(k.epoch))
+	k.unflushed = min(k.unflushed+1, k.config.MaxKeys)
+	if k.config.timed() {
+		k.expire(a.at)
 	}
 	t := &k.table
 	if row := t.find(a.hashed); row != none {
 		k.point(row, a.key)
 		k.machine.offer(a.input, a.event)
-		t.touch(k.row)
-		return k.err
+		if !k.releaseIfIdle(row) {
+			t.used.moveToBack(row)
+		}
+		return k.finish()
 	}
 	k.point(t.spare(), a.key)
 	k.machine.offer(a.input, a.event)
@@ -62,37 +73,50 @@ func (k *keyed[K, O]) Item(ctx context.Context, a arrival[K], emit func(O) error
 			k.evict(t.used.front())
 		}
 	}
-	return k.err
+	return k.finish()
 }
-
-// Preview implements [pipeline.Previewer].
-func (k *keyed[K, O]) Preview(arrivals []arrival[K]) { k.table.prefetch(arrivals, k.sources) }
 
 // Deadline implements [pipeline.Processor].
 func (k *keyed[K, O]) Deadline() time.Time {
-	if k.timed() {
-		if _, due, _ := k.nextTimer(); due != never {
-			return k.epoch.Add(due)
-		}
+	if _, due, _ := k.table.nextTimer(); due != never {
+		return k.clock.when(due)
 	}
 	return time.Time{}
 }
 
-// Expire implements [pipeline.Processor].
+// Expire implements [pipeline.Processor]. It must not expire a match whose
+// partner is still queued, so it leaves the deadline standing and is called again.
+// Between two calls the pipeline delivers an event or reads its queue. A third
+// with no event therefore shows that the queue was empty after the first.
 func (k *keyed[K, O]) Expire(ctx context.Context, now time.Time, emit func(O) error) error {
 	k.ctx, k.emit = ctx, emit
-	k.expire(now.Sub(k.epoch))
-	return k.err
+	switch k.alarms++; k.alarms {
+	case 1:
+		k.rang = now.Sub(origin)
+	case 3:
+		k.expire(k.rang)
+	}
+	return k.finish()
 }
 
 // Flush implements [pipeline.Processor]. Keys keep their aborts, since in a loop
-// more events may follow.
+// more events may follow. Only those used since the last Flush can hold events.
 func (k *keyed[K, O]) Flush(ctx context.Context, emit func(O) error) error {
 	k.ctx, k.emit = ctx, emit
-	t := &k.table
-	for left := t.len(); left > 0 && k.err == nil; left-- {
-		k.giveUpAll(t.used.front(), Ended)
-		t.touch(k.row)
+	k.expire(time.Since(origin))
+	for row := range k.table.used.last(k.unflushed) {
+		k.giveUpAll(row, Ended)
+		k.releaseIfIdle(row)
+	}
+	k.unflushed = 0
+	return k.finish()
+}
+
+// finish ends a call from the pipeline.
+func (k *keyed[K, O]) finish() error {
+	if k.table.isSparse() {
+		k.table.shrink()
+		k.machine.cells, k.machine.slots = nil, nil // they would keep the old rows alive
 	}
 	return k.err
 }
@@ -100,6 +124,14 @@ func (k *keyed[K, O]) Flush(ctx context.Context, emit func(O) error) error {
 func (k *keyed[K, O]) point(row int, key K) {
 	k.row, k.match.Key = row, key
 	k.machine.cells, k.machine.slots = k.table.state(row)
+}
+
+func (k *keyed[K, O]) releaseIfIdle(row int) bool {
+	idle := k.table.isInitial(row)
+	if idle {
+		k.table.release(row)
+	}
+	return idle
 }
 
 func (k *keyed[K, O]) transform(*Trigger[any]) {
@@ -112,44 +144,33 @@ func (k *keyed[K, O]) transform(*Trigger[any]) {
 	}
 }
 
+// stepped implements watcher.
 func (k *keyed[K, O]) stepped(branch int) {
-	t := &k.table
-	timer := t.timer(k.row, branch)
-	if t.within.length > 0 && !t.within.running.has(timer) {
-		t.within.start(timer, k.now)
-	}
-	if t.gap.length > 0 {
-		t.gap.start(timer, k.now)
-	}
+	timer := k.table.timer(k.row, branch)
+	k.table.within.start(timer, k.clock.now)
+	k.table.gap.restart(timer, k.clock.now)
 }
 
+// emptied implements watcher.
 func (k *keyed[K, O]) emptied(branch int) {
 	timer := k.table.timer(k.row, branch)
 	k.table.within.stop(timer)
 	k.table.gap.stop(timer)
 }
 
-func (k *keyed[K, O]) nextTimer() (timer int, due time.Duration, why Outcome) {
-	timer, due = k.table.within.next()
-	if stalled, at := k.table.gap.next(); at < due {
-		return stalled, at, Stalled
-	}
-	return timer, due, Expired
-}
-
-func (k *keyed[K, O]) expire(now time.Duration) {
-	t := &k.table
-	for k.now = now; k.err == nil; {
-		timer, due, why := k.nextTimer()
-		if due > now {
+// expire gives up what was due at an instant, before which no event is queued.
+func (k *keyed[K, O]) expire(at instant) {
+	k.clock.advance(at)
+	k.alarms = 0
+	for t := &k.table; k.err == nil; {
+		timer, due, why := t.nextTimer()
+		if due > k.clock.now {
 			return
 		}
 		row, branch := t.owner(timer)
 		k.point(row, t.keys[row].key)
 		k.giveUp(branch, why)
-		if t.isInitial(row) {
-			t.release(row)
-		}
+		k.releaseIfIdle(row)
 	}
 }
 

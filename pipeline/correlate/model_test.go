@@ -62,6 +62,7 @@ func TestMachineAgreesWithNaiveInterpreter(t *testing.T) {
 // at all of them on every tick.
 type naiveStage struct {
 	seed    uint64
+	slow    bool // the consumer dawdles, which may delay reports but not change them
 	config  correlate.Config[int, string]
 	keys    []*naiveKey // longest silent first
 	now     time.Duration
@@ -74,7 +75,10 @@ type naiveKey struct {
 	began, stepped map[*term]time.Duration
 }
 
-func describe(at time.Duration, key int, outcome correlate.Outcome, v view) string {
+func (s *naiveStage) describe(at time.Duration, key int, outcome correlate.Outcome, v view) string {
+	if s.slow {
+		at = 0
+	}
 	return fmt.Sprint(at, key, outcome, v)
 }
 
@@ -93,7 +97,7 @@ func (s *naiveStage) idle(k *naiveKey) bool {
 }
 
 func (s *naiveStage) giveUp(k *naiveKey, branch *term, why correlate.Outcome) {
-	s.reports = append(s.reports, describe(s.now, k.key, why, naive{branch}.view(s.config.Filter)))
+	s.reports = append(s.reports, s.describe(s.now, k.key, why, naive{branch}.view(s.config.Filter)))
 	branch.empty()
 }
 
@@ -138,7 +142,7 @@ func (s *naiveStage) offer(key int, input string, event int) {
 		}
 	}
 	k.settle(s.config.Filter, func(_ naive, v view) {
-		s.reports = append(s.reports, describe(s.now, key, correlate.Matched, v))
+		s.reports = append(s.reports, s.describe(s.now, key, correlate.Matched, v))
 	})
 	if s.keys = slices.DeleteFunc(append(s.keys, k), s.idle); len(s.keys) > s.config.MaxKeys {
 		s.giveUpAll(s.keys[0], correlate.Evicted)
@@ -157,7 +161,7 @@ func TestStageAgreesWithNaiveInterpreter(t *testing.T) {
 			f, err := randomNaive(seed).compile()
 			require.NoError(t, err)
 			rng, inputs, start := rand.New(rand.NewPCG(seed, 3)), f.Inputs(), time.Now()
-			model := &naiveStage{seed: seed, config: correlate.Config[int, string]{
+			model := &naiveStage{seed: seed, slow: seed%3 == 0, config: correlate.Config[int, string]{
 				Filter:  f,
 				Aborted: slices.DeleteFunc(f.Labels(), func(string) bool { return rng.IntN(5) > 0 }),
 				Within:  time.Duration(rng.IntN(4) * 7),
@@ -174,6 +178,10 @@ func TestStageAgreesWithNaiveInterpreter(t *testing.T) {
 					model.offer(e.key, e.input, e.serial)
 					err = emit(e)
 				}
+				for model.slow && model.now < 250 {
+					time.Sleep(time.Nanosecond)
+					model.tick()
+				}
 				return err
 			})
 			log := correlate.NewTagged(inputs, events, func(e event) (int, string) { return e.key, e.input })
@@ -188,7 +196,10 @@ func TestStageAgreesWithNaiveInterpreter(t *testing.T) {
 				if seen[m.Outcome] = true; m.Outcome == correlate.Matched {
 					v.react(f, m)
 				}
-				return emit(describe(time.Since(start), m.Key, m.Outcome, v))
+				if model.slow {
+					time.Sleep(time.Duration(m.Key * m.Key))
+				}
+				return emit(model.describe(time.Since(start), m.Key, m.Outcome, v))
 			}
 			c.OnPartial = c.OnMatch
 			got, err := correlate.Stage(c, log).Collect(t.Context())

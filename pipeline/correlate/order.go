@@ -12,6 +12,8 @@ type order struct {
 
 type link struct{ prev, next int32 }
 
+func newOrder() order { return order{make([]link, 1)} }
+
 // extend makes room for the numbers below n.
 func (o *order) extend(n int) {
 	for at := int32(len(o.links)); int(at) <= n; at++ {
@@ -42,9 +44,22 @@ func (o *order) moveToBack(i int) {
 	o.links[last].next, o.links[0].prev = at, at
 }
 
-func (o *order) all() iter.Seq[int] {
+func (o *order) all() iter.Seq[int] { return o.last(len(o.links)) }
+
+// last yields up to n numbers at the back of the queue, in order. The loop may
+// remove the one that it is given.
+func (o *order) last(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for at := o.links[0].next; at != 0 && yield(int(at)-1); at = o.links[at].next {
+		var at int32
+		for i := 0; i < n && o.links[at].prev != 0; i++ {
+			at = o.links[at].prev
+		}
+		for at != 0 {
+			next := o.links[at].next
+			if !yield(int(at) - 1) {
+				return
+			}
+			at = next
 		}
 	}
 }

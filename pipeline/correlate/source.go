@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"reflect"
 	"slices"
+	"time"
 
 	"github.com/braid/braid/pipeline"
 )
@@ -13,7 +15,7 @@ import (
 type Source[K comparable] interface {
 	inputs() []string
 	prefetch(event any)
-	arrivals(*Filter) pipeline.Stream[arrival[K]]
+	arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K]]
 }
 
 // An arrival is an event of any source. Only that source knows its type.
@@ -21,12 +23,17 @@ type arrival[K comparable] struct {
 	hashed[K]
 	input *input
 	event any
+	at    instant // when the source handed it over, if the stage has deadlines
 }
 
 var seed = maphash.MakeSeed()
 
-func arrive[K comparable](key K, in *input, event any) arrival[K] {
-	return arrival[K]{hashed[K]{key, uint32(maphash.Comparable(seed, key))}, in, event}
+func arrive[K comparable](key K, in *input, event any, timed bool) arrival[K] {
+	a := arrival[K]{hashed: hashed[K]{key, uint32(maphash.Comparable(seed, key))}, input: in, event: event}
+	if timed {
+		a.at = time.Since(origin)
+	}
+	return a
 }
 
 // An Input is a stream that feeds one input of a filter.
@@ -50,19 +57,19 @@ func NoKey[T any](T) struct{} { return struct{}{} }
 func (in *Input[K, T]) Pattern() Pattern { return On(in.name) }
 
 // Event returns the input's newest event in m, and false if m holds none.
-func (in *Input[K, T]) Event(m *Match[K]) (T, bool) { return unbox[T](m.trigger.Event(in.name)) }
+func (in *Input[K, T]) Event(m *Match[K]) (T, bool) { return eventOf[T](m.trigger, in.name) }
 
 // Events returns all the input's events in m, as [Trigger.Events] does.
-func (in *Input[K, T]) Events(m *Match[K]) []T { return unboxAll[T](m.trigger.Events(in.name)) }
+func (in *Input[K, T]) Events(m *Match[K]) []T { return eventsOf[T](m.trigger, in.name) }
 
 func (*Input[K, T]) prefetch(event any) { load[T](event) }
 
 func (in *Input[K, T]) inputs() []string { return []string{in.name} }
 
-func (in *Input[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
+func (in *Input[K, T]) arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K]] {
 	input := f.input(in.name)
 	return pipeline.Map(in.stream, func(_ context.Context, event T) (arrival[K], error) {
-		return arrive(in.key(event), input, event), nil
+		return arrive(in.key(event), input, event, timed), nil
 	}).Named("Input(" + in.name + ")")
 }
 
@@ -85,19 +92,19 @@ func NewTagged[K comparable, T any](inputs []string, s pipeline.Stream[T], tag f
 // Event returns the newest event in m of one of the source's inputs, and false
 // if m holds none.
 func (t *Tagged[K, T]) Event(m *Match[K], input string) (T, bool) {
-	return unbox[T](m.trigger.Event(input))
+	return eventOf[T](m.trigger, input)
 }
 
 // Events returns all the input's events in m, as [Trigger.Events] does.
 func (t *Tagged[K, T]) Events(m *Match[K], input string) []T {
-	return unboxAll[T](m.trigger.Events(input))
+	return eventsOf[T](m.trigger, input)
 }
 
 func (*Tagged[K, T]) prefetch(event any) { load[T](event) }
 
 func (t *Tagged[K, T]) inputs() []string { return t.names }
 
-func (t *Tagged[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
+func (t *Tagged[K, T]) arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K]] {
 	var fed names[*input]
 	for _, name := range t.names {
 		*fed.add(name) = f.input(name)
@@ -111,21 +118,26 @@ func (t *Tagged[K, T]) arrivals(f *Filter) pipeline.Stream[arrival[K]] {
 		if input == nil {
 			return fmt.Errorf("correlate: unknown input %q; the source has %q", name, t.names)
 		}
-		return emit(arrive(key, *input, event))
+		return emit(arrive(key, *input, event, timed))
 	}).Named("Tagged")
 }
 
-func unbox[T any](boxed any, held bool) (event T, _ bool) {
-	if boxed != nil { // nil is also a held nil of an interface type
-		event = boxed.(T)
-	}
-	return event, held
+func eventOf[T any](t *Trigger[any], input string) (T, bool) {
+	boxed, held := t.Event(input)
+	return unbox[T](boxed, input), held
 }
 
-func unboxAll[T any](boxed []any) []T {
-	events := make([]T, len(boxed))
-	for i := range boxed {
-		events[i], _ = unbox[T](boxed[i], true)
+func eventsOf[T any](t *Trigger[any], input string) (events []T) {
+	for _, boxed := range t.Events(input) {
+		events = append(events, unbox[T](boxed, input))
 	}
 	return events
+}
+
+func unbox[T any](boxed any, input string) T {
+	event, ok := boxed.(T)
+	if !ok && boxed != nil { // nil is no event, or a nil of an interface type
+		panic(fmt.Sprintf("correlate: input %q holds %T, not %v", input, boxed, reflect.TypeFor[T]()))
+	}
+	return event
 }

@@ -30,8 +30,12 @@ type Config[K comparable, O any] struct {
 
 	// Within limits the time from a branch's first event to its match, and Gap
 	// that from one step to the next. A step is an event that fills an empty
-	// mention, so repeats extend neither. Both run from when the stage takes the
-	// event, and fire on a silent stream. Zero means no limit.
+	// mention, so repeats extend neither. Both fire on a silent stream. Zero
+	// means no limit.
+	//
+	// An event counts from when its source hands it over, however long it then
+	// waits for the stage. While the stage is so far behind that the sources have
+	// to wait too, the clock all but stops.
 	Within, Gap time.Duration
 
 	// MaxKeys caps the keys that have state: an event, or aborts other than
@@ -39,6 +43,8 @@ type Config[K comparable, O any] struct {
 	// silent longest. If that holds only aborts, OnPartial is called with no events.
 	MaxKeys int
 }
+
+func (c *Config[K, O]) timed() bool { return c.Within > 0 || c.Gap > 0 }
 
 // Discard is an OnPartial that drops partial matches.
 func Discard[K comparable, O any](context.Context, *Match[K], func(O) error) error { return nil }
@@ -48,9 +54,9 @@ func Discard[K comparable, O any](context.Context, *Match[K], func(O) error) err
 // Each source keeps its order, but sources run concurrently, so a sequence sees
 // their events in the order in which they happen to arrive.
 //
-// When the sources have ended, or a loop around the stage runs dry, what is left
-// goes to OnPartial. An aborted run reports nothing more; to stop without loss,
-// use [pipeline.Until].
+// When the sources have ended, what is left goes to OnPartial. So it does whenever
+// a loop around the stage runs dry, even if its seeds may bring more. An aborted
+// run reports nothing more; to stop without loss, use [pipeline.Until].
 //
 // Stage panics unless every input of the filter has exactly one source, every
 // name of the sources and of Aborted is in the filter, the required fields are
@@ -69,7 +75,7 @@ func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.S
 		initial.Abort(label)
 	}
 	bySlot := assign(c.Filter, sources)
-	return pipeline.Process(merge(c.Filter, sources), func() pipeline.Processor[arrival[K], O] {
+	return pipeline.Process(merge(c.Filter, c.timed(), sources), func() pipeline.Processor[arrival[K], O] {
 		return newKeyed(c, initial.cells, bySlot)
 	}).Named("Correlate")
 }
@@ -91,10 +97,10 @@ func assign[K comparable](f *Filter, sources []Source[K]) []Source[K] {
 	return bySlot
 }
 
-func merge[K comparable](f *Filter, sources []Source[K]) pipeline.Stream[arrival[K]] {
+func merge[K comparable](f *Filter, timed bool, sources []Source[K]) pipeline.Stream[arrival[K]] {
 	streams := make([]pipeline.Stream[arrival[K]], len(sources))
 	for i, source := range sources {
-		streams[i] = source.arrivals(f)
+		streams[i] = source.arrivals(f, timed)
 	}
 	if len(streams) == 1 {
 		return streams[0]

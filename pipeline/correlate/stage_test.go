@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -52,10 +53,12 @@ func reporting(filter string, c config, words pipeline.Stream[string]) pipeline.
 	if c.OnPartial == nil {
 		c.OnPartial = report
 	}
-	return correlate.Stage(c, correlate.NewTagged(c.Filter.Inputs(), words, func(word string) (string, string) {
-		key, input, _ := strings.Cut(word, ".")
-		return key, input
-	}))
+	return correlate.Stage(c, correlate.NewTagged(c.Filter.Inputs(), words, keyAndInput))
+}
+
+func keyAndInput(word string) (key, input string) {
+	key, input, _ = strings.Cut(word, ".")
+	return key, input
 }
 
 func TestOutcomes(t *testing.T) {
@@ -137,6 +140,41 @@ func TestALoopThatRunsDryGetsThePartialMatches(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{"0s x ended", "0s y matched"}, got)
 	})
+}
+
+// Each round leaves a key that holds only an abort, and ends with the loop dry. A
+// stage that looked at all of them each time would take a hundred times as long.
+func TestALoopThatRunsDryPassesOverTheKeysOfEarlierRounds(t *testing.T) {
+	const rounds = 30_000
+	c := config{OnPartial: func(_ context.Context, m *match, emit func(string) error) error {
+		m.Abort("l")
+		return emit(m.Key)
+	}}
+	keys, err := pipeline.Loop(script("0.a"), func(words pipeline.Stream[string]) pipeline.Stream[string] {
+		return reporting("a + l:b", c, words)
+	}, func(key string) []string {
+		if n, _ := strconv.Atoi(key); n+1 < rounds {
+			return []string{fmt.Sprint(n+1, ".a")}
+		}
+		return nil
+	}).Collect(t.Context())
+	require.NoError(t, err)
+	assert.Len(t, keys, rounds)
+}
+
+func TestReadingAnInputThroughAnotherSourcePanicsWithItsName(t *testing.T) {
+	log := correlate.NewTagged([]string{"a"}, script("x.a"), keyAndInput)
+	number := correlate.NewInput("n", pipeline.FromSlice([]int{1}), func(int) string { return "x" })
+	for _, read := range []func(*match){func(m *match) { log.Event(m, "n") }, func(m *match) { log.Events(m, "n") }} {
+		require.NoError(t, correlate.Stage(config{
+			Filter: correlate.MustParse("a + n"),
+			OnMatch: func(_ context.Context, m *match, _ func(string) error) error {
+				assert.PanicsWithValue(t, `correlate: input "n" holds int, not string`, func() { read(m) })
+				return nil
+			},
+			OnPartial: correlate.Discard[string, string],
+		}, log, number).Drain(t.Context()))
+	}
 }
 
 func TestConcurrentRunsPairEveryKeyAcrossTypes(t *testing.T) {

@@ -1,7 +1,6 @@
 package correlate
 
 import (
-	"math"
 	"slices"
 	"time"
 )
@@ -23,50 +22,8 @@ type table[K comparable] struct {
 	fetched int // keeps the compiler from dropping the loads of prefetch
 }
 
-// timers are the deadlines of one kind, numbered by row and branch. All have the
-// same length, so the order of starting is that of expiry and no heap is needed.
-type timers struct {
-	length  time.Duration // zero if there are none of this kind
-	running order
-	due     []time.Duration // on the stage's clock
-}
-
-const never = time.Duration(math.MaxInt64)
-
-func (t *timers) extend(n int) {
-	if t.length > 0 {
-		t.running.extend(n)
-		t.due = append(t.due, make([]time.Duration, n-len(t.due))...)
-	}
-}
-
-func (t *timers) set(timer int, due time.Duration) {
-	t.running.moveToBack(timer)
-	t.due[timer] = due
-}
-
-func (t *timers) start(timer int, now time.Duration) { t.set(timer, now+min(t.length, never-now)) }
-
-func (t *timers) stop(timer int) {
-	if t.length > 0 {
-		t.running.remove(timer)
-	}
-}
-
-// next returns the earliest timer and when it is due, which may be never.
-func (t *timers) next() (int, time.Duration) {
-	if timer := t.running.front(); timer != none {
-		return timer, t.due[timer]
-	}
-	return none, never
-}
-
 func newTable[K comparable](f *Filter, initial []cell, within, gap time.Duration) table[K] {
-	t := table[K]{filter: f, initial: initial, index: newIndex[K](), within: timers{length: within}, gap: timers{length: gap}}
-	t.used.extend(0)
-	t.within.running.extend(0)
-	t.gap.running.extend(0)
-	return t
+	return table[K]{filter: f, initial: initial, index: newIndex[K](), used: newOrder(), within: newTimers(within), gap: newTimers(gap)}
 }
 
 func (t *table[K]) len() int { return len(t.keys) - len(t.free) }
@@ -80,6 +37,15 @@ func (t *table[K]) timer(row, branch int) int { return row*len(t.filter.roots) +
 
 func (t *table[K]) owner(timer int) (row, branch int) {
 	return timer / len(t.filter.roots), timer % len(t.filter.roots)
+}
+
+// nextTimer returns the earliest timer of either kind.
+func (t *table[K]) nextTimer() (timer int, due time.Duration, why Outcome) {
+	timer, due = t.within.next()
+	if stalled, at := t.gap.next(); at < due {
+		return stalled, at, Stalled
+	}
+	return timer, due, Expired
 }
 
 // spare returns the row that the next admit will use. An event for a new key is
@@ -110,32 +76,22 @@ func (t *table[K]) isInitial(row int) bool {
 	return slices.Equal(cells, t.initial)
 }
 
-// touch makes a row the latest used, or releases it if it is back in the initial state.
-func (t *table[K]) touch(row int) {
-	if t.isInitial(row) {
-		t.release(row)
-	} else {
-		t.used.moveToBack(row)
-	}
-}
-
-// release frees a row that holds no event. It may renumber the others.
+// release frees a row that holds no event.
 func (t *table[K]) release(row int) {
 	cells, _ := t.state(row)
 	copy(cells, t.initial)
 	t.remove(row)
 	t.used.remove(row)
 	t.free = append(t.free, int32(row))
-	if len(t.keys) > smallTable && t.len() < len(t.keys)/8 {
-		t.shrink()
-	}
 }
 
 // smallTable is the number of rows that are worth neither giving back nor prefetching.
 const smallTable = 1 << 14
 
-// shrink gives back the memory of a burst of keys. The releases that lead up
-// to it pay for the copy.
+func (t *table[K]) isSparse() bool { return len(t.keys) > smallTable && t.len() < len(t.keys)/8 }
+
+// shrink gives back the memory of a burst of keys, and renumbers the rows. The
+// releases that made the table sparse pay for the copy.
 func (t *table[K]) shrink() {
 	old := *t
 	*t = newTable[K](t.filter, t.initial, t.within.length, t.gap.length)
