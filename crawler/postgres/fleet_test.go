@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -128,6 +129,26 @@ func TestCutOffWorkerStopsFirstAndItsLateWritesAreRefused(t *testing.T) {
 
 	late.seed("http://b.test/")
 	assert.Empty(t, late.commit(visited(late.awaitTasks().Tasks[0], "back")), "it works on")
+}
+
+func TestBrokenConnectionIsReportedAndReplaced(t *testing.T) {
+	network := pgtest.NewProxy(t, newCrawl(t))
+	s := mustOpen(t, network.URL)
+	var outages []error
+	s.OnOutage = func(cause error) { outages = append(outages, cause) }
+	w := join(t, s)
+	attempts := 0
+	inner := w.Session.(*session)
+	require.NoError(t, inner.persist(t.Context(), func(ctx context.Context) error {
+		return inner.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+			if attempts++; attempts < 3 {
+				network.Reset()
+			}
+			return conn.Ping(ctx)
+		})
+	}))
+	require.Len(t, outages, 1)
+	assert.ErrorContains(t, outages[0], s.String())
 }
 
 func TestOnlyTheResultsOfLostHostsAreRefused(t *testing.T) {

@@ -43,7 +43,7 @@ func mustOpen(tb testing.TB, url string) *Store {
 	tb.Helper()
 	s, err := Open(tb.Context(), url)
 	require.NoError(tb, err)
-	tb.Cleanup(func() { s.Close() })
+	tb.Cleanup(func() { _ = s.Close() })
 	return s
 }
 
@@ -57,7 +57,7 @@ func join(tb testing.TB, s store.Store) worker {
 	tb.Helper()
 	session, err := s.Join(tb.Context())
 	require.NoError(tb, err)
-	tb.Cleanup(func() { session.Close() })
+	tb.Cleanup(func() { _ = session.Close() })
 	return worker{session, tb}
 }
 

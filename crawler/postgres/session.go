@@ -24,6 +24,7 @@ type session struct {
 	holdings *holdings
 	changed  chan struct{}
 	hungry   atomic.Bool   // the latest claim got fewer hosts than it asked for
+	down     atomic.Bool   // the latest attempt did not reach the database
 	indexed  chan struct{} // there is a new segment to merge
 
 	lastSeed int64 // used by Claim alone
@@ -76,7 +77,11 @@ func (w *session) persist(ctx context.Context, statements func(context.Context) 
 		defer context.AfterFunc(w.holdings.currentTerm(), cancel)()
 		err := statements(attempt)
 		if err != nil && attempt.Err() != nil && ctx.Err() == nil {
-			return fmt.Errorf("the database does not answer: %w", os.ErrDeadlineExceeded)
+			err = fmt.Errorf("the database does not answer: %w", os.ErrDeadlineExceeded)
+		}
+		down := pgdb.IsTransient(err) && ctx.Err() == nil
+		if wasDown := w.down.Swap(down); down && !wasDown && w.store.OnOutage != nil {
+			w.store.OnOutage(w.store.explain(err))
 		}
 		return err
 	}))
@@ -133,10 +138,13 @@ func (w *session) close() error {
 	w.stop()
 	w.background.Wait()
 	w.holdings.lapse()
-	// If this fails the leases lapse by themselves, so it does not try for long.
-	ctx, cancel := context.WithTimeout(context.Background(), readerPatience)
+	// If this fails the leases lapse by themselves, so it waits out no outage.
+	ctx, cancel := context.WithTimeout(context.Background(), w.store.leaseTTL/2)
 	defer cancel()
-	return w.exec(ctx, "SELECT leave($1)", w.id)
+	return w.store.explain(pgdb.Retry(ctx, pollInterval, func() error {
+		_, err := w.pool.Exec(ctx, "SELECT leave($1)", w.id)
+		return err
+	}))
 }
 
 func signal(c chan<- struct{}) {

@@ -31,7 +31,7 @@ const (
 
 	// How long a worker, and a reader, wait for a database that has gone away.
 	workerPatience = 10 * time.Minute
-	readerPatience = 3 * time.Second
+	readerPatience = 2 * time.Second
 )
 
 //go:embed sql/*.sql
@@ -39,6 +39,10 @@ var sqlFiles embed.FS
 
 // A Store is a crawl in one schema of a database.
 type Store struct {
+	// OnOutage, if set before Join, is called from any goroutine when a worker
+	// starts to wait for the database.
+	OnOutage func(cause error)
+
 	pool     *pgxpool.Pool
 	schema   pgdb.Schema
 	leaseTTL time.Duration

@@ -26,7 +26,7 @@ func TestSchemaThatIsNotOursIsRefusedUntouched(t *testing.T) {
 	url := pgtest.URL(t)
 	admin, err := pgx.Connect(t.Context(), url)
 	require.NoError(t, err)
-	defer admin.Close(t.Context())
+	defer func() { assert.NoError(t, admin.Close(t.Context())) }()
 	run := func(statement string) {
 		_, err := admin.Exec(t.Context(), statement)
 		require.NoError(t, err)

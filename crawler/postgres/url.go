@@ -25,8 +25,8 @@ var unambiguous = regexp.MustCompile(`^(?i:postgres(?:ql)?)://` +
 	`[^@/?]*` + // hosts and ports
 	`(?:\?[^@]*|/[^@?]*(?:\?(?:[^@]|\b(?:user|password|sslpassword)=[^&]*)*)?)?$`) // database and parameters
 
-var errBadURL = errors.New("postgres: the URL is not valid: expected postgres://user:password@host:port/database?name=value, " +
-	"with any @ / ? or % in the password written as %40 %2F %3F or %25")
+var errBadURL = errors.New("postgres: the URL is not valid: check its port and parameters, " +
+	"and write any @ / ? or % in the password as %40 %2F %3F or %25")
 
 func parseURL(url string) (*pgxpool.Config, error) {
 	url = strings.TrimSpace(url)

@@ -42,7 +42,7 @@ func NewProxy(tb testing.TB, databaseURL string) *Proxy {
 			}
 			back, err := net.Dial("tcp", server)
 			if err != nil {
-				front.Close()
+				_ = front.Close()
 				continue
 			}
 			p.mu.Lock()
@@ -53,7 +53,7 @@ func NewProxy(tb testing.TB, databaseURL string) *Proxy {
 		}
 	})
 	tb.Cleanup(func() {
-		listener.Close()
+		_ = listener.Close()
 		accepting.Wait()
 		p.Reset()
 		copying.Wait()
@@ -69,7 +69,7 @@ func (p *Proxy) Reset() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, conn := range p.conns {
-		conn.Close()
+		_ = conn.Close()
 	}
 	p.conns = nil
 	p.silent.Store(false)
@@ -77,9 +77,9 @@ func (p *Proxy) Reset() {
 
 func (p *Proxy) forward(from, to net.Conn) {
 	_, _ = io.Copy(valve{to, &p.silent}, from)
-	from.Close()
+	_ = from.Close()
 	if !p.silent.Load() {
-		to.Close()
+		_ = to.Close()
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 const (
 	// shortTTL is for tests that wait for a lapse.
-	shortTTL = 1500 * time.Millisecond
+	shortTTL = 2 * time.Second
 	// patience bounds a wait for something that must happen.
 	patience = 30 * time.Second
 )
@@ -41,7 +41,7 @@ func open(tb testing.TB, pool *pgxpool.Pool, units int64, opts ...pgsem.Option) 
 	tb.Helper()
 	sem, err := pgsem.Open(tb.Context(), pool, "test", units, opts...)
 	require.NoError(tb, err)
-	tb.Cleanup(func() { sem.Close() })
+	tb.Cleanup(func() { _ = sem.Close() })
 	return sem
 }
 
