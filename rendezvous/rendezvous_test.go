@@ -67,6 +67,27 @@ func TestCompletedMeetingStandsAfterClose(t *testing.T) {
 	assert.NoError(t, arrival.Settle())
 }
 
+// The other party nearly always comes before the cancelled one has woken.
+func TestMeetingJustAfterACancellationIsForAllOrNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := rendezvous.Pair[int, int]()
+		barrier := rendezvous.NewBarrier(2)
+		for range 100 {
+			ctx, cancel := context.WithCancel(t.Context())
+			meet := modeltest.Start(ctx, func(ctx context.Context) error {
+				_, err := a.Meet(ctx, 1)
+				return err
+			})
+			wait := modeltest.Start(ctx, barrier.Wait)
+			cancel()
+			_, met := b.Offer(2).Settle()
+			arrived := barrier.Arrive().Settle()
+			require.Equal(t, met == nil, meet.Settle() == nil)
+			require.Equal(t, arrived == nil, wait.Settle() == nil)
+		}
+	})
+}
+
 func TestBarrierForNobodyPanics(t *testing.T) {
 	assert.PanicsWithValue(t, "rendezvous: barrier for fewer than 1 party", func() { rendezvous.NewBarrier(0) })
 }

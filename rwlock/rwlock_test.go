@@ -113,17 +113,20 @@ func TestUncontendedUseDoesNotAllocate(t *testing.T) {
 func TestWakingWriterIsPassedWithinTheBound(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	eachInBubble(t, func(t *testing.T, l lock) {
-		require.True(t, l.TryLock())
-		writer := modeltest.Start(t.Context(), l.Lock)
-		passed := 0
-		for l.Unlock(); passed < 50_000 && l.TryLock(); l.Unlock() {
-			if passed++; passed%5000 == 0 {
-				synctest.Wait() // it wakes, finds the lock taken, and keeps its count
+		const tries = 50_000
+		for _, c := range []struct{ wakeEvery, bound int }{{tries, 16_384}, {5000, 16_384}, {100, 16 * 100}, {3, 3}} {
+			require.True(t, l.TryLock())
+			writer := modeltest.Start(t.Context(), l.Lock)
+			passed := 0
+			for l.Unlock(); passed < tries && l.TryLock(); l.Unlock() {
+				if passed++; passed%c.wakeEvery == 0 {
+					synctest.Wait() // it wakes, and finds the lock taken
+				}
 			}
+			assert.LessOrEqual(t, passed, c.bound)
+			<-writer.Done()
+			l.Unlock()
 		}
-		assert.LessOrEqual(t, passed, 16_384)
-		<-writer.Done()
-		assert.NoError(t, writer.Settle())
 	})
 }
 
