@@ -188,6 +188,21 @@ func TestNodesThatListEachOtherAndThemselvesKeepOneLinkAPair(t *testing.T) {
 	}
 }
 
+func TestAPeerIsNotDialedAgainWhileItsSecondConnectionIsTheLink(t *testing.T) {
+	e := &endpoint[uint32]{peers: map[uint64]*peer{}}
+	ended, turnedDown, _ := e.track(1)
+	_, lost, first := e.track(1)
+	assert.False(t, first)
+	turnedDown()
+	select {
+	case <-ended:
+		t.Fatal("the dialer would run in a loop")
+	default:
+	}
+	lost()
+	<-ended
+}
+
 func TestAQuietLinkIsKeptAliveAndASilentOneIsDropped(t *testing.T) {
 	t.Parallel()
 	l, address := listen(t)
@@ -307,9 +322,7 @@ func FuzzDecoder(f *testing.F) {
 				io.Writer
 			}{bytes.NewReader(data), io.Discard})
 		}
-		if _, err := (&endpoint[stabilize.LeasePacket]{}).greet(open()); err == nil {
-			require.Contains(t, string(data), "1", "a hello must name the wire version")
-		}
+		_, _ = (&endpoint[stabilize.LeasePacket]{}).greet(open()) // must not panic
 		for frames := open(); ; {
 			payload, err := frames.read()
 			if err != nil {

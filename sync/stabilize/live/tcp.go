@@ -32,7 +32,7 @@ func (r *Runner[M]) ServeTCP(cfg TCP) (tried <-chan struct{}, err error) {
 	cfg.Timeout = cmp.Or(cfg.Timeout, 5*time.Second)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	cfg.Neighbors = slices.Clone(cfg.Neighbors)
-	e := &endpoint[M]{TCP: cfg, runner: r, id: rand.Uint64(), peers: map[uint64]chan struct{}{}}
+	e := &endpoint[M]{TCP: cfg, runner: r, id: rand.Uint64(), peers: map[uint64]*peer{}}
 	done := make(chan struct{})
 	if !r.spawn(func() { e.run(done) }) {
 		return nil, fmt.Errorf("live: %w", net.ErrClosed)
@@ -49,7 +49,12 @@ type endpoint[M any] struct {
 	complaint atomic.Value
 
 	mu    sync.Mutex
-	peers map[uint64]chan struct{} // by ID; closed when that link ends
+	peers map[uint64]*peer // by ID
+}
+
+type peer struct {
+	connections int
+	ended       chan struct{}
 }
 
 func (e *endpoint[M]) run(tried chan<- struct{}) {
@@ -124,8 +129,8 @@ func (e *endpoint[M]) keepDialing(address string, tried func()) {
 // link shakes hands on a connection that was accepted, or dialed to address,
 // and serves it. It calls linked when the handshake has succeeded.
 //
-// Without an error, the peer needs no dialing until ended is closed. That is
-// already so if this connection was the link, and never if the peer is this node.
+// Without an error, the peer needs no dialing until ended is closed, which
+// is never if the peer is this node.
 func (e *endpoint[M]) link(raw net.Conn, address string, linked func()) (ended <-chan struct{}, err error) {
 	l := &tcpLink[M]{conn: e.secure(raw, address), raw: raw, timeout: e.Timeout}
 	l.frames = newFramer(l.conn)
@@ -136,15 +141,15 @@ func (e *endpoint[M]) link(raw net.Conn, address string, linked func()) (ended <
 		return nil, err
 	}
 
-	peer, err := e.greet(l.frames)
-	if err != nil || peer == e.id {
+	id, err := e.greet(l.frames)
+	if err != nil || id == e.id {
 		return nil, err
 	}
-	ended, release, first := e.claim(peer)
+	ended, release, first := e.track(id)
 	defer release()
 	// The lower ID alone judges what is a duplicate. If both did, two
 	// connections that crossed could each be turned down by one side.
-	keep, err := agree(l.frames, first || e.id > peer)
+	keep, err := agree(l.frames, first || e.id > id)
 	if err != nil || !keep {
 		return ended, err
 	}
@@ -180,7 +185,7 @@ type hello struct {
 }
 
 // greet exchanges hellos, and returns the ID of a peer that is acceptable.
-func (e *endpoint[M]) greet(frames *framer) (peer uint64, err error) {
+func (e *endpoint[M]) greet(frames *framer) (id uint64, err error) {
 	ours := hello{Protocol: fmt.Sprintf("%s (wire 1, %d-byte messages)", e.Protocol, messageSize[M]()), ID: e.id}
 	if e.Greeting != nil {
 		ours.Greeting = e.Greeting()
@@ -225,22 +230,25 @@ func exchange(frames *framer, ours []byte) (theirs []byte, err error) {
 	return frames.read()
 }
 
-// claim makes a connection the link to peer, if it is the first. Either way,
-// ended is closed when the first one is released.
-func (e *endpoint[M]) claim(peer uint64) (ended <-chan struct{}, release func(), first bool) {
+// track counts a connection to a peer until release is called. ended is closed
+// when the peer has none left, whichever of them became the link.
+func (e *endpoint[M]) track(id uint64) (ended <-chan struct{}, release func(), first bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if other, taken := e.peers[peer]; taken {
-		return other, func() {}, false
+	p := e.peers[id]
+	if p == nil {
+		p = &peer{ended: make(chan struct{})}
+		e.peers[id] = p
 	}
-	own := make(chan struct{})
-	e.peers[peer] = own
-	return own, func() {
+	p.connections++
+	return p.ended, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		delete(e.peers, peer)
-		close(own)
-	}, true
+		if p.connections--; p.connections == 0 {
+			delete(e.peers, id)
+			close(p.ended)
+		}
+	}, p.connections == 1
 }
 
 // complain logs an error, unless it has the same cause as the last.
