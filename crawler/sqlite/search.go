@@ -2,6 +2,8 @@ package sqlite
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"runtime"
 	"strings"
 	"unsafe"
@@ -30,10 +32,36 @@ func (s *Store) Search(ctx context.Context, req search.Request) (results search.
 	}
 	defer s.searches.Release(1)
 	err = s.withReader(ctx, func(r *reader) (err error) {
+		defer r.surviveExhaustion(&err)
 		results, err = r.search(req, query)
 		return err
 	})
 	return results, err
+}
+
+var errTooBroad = errors.New("the search needs too much memory: try a longer prefix")
+
+// surviveExhaustion, when deferred, turns the driver's panic at the limit of a
+// connection's memory into an error. FTS5 gathers all of a prefix's occurrences
+// in memory, so a* can reach that limit in a very large index.
+func (r *reader) surviveExhaustion(err *error) {
+	switch cause := recover(); {
+	case cause == nil:
+	case fmt.Sprint(cause) == sqlite3.NOMEM.Error():
+		*err = errTooBroad
+		for _, stmt := range r.sql.prepared {
+			resetAfterPanic(stmt)
+		}
+	default:
+		panic(cause)
+	}
+}
+
+// resetAfterPanic resets stmt. If it is the one that failed, that works, but
+// repeats the panic.
+func resetAfterPanic(stmt *sqlite3.Stmt) {
+	defer func() { _ = recover() }()
+	_ = stmt.Reset()
 }
 
 // Hosts implements [store.Reader]. The largest come first.

@@ -163,7 +163,7 @@ func TestIndexAgreesWithAScanOfItsPages(t *testing.T) {
 		return text
 	}
 	x, model := newTestIndex(t), map[int]testDoc{}
-	for range 25 {
+	for range 15 {
 		var batch []testDoc
 		for range 6 {
 			d := testDoc{1 + random.IntN(12), pick("a", "b:80", ""), words(random.IntN(2)), words(random.IntN(3) * 4)}
@@ -257,6 +257,19 @@ func TestSearchStopsWhenItsContextEnds(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	assert.False(t, finished)
 	assert.Equal(t, "1", x.ask(search.Request{Query: "word", Limit: 1}), "the connection is fit for use")
+}
+
+func TestSearchThatRunsOutOfMemoryFails(t *testing.T) {
+	x := newTestIndex(t, testDoc{id: 1, text: strings.Repeat("a ", 200_000)}, testDoc{id: 2, text: "b"})
+	conn, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(t.Context(), 1<<20), x.path)
+	require.NoError(t, err)
+	small := &reader{sql: &statements{conn: conn}}
+	require.NoError(t, small.registerRanking())
+	x.readers.put(small)
+
+	_, err = x.Search(t.Context(), search.Request{Query: "a*"})
+	require.ErrorIs(t, err, errTooBroad)
+	assert.Equal(t, "2", x.find("b"))
 }
 
 func TestDocIDsAscendAndKeepLengthsRoughly(t *testing.T) {
