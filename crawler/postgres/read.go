@@ -90,7 +90,7 @@ func (s *Store) Referrers(ctx context.Context, urls []string) (map[string][]stor
 	// IS TRUE makes the list a hash table, where a join might be a nested loop.
 	links, err := collect(ctx, s, pgx.RowToStructByPos[link], `
 		SELECT link, url, outcome = 'redirect' FROM pages, unnest(links) link
-		WHERE listed AND (link IN (SELECT unnest($1::text[]))) IS TRUE`, urls)
+		WHERE (link IN (SELECT unnest($1::text[]))) IS TRUE`, urls)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -41,17 +42,20 @@ func TestSchemaThatIsNotOursIsRefusedUntouched(t *testing.T) {
 
 	run("DROP TABLE braid_crawl.theirs; DROP SCHEMA braid_crawl") // fails if anything was added
 	assert.Zero(t, number(t, mustOpen(t, url), "SELECT count(*) FROM pg_class WHERE relnamespace = 'public'::regnamespace"))
+	run("SELECT url, status, title FROM braid_crawl.pages WHERE listed AND outcome = 'broken'") // as in the manual
 	run("UPDATE braid_crawl.braid_format SET version = 2")
 	_, err = Open(t.Context(), url)
 	assert.ErrorIs(t, err, store.ErrNewer)
+	run("DROP SCHEMA braid_crawl CASCADE")
 
-	run("CREATE ROLE modest LOGIN PASSWORD '" + pgtest.Password + "'; CREATE SCHEMA given AUTHORIZATION modest")
-	_, err = Open(t.Context(), url+"&user=modest&schema=other")
+	name := "n" + strings.ToLower(rand.Text()) // roles and databases belong to the whole cluster
+	run("CREATE ROLE " + name + " LOGIN PASSWORD '" + pgtest.Password + "'; CREATE SCHEMA given AUTHORIZATION " + name)
+	_, err = Open(t.Context(), url+"&user="+name+"&schema=other")
 	assert.ErrorContains(t, err, "permission denied")
-	join(t, mustOpen(t, url+"&user=modest&schema=given")).seed("http://a.test/")
+	join(t, mustOpen(t, url+"&user="+name+"&schema=given")).seed("http://a.test/")
 
-	run("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
-	_, err = Open(t.Context(), url+"&dbname=latin")
+	run("CREATE DATABASE " + name + " ENCODING 'LATIN1' TEMPLATE template0")
+	_, err = Open(t.Context(), url+"&dbname="+name)
 	assert.ErrorContains(t, err, "pages need UTF8")
 }
 
