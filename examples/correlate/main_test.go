@@ -54,6 +54,13 @@ correlate: line 11: longer than 16 MiB; reading no further
 	assert.Equal(t, 1, status)
 }
 
+func TestTrailingZerosMatterOnlyOutsideAFraction(t *testing.T) {
+	for keys, want := range map[[2]string]bool{{"1.50", "1.5"}: true, {"10.0", "10"}: true, {"10", "1"}: false, {"1.5e10", "1.5e1"}: false} {
+		stdout, _, _ := correlateText(`{"type":"a","id":`+keys[0]+"}\n"+`{"type":"b","id":`+keys[1]+"}", "a + b")
+		assert.Equal(t, want, strings.Contains(stdout, "matched"), keys)
+	}
+}
+
 func TestWrongUsageExitsWith2(t *testing.T) {
 	for want, args := range map[string][]string{"usage": nil, "column 4": {"a +"}, "negative": {"-gap", "-1s", "a"}, "not defined": {"-x"}} {
 		_, stderr, status := correlateText("", args...)

@@ -104,17 +104,18 @@ func (r *reader) parse(l line) (e event, err error) {
 }
 
 // scalar returns a string, or a number as it is written, so that long ones stay
-// exact. A whole number loses a fraction of zeros: 17, 17.0 and "17" are one key.
+// exact. A fraction loses its trailing zeros: 17, 17.0 and "17" are one key.
 func scalar(fields map[string]json.RawMessage, name string) (string, error) {
 	raw, ok := fields[name]
 	if !ok {
 		return "", fmt.Errorf("no field %q", name)
 	}
 	if raw[0] == '-' || '0' <= raw[0] && raw[0] <= '9' {
-		if whole, fraction, _ := strings.Cut(string(raw), "."); strings.Trim(fraction, "0") == "" {
-			return whole, nil
+		number := string(raw)
+		if strings.Contains(number, ".") && !strings.ContainsAny(number, "eE") {
+			number = strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
 		}
-		return string(raw), nil
+		return number, nil
 	}
 	var text string
 	if json.Unmarshal(raw, &text) != nil || text == "" {
