@@ -32,7 +32,7 @@ const (
 	Expired                // [Config.Within] passed
 	Stalled                // [Config.Gap] passed
 	Evicted                // its key made room under [Config.MaxKeys]
-	Ended                  // the sources ended
+	Ended                  // the sources ended, or a loop around the stage ran dry
 )
 
 var outcomes = [...]string{"matched", "expired", "stalled", "evicted", "ended"}
