@@ -11,6 +11,7 @@ import (
 // row of whichever key is to move.
 type keyed[K comparable, O any] struct {
 	config  Config[K, O]
+	sources []Source[K] // by slot
 	table   table[K]
 	machine *Machine[any]
 	row     int // that the machine points at
@@ -30,8 +31,8 @@ type keyed[K comparable, O any] struct {
 
 var _ pipeline.Previewer[arrival[int]] = (*keyed[int, int])(nil)
 
-func newKeyed[K comparable, O any](c Config[K, O], initial []cell) *keyed[K, O] {
-	k := &keyed[K, O]{config: c, table: newTable[K](c.Filter, initial, c.Within, c.Gap), clock: newClock()}
+func newKeyed[K comparable, O any](c Config[K, O], initial []cell, sources []Source[K]) *keyed[K, O] {
+	k := &keyed[K, O]{config: c, sources: sources, table: newTable[K](c.Filter, initial, c.Within, c.Gap), clock: newClock()}
 	k.machine = NewMachine(c.Filter, k.transform)
 	k.match.trigger = &k.machine.trigger
 	if c.timed() {
@@ -45,7 +46,7 @@ func (k *keyed[K, O]) Preview(queued []arrival[K]) {
 	if k.config.timed() && len(queued) >= fullQueue {
 		k.clock.pause(queued[len(queued)-1].at)
 	}
-	k.table.prefetch(queued)
+	k.table.prefetch(queued, k.sources)
 }
 
 // Item implements [pipeline.Processor].

@@ -2,10 +2,13 @@ package correlate
 
 import "slices"
 
+// prefetchedSlots keeps an event from costing the size of a large filter.
+const prefetchedSlots = 4
+
 // prefetch brings into the cache what the arrivals will need. In a large table
 // an event waits for one cache miss after another. Here the loads of one loop do
 // not depend on each other, so the misses of many events overlap.
-func (t *table[K]) prefetch(arrivals []arrival[K]) {
+func (t *table[K]) prefetch(arrivals []arrival[K], sources []Source[K]) {
 	if len(t.keys) <= smallTable {
 		return
 	}
@@ -23,9 +26,13 @@ func (t *table[K]) prefetch(arrivals []arrival[K]) {
 		}
 		for _, row := range rows {
 			cells, slots := t.state(row)
-			sum += int(t.keys[row].hash)
-			sum += int(cells[0].need + cells[len(cells)-1].need)
-			sum += int(slots[0].serial + slots[len(slots)-1].serial)
+			sum += int(t.keys[row].hash) + int(cells[0].need+cells[len(cells)-1].need) + int(slots[0].serial) + int(slots[len(slots)-1].serial)
+		}
+		for _, row := range rows {
+			_, slots := t.state(row)
+			for i := range min(len(slots), prefetchedSlots) {
+				sources[i].prefetch(slots[i].event)
+			}
 		}
 		sum += t.used.prefetch(rows, 1)
 		for _, timers := range []*timers{&t.within, &t.gap} {
@@ -44,4 +51,12 @@ func (o *order) prefetch(rows []int, perRow int) (sum int) {
 		sum += int(o.links[l.prev].next + o.links[l.next].prev)
 	}
 	return sum
+}
+
+// load reads a boxed event. Inlined, the unused read would be dropped.
+//
+//go:noinline
+func load[T any](boxed any) T {
+	event, _ := boxed.(T)
+	return event
 }

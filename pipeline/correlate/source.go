@@ -14,6 +14,7 @@ import (
 // A Source brings a [Stage] events with keys of type K. It is an [*Input] or a [*Tagged].
 type Source[K comparable] interface {
 	inputs() []string
+	prefetch(event any)
 	arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K]]
 }
 
@@ -61,6 +62,8 @@ func (in *Input[K, T]) Event(m *Match[K]) (T, bool) { return eventOf[T](m.trigge
 // Events returns all the input's events in m, as [Trigger.Events] does.
 func (in *Input[K, T]) Events(m *Match[K]) []T { return eventsOf[T](m.trigger, in.name) }
 
+func (*Input[K, T]) prefetch(event any) { load[T](event) }
+
 func (in *Input[K, T]) inputs() []string { return []string{in.name} }
 
 func (in *Input[K, T]) arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K]] {
@@ -96,6 +99,8 @@ func (t *Tagged[K, T]) Event(m *Match[K], input string) (T, bool) {
 func (t *Tagged[K, T]) Events(m *Match[K], input string) []T {
 	return eventsOf[T](m.trigger, input)
 }
+
+func (*Tagged[K, T]) prefetch(event any) { load[T](event) }
 
 func (t *Tagged[K, T]) inputs() []string { return t.names }
 

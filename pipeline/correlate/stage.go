@@ -74,24 +74,27 @@ func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.S
 	for _, label := range c.Aborted {
 		initial.Abort(label)
 	}
-	checkSources(c.Filter, sources)
+	bySlot := assign(c.Filter, sources)
 	return pipeline.Process(merge(c.Filter, c.timed(), sources), func() pipeline.Processor[arrival[K], O] {
-		return newKeyed(c, initial.cells)
+		return newKeyed(c, initial.cells, bySlot)
 	}).Named("Correlate")
 }
 
-func checkSources[K comparable](f *Filter, sources []Source[K]) {
-	fed := map[*input]bool{}
+// assign returns the source of each slot.
+func assign[K comparable](f *Filter, sources []Source[K]) []Source[K] {
+	bySlot := make([]Source[K], f.leaves)
 	for _, source := range sources {
 		for _, name := range source.inputs() {
-			in := f.input(name)
-			require(!fed[in], fmt.Sprintf("Stage: input %q has two sources", name))
-			fed[in] = true
+			for _, at := range f.input(name).mentions {
+				require(bySlot[at.slot] == nil, fmt.Sprintf("Stage: input %q has two sources", name))
+				bySlot[at.slot] = source
+			}
 		}
 	}
 	for _, name := range f.inputs.list {
-		require(fed[f.input(name)], fmt.Sprintf("Stage: input %q has no source", name))
+		require(bySlot[f.input(name).mentions[0].slot] != nil, fmt.Sprintf("Stage: input %q has no source", name))
 	}
+	return bySlot
 }
 
 func merge[K comparable](f *Filter, timed bool, sources []Source[K]) pipeline.Stream[arrival[K]] {
