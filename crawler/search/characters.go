@@ -1,6 +1,8 @@
 package search
 
 import (
+	"cmp"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -17,19 +19,39 @@ const (
 	mark            // belongs to the character before it
 )
 
-// classify returns the class and size of the first character of text.
-func classify(text string) (class, int) {
+// A character is what a rune means for words.
+type character struct {
+	class  class
+	folded string // without case, accents and width
+}
+
+// characters remembers those of the Basic Multilingual Plane as they are met,
+// since working one out takes several searches of Unicode's tables.
+var characters [1 << 16]atomic.Pointer[character]
+
+func characterOf(r rune) *character {
+	if int(r) >= len(characters) {
+		return &character{classOf(r), foldRune(r)}
+	}
+	c := characters[r].Load()
+	if c == nil {
+		c = &character{classOf(r), foldRune(r)}
+		characters[r].Store(c)
+	}
+	return c
+}
+
+// firstCharacter returns the first character of text, and its size.
+func firstCharacter(text string) (*character, int) {
 	r, size := utf8.DecodeRuneInString(text)
-	return classOf(r), size
+	return characterOf(r), size
 }
 
 func classOf(r rune) class {
 	switch {
-	case 0x4E00 <= r && r <= 0x9FFF, 0xAC00 <= r && r <= 0xD7A3: // most Han, and Hangul syllables
-		return glyph
 	case unicode.Is(joiners, r):
 		return mark
-	case r >= 0x0E00 && unicode.IsLetter(r) && unicode.In(r, unspaced...), r == '〇':
+	case unicode.IsLetter(r) && unicode.In(r, unspaced...), r == '〇':
 		return glyph
 	case unicode.IsLetter(r), unicode.IsNumber(r):
 		return letter
@@ -39,33 +61,18 @@ func classOf(r rune) class {
 	return separator
 }
 
-// extend returns the end of the run of marks and characters of class c at i.
-func extend(text string, i int, c class) int {
-	for i < len(text) {
-		next, size := classify(text[i:])
-		if next != c && next != mark {
-			break
-		}
-		i += size
-	}
-	return i
-}
-
-// appendFolded appends a word without its case, accents and width. The result
-// stays decomposed, so a kana keeps its voicing mark however it was written.
-func appendFolded(dst []byte, word string) []byte {
-	for _, r := range norm.NFKD.String(word) {
+// foldRune leaves its result decomposed, so that a kana with a voicing mark folds
+// alike whether it was written as one rune or two.
+func foldRune(r rune) string {
+	var folded []byte
+	for _, r := range norm.NFKD.String(string(r)) {
 		if unicode.Is(accents, r) || classOf(r) == separator {
 			continue
 		}
 		r = unicode.ToLower(unicode.ToUpper(r)) // by way of upper case, ς is σ and ı is i
-		if plain := plainLatin(r); plain != "" {
-			dst = append(dst, plain...)
-		} else {
-			dst = utf8.AppendRune(dst, r)
-		}
+		folded = append(folded, cmp.Or(plainLatin(r), string(r))...)
 	}
-	return clip(dst)
+	return string(folded)
 }
 
 // plainLatin spells the letters that Unicode does not decompose as people type

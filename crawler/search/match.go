@@ -44,11 +44,14 @@ func (t Term) hasWord(i int, word []byte) bool {
 
 // A sieve passes over text that cannot begin a term, without folding it. A term
 // may begin at bytes a, b only if first[a] and second[b] share a bit. Terms take
-// turns at the eight bits, and a non-ASCII byte has them all.
-type sieve struct{ first, second [256]uint8 }
+// turns at the eight bits. A non-ASCII byte has them all, and gets a closer look.
+type sieve struct {
+	first, second [256]uint8
+	terms         []Term
+}
 
 func newSieve(terms []Term) *sieve {
-	var v sieve
+	v := sieve{terms: terms}
 	for c := utf8.RuneSelf; c < len(v.first); c++ {
 		v.first[c], v.second[c] = 0xFF, 0xFF
 	}
@@ -76,16 +79,54 @@ func newSieve(terms []Term) *sieve {
 // skip returns a position from which scanning misses no term that starts at or
 // after from. Like from, that position is not inside a word.
 func (v *sieve) skip(text string, from int) int {
-	i := from
-	for ; i+1 < len(text); i++ {
-		if v.first[text[i]]&v.second[text[i+1]] != 0 && (i == from || text[i] >= utf8.RuneSelf || asciiFold[text[i-1]] == 0) {
-			break
+	for i := from; i < len(text); {
+		i = v.nextPair(text, i)
+		c, size := firstCharacter(text[i:])
+		if v.mayBegin(c) && (c.class == glyph || startsLetters(text[from:i])) {
+			return i
+		}
+		i += size
+	}
+	return len(text)
+}
+
+// nextPair returns the next position whose two bytes pass, or else the last.
+func (v *sieve) nextPair(text string, i int) int {
+	rest := text[i+1:]
+	first := v.first[text[i]]
+	for n := range len(rest) {
+		if first&v.second[rest[n]] != 0 {
+			return i + n
+		}
+		first = v.first[rest[n]]
+	}
+	return len(text) - 1
+}
+
+// mayBegin reports whether some term may begin with c.
+func (v *sieve) mayBegin(c *character) bool {
+	if c.class != letter && c.class != glyph {
+		return false
+	}
+	for _, term := range v.terms {
+		word := term.Words[0]
+		if n := min(len(word), len(c.folded)); word[:n] == c.folded[:n] {
+			return true
 		}
 	}
-	for i > from && (text[i-1] >= utf8.RuneSelf || asciiFold[text[i-1]] != 0) {
-		i--
+	return false
+}
+
+// startsLetters reports whether a letter that comes after before starts a word.
+func startsLetters(before string) bool {
+	for before != "" {
+		r, size := utf8.DecodeLastRuneInString(before)
+		if class := characterOf(r).class; class != mark {
+			return class != letter
+		}
+		before = before[:len(before)-size]
 	}
-	return i
+	return true
 }
 
 // Highlight returns where text has the query's included terms. The spans

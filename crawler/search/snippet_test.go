@@ -89,6 +89,7 @@ func naiveMatches(q Query, text string) (found []Span) {
 func FuzzSnippet(f *testing.F) {
 	f.Add("a é* 京", "A ea Éa a\u0301 xa 北京。京a")
 	f.Add(`c++ 11 "x y"`, "C++11 c+ x\u00ad y"+strings.Repeat("ж ", 200))
+	f.Add("京 a ж* b", "京\u0301a \u0301a x\u0301a 。京 еж ж \u037ab")
 	f.Add("ss fi", "ß ﬁ \xff\x80ss")
 	f.Fuzz(func(t *testing.T, query, text string) {
 		q := Parse(query)

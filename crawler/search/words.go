@@ -41,14 +41,14 @@ func (s *scanner) next() bool {
 			s.scanLetters(i)
 			return true
 		}
-		class, size := classify(text[i:])
+		c, size := firstCharacter(text[i:])
 		switch {
-		case class == glyph && s.afterGlyph && i > s.end:
+		case c.class == glyph && s.afterGlyph && i > s.end:
 			s.start, s.end, s.word, s.afterGlyph = s.end, i, append(s.word[:0], gap...), false
-		case class == glyph:
-			s.start, s.end, s.afterGlyph = i, extend(text, i+size, mark), true
-			s.word = appendFolded(s.word[:0], text[i:s.end])
-		case class == letter:
+		case c.class == glyph:
+			word, end := appendRun(append(s.word[:0], c.folded...), text, i+size, mark)
+			s.start, s.end, s.word, s.afterGlyph = i, end, clip(word), true
+		case c.class == letter:
 			s.scanLetters(i)
 		default:
 			i += size
@@ -70,16 +70,26 @@ func (s *scanner) scanLetters(start int) {
 		word = append(word, asciiFold[text[end]])
 	}
 	if end < len(text) && text[end] >= utf8.RuneSelf {
-		if longer := extend(text, end, letter); longer > end {
-			end = longer
-			word = appendFolded(word[:0], text[start:end])
-		}
+		word, end = appendRun(word, text, end, letter)
 	}
 	if len(word) == 1 {
 		suffix := languageSuffix(word[0], text[end:])
 		word, end = append(word, suffix...), end+len(suffix)
 	}
 	s.start, s.end, s.word, s.afterGlyph = start, end, clip(word), false
+}
+
+// appendRun folds the marks and characters of one class that begin at text[i],
+// and returns where they end.
+func appendRun(word []byte, text string, i int, of class) ([]byte, int) {
+	for i < len(text) {
+		c, size := firstCharacter(text[i:])
+		if c.class != of && c.class != mark {
+			break
+		}
+		word, i = append(word, c.folded...), i+size
+	}
+	return word, i
 }
 
 // languageSuffix returns the punctuation that makes C++, C# and F# words of
