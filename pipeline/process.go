@@ -18,7 +18,8 @@ type Processor[A, B any] interface {
 	Deadline() time.Time
 
 	// Expire is called soon after the deadline has passed, whether the input is
-	// busy or silent.
+	// busy or silent. Between two calls the stage either delivers an item or
+	// takes in those that are waiting, so a deadline may stay in the past.
 	Expire(ctx context.Context, now time.Time, emit func(B) error) error
 
 	// Flush emits whatever the processor has kept back, and leaves it with no
@@ -33,7 +34,7 @@ type Processor[A, B any] interface {
 type Previewer[A any] interface{ Preview(items []A) }
 
 // Process runs a [Processor] as a stage. Each run calls start for a new one.
-// The stages before it run on a goroutine of their own.
+// The stages before it run on a goroutine of their own, up to 128 items ahead.
 func Process[A, B any](s Stream[A], start func() Processor[A, B]) Stream[B] {
 	return process(s, calling(declare("Process", s.node), start), start)
 }
