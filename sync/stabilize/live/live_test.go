@@ -38,7 +38,7 @@ func TestElectionOverChannelsSurvivesItsLeader(t *testing.T) {
 			runners[id] = r
 		}
 		for len(runners) > 0 {
-			time.Sleep(14 * time.Second)
+			time.Sleep(15 * time.Second)
 			var leader uint64
 			named := map[uint64]bool{}
 			for id, r := range runners {

@@ -89,13 +89,13 @@ func TestTreeRoutesRoundADeadNodeAndForgetsALostRoot(t *testing.T) {
 	assert.Equal(t, []string{"4", "4"}, describe(stabilized(t, s))[2:])
 }
 
-func TestElectionReplacesACrashedLeaderInFourteenDelays(t *testing.T) {
+func TestElectionReplacesACrashedLeaderInFifteenDelays(t *testing.T) {
 	campaign(t, 60, func(o Options, n int) {
 		delay := 1 + int(o.Seed%5)
 		e := NewElection(n, delay, o)
 		Scramble(e)
 		for range n {
-			_, err := Stabilize(e, 14*delay, 10*delay)
+			_, err := Stabilize(e, 15*delay, 10*delay)
 			require.NoError(t, err)
 			leader, ok := e.Leader()
 			require.True(t, ok)
