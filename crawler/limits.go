@@ -50,9 +50,9 @@ func budgetFor(url string, t trail) string {
 	return pattern[:min(len(pattern), 200)] // it becomes a key in the store
 }
 
-// forbid returns why j must be skipped, or "". requested is the number of pages
-// asked for so far, and spent the host's budgets.
-func (l limits) forbid(j *job, requested int, spent map[string]int) string {
+// forbid returns why j must be skipped, or "". left is what remains of the
+// limit on pages, and spent the host's budgets.
+func (l limits) forbid(j *job, left int, spent map[string]int) string {
 	switch {
 	case len(j.task.URL) > maxURLLength:
 		return fmt.Sprintf("the URL is longer than %d bytes", maxURLLength)
@@ -60,7 +60,7 @@ func (l limits) forbid(j *job, requested int, spent map[string]int) string {
 		return ""
 	case j.task.Depth > l.depth:
 		return fmt.Sprintf("past the depth limit of %d", l.depth)
-	case requested >= l.pages:
+	case left <= 0:
 		return fmt.Sprintf("past the limit of %d pages", l.pages)
 	case j.budget == growingBudget && spent[j.budget] >= max(1, l.trap/growingShare):
 		return fmt.Sprintf("a likely trap: URLs that keep growing have used their share of the trap budget of %d", l.trap)

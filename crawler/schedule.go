@@ -32,7 +32,9 @@ type schedule struct {
 	byName    map[string]*host
 	turn      int // the index in hosts at which next starts to look
 	requests  int // in flight
-	requested int // pages that count against the limit
+	requested int // pages that this run has charged to the limit
+	left      int // of the limit, for all workers
+	allowed   int // of left, for this one
 	policies  cache.Cache[string, *policy]
 }
 
@@ -103,6 +105,8 @@ func (s *schedule) nextOf(h *host, now time.Time, l *lull) *visit {
 		h.needsRobots = true
 		url := weburl.Origin(j.task.URL) + "/robots.txt"
 		return s.start(h, job{task: store.Task{URL: url}, kind: robotsKind, cleared: true}, now)
+	case j.tries == 0 && j.isCharged() && s.allowed == 0:
+		return nil // until other workers use or give up what is left
 	default:
 		v = s.start(h, *j, now)
 	}
@@ -119,7 +123,7 @@ func (s *schedule) judge(h *host, j *job, now time.Time) *visit {
 		return v
 	}
 	if j.tries == 0 {
-		if cause := s.limits.forbid(j, s.requested, h.spent); cause != "" {
+		if cause := s.limits.forbid(j, s.left, h.spent); cause != "" {
 			return newVisit(h, *j).postpone(store.Skipped, cause)
 		}
 	}
@@ -193,7 +197,10 @@ func (l *lull) waitUntil(t time.Time) {
 // start returns a visit that makes a request for j, and charges for it.
 func (s *schedule) start(h *host, j job, now time.Time) *visit {
 	if j.tries == 0 && j.isCharged() {
-		s.requested++
+		s.requested, h.charged = s.requested+1, h.charged+1
+		if s.left, s.allowed = s.left-1, s.allowed-1; s.allowed == 0 {
+			s.stale.Store(true)
+		}
 		if j.budget != "" {
 			h.spent[j.budget]++
 		}
@@ -254,6 +261,9 @@ func (s *schedule) retire(visits []*visit) {
 	defer s.mu.Unlock()
 	for _, v := range visits {
 		v.host.visits--
+		if !v.void && v.tries > 0 && v.isCharged() {
+			v.host.charged--
+		}
 	}
 	s.stale.Store(true)
 }

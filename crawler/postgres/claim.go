@@ -57,7 +57,10 @@ func (w *session) Claim(ctx context.Context, demand store.Demand) (store.Supply,
 	if demand.PerHost > 0 { // otherwise the worker is only looking
 		w.hungry.Store(len(c.leased) < demand.Hosts)
 	}
-	return c.supply, nil
+	if demand.MaxPages > 0 {
+		c.supply.Left, c.supply.Allowed, err = w.reserve(ctx, demand)
+	}
+	return c.supply, err
 }
 
 // lease gives hosts back and takes others, up to the worker's share. It frees

@@ -98,7 +98,7 @@ func (w *session) send(ctx context.Context, batch store.Batch, results []result)
 	}
 	if len(results) > 0 {
 		o := mergeOffers(results, batch.Admit)
-		tx.Queue("SELECT finish($1, $2, $3, $4, $5)", graphResults(results), o.links, o.depths, o.trails, o.admitted)
+		tx.Queue("SELECT finish($1, $2, $3, $4, $5, $6)", w.id, graphResults(results), o.links, o.depths, o.trails, o.admitted)
 	}
 	for name, pause := range batch.Pauses {
 		if host, ok := w.holdings.writable(name); ok {

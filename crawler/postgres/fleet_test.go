@@ -215,3 +215,24 @@ func TestShorterPathFoundByAnotherWorkerLowersDepths(t *testing.T) {
 	a.commit(visited(inFlight, "", "http://a.test/3"))
 	assert.Equal(t, 2, a.claim(more).Tasks[0].Depth)
 }
+
+func TestPagesThatAWorkerCannotUsePassToTheOthers(t *testing.T) {
+	s := mustOpen(t, newCrawl(t))
+	a := join(t, s)
+	a.seed(hostSeeds(2)...)
+	first := a.claim(store.Demand{Hosts: 1, PerHost: 1, MaxPages: 10})
+	require.Equal(t, 10, first.Allowed)
+	b := join(t, s)
+	allowance := func(w worker, requested int) []int {
+		supply := w.claim(store.Demand{Hosts: 1, PerHost: 1, MaxPages: 10, Requested: requested})
+		return []int{supply.Left, supply.Allowed}
+	}
+	assert.Equal(t, []int{10, 0}, allowance(b, 0))
+	assert.Equal(t, []int{9, 5}, allowance(a, 1), "an even share")
+	assert.Equal(t, []int{9, 4}, allowance(b, 0))
+
+	a.commit(visited(first.Tasks[0], ""))
+	assert.Equal(t, []int{7, 0}, allowance(a, 3), "it has no work")
+	require.NoError(t, a.Close())
+	assert.Equal(t, []int{9, 9}, allowance(b, 0), "what it did not record is asked for again")
+}

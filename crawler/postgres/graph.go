@@ -10,6 +10,7 @@ type graphResult struct {
 	Outcome  store.Outcome  `json:"outcome,omitempty"`
 	Detail   store.Detail   `json:"detail"`
 	Listed   bool           `json:"listed"`
+	Charged  bool           `json:"charged"`
 	Follow   bool           `json:"follow"`
 	Target   string         `json:"target,omitempty"`
 	Trail    string         `json:"trail"`
@@ -38,6 +39,7 @@ func graphResults(results []result) []graphResult {
 			continue
 		}
 		row.Outcome, row.Detail, row.Listed, row.Follow = r.Page.Outcome, r.Detail, !r.Unlisted, !r.NoFollow
+		row.Charged = row.Listed && row.Outcome.Requested()
 		if row.Follow && row.Outcome == store.Redirect && len(r.Page.Links) > 0 {
 			row.Target, row.Trail = r.Page.Links[0], r.LinkTrail
 		}

@@ -179,3 +179,15 @@ func (h *holdings) finish(results []store.Result) {
 		}
 	}
 }
+
+// hasWork reports whether any task that was handed out may yet be started.
+func (h *holdings) hasWork() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, host := range h.hosts {
+		if !host.leaving && len(host.out) > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -27,8 +27,9 @@ type session struct {
 	down     atomic.Bool   // the latest attempt did not reach the database
 	indexed  chan struct{} // there is a new segment to merge
 
-	lastSeed int64 // used by Claim alone
-	commits  int64 // used by Commit alone
+	lastSeed    int64       // used by Claim alone
+	reservation reservation // likewise
+	commits     int64       // used by Commit alone
 
 	stop       context.CancelFunc
 	background sync.WaitGroup

@@ -120,6 +120,10 @@ type Demand struct {
 	// Hosts is the most hosts to lease anew, among those with queued URLs and
 	// whether paused or not. Each comes with up to PerHost of its URLs.
 	Hosts, PerHost int
+
+	// MaxPages is how many pages the whole crawl may request. Requested is how
+	// many this session has, whether their results are committed or yet to be.
+	MaxPages, Requested int
 }
 
 // A Supply answers a [Demand].
@@ -129,6 +133,11 @@ type Supply struct {
 	Seeds  []Seed // those that no Claim of this session has returned yet, oldest first
 	Counts Counts // of the whole crawl; with several workers, it may lag a little
 	Done   bool   // no URL is queued, here or for any other worker
+
+	// Left is what all runs and workers have left of MaxPages, as far as is known.
+	// Allowed is how much of that this session may use until its next Claim. The
+	// rest is set aside for other workers, and may yet come to this one.
+	Left, Allowed int
 }
 
 // A Host is what a worker must know of a host that it takes over.

@@ -169,6 +169,7 @@ func crawl(ctx context.Context, db database, config crawler.Config, watch string
 		return status, err
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
+	reportOutages(st, display.log)
 	if watch != "" {
 		var stop func() error
 		if stop, err = startWatching(ctx, watch, st, c); err != nil {

@@ -33,6 +33,13 @@ func (db database) open(ctx context.Context, create bool) (store.Store, error) {
 	}
 }
 
+// reportOutages has st say when a crawl starts to wait for its server, if it has one.
+func reportOutages(st store.Store, log func(line string)) {
+	if shared, ok := st.(*postgres.Store); ok {
+		shared.OnOutage = func(cause error) { log("waiting for the database: " + cause.Error()) }
+	}
+}
+
 // read calls use with the existing store.
 func (db database) read(ctx context.Context, use func(store.Reader) error) error {
 	st, err := db.open(ctx, false)

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -183,6 +184,9 @@ func TestFleetThatStartsTogetherWaitsOutDatabaseRestarts(t *testing.T) {
 	}
 	a.awaitVisits("one", 1)
 	a.finish(db, workers)
+	for _, p := range workers {
+		assert.Contains(t, p.stderr.String(), "waiting for the database")
+	}
 }
 
 func TestSeedOfAWorkerThatLeftIsCrawledByTheOthers(t *testing.T) {
@@ -258,4 +262,42 @@ func TestCommandsAnswerOnPostgresAsOnSQLite(t *testing.T) {
 	assert.Contains(t, string(body), "Café")
 	require.NoError(t, server.Process.Signal(os.Interrupt))
 	sh.expect(exitInterrupted, server)
+}
+
+func TestFleetRequestsExactlyItsLimitOfPages(t *testing.T) {
+	const limit = 500
+	sh := newShell(t)
+	db := pgtest.Start(t).URL(t)
+	var requests atomic.Int64
+	args := []string{"crawl", "--db", db, "--max-pages", strconv.Itoa(limit)}
+	for range 6 {
+		args = append(args, sh.serve(func(w http.ResponseWriter, r *http.Request) {
+			page, err := strconv.Atoi(r.URL.Path[1:])
+			if err != nil {
+				http.NotFound(w, r)
+				return
+			}
+			requests.Add(1)
+			time.Sleep(20 * time.Millisecond) // so that every worker has requests in flight at the limit
+			w.Header().Set("Content-Type", "text/html")
+			for link := range 4 {
+				fmt.Fprintf(w, `<a href="%d">more</a>`, (4*page+link+1)%200)
+			}
+		})+"/0")
+	}
+	workers := []*process{sh.command(args...), sh.command(args...), sh.command(args...)}
+	for _, p := range workers {
+		require.NoError(t, p.Start())
+	}
+	for _, p := range workers {
+		sh.expect(0, p)
+	}
+	recorded := 0
+	for _, page := range sh.objects(0, "export", "--db", db) {
+		if page["outcome"] == "ok" {
+			recorded++
+		}
+	}
+	assert.Equal(t, limit, recorded)
+	assert.EqualValues(t, limit, requests.Load())
 }

@@ -3,6 +3,7 @@
 
 CREATE TABLE crawl (
     queued     bigint NOT NULL DEFAULT 0,
+    requested  bigint NOT NULL DEFAULT 0, -- the URLs that are charged
     documents  bigint NOT NULL DEFAULT 0,
     visible    bigint NOT NULL DEFAULT 0, -- the documents that searches find
     words      bigint NOT NULL DEFAULT 0, -- in the bodies of those
@@ -22,6 +23,7 @@ CREATE TABLE urls (
     detail  smallint NOT NULL DEFAULT 0,
     sitemap boolean NOT NULL DEFAULT false,
     listed  boolean NOT NULL DEFAULT false, -- counted in outcomes
+    charged boolean NOT NULL DEFAULT false, -- counted against a limit on pages
     follow  boolean NOT NULL DEFAULT false, -- its record offers depths to its links
     outcome text NOT NULL DEFAULT '',
     url     text COLLATE "C" NOT NULL,
@@ -124,17 +126,20 @@ ALTER TABLE blocks ALTER data SET STORAGE EXTERNAL;
 CREATE SEQUENCE worker_ids;
 
 CREATE TABLE workers (
-    id      bigint PRIMARY KEY,
-    seen    timestamptz NOT NULL,
-    expires timestamptz NOT NULL,
-    hungry  boolean NOT NULL, -- it would take more hosts
-    label   text NOT NULL     -- the application_name of its connections
+    id        bigint PRIMARY KEY,
+    seen      timestamptz NOT NULL,
+    expires   timestamptz NOT NULL,
+    hungry    boolean NOT NULL,          -- it would take more hosts
+    label     text NOT NULL,             -- the application_name of its connections
+    requested bigint NOT NULL DEFAULT 0, -- pages since it joined, when it last told
+    allowed   bigint NOT NULL DEFAULT 0  -- how far that number may go
 );
 
 -- Each worker's latest commit, by which one that is sent again is recognised.
 CREATE TABLE receipts (
-    worker bigint PRIMARY KEY,
-    serial bigint NOT NULL
+    worker   bigint PRIMARY KEY,
+    serial   bigint NOT NULL,
+    recorded bigint NOT NULL DEFAULT 0 -- what all its commits added to crawl.requested
 );
 
 -- Whoever waits for several of these rows takes them in order.

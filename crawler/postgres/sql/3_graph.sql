@@ -120,20 +120,21 @@ CREATE TYPE result AS (
     id bigint, host bigint,
     depth bigint, -- the task's
     outcome text, -- null to keep the record
-    detail smallint, listed boolean, follow boolean,
+    detail smallint, listed boolean, charged boolean, follow boolean,
     target text, trail text, -- of a redirect
     document documents
 );
 
 -- finish ends the tasks of some results, whose pages have been written. Their
 -- links come merged, with the depths that the tasks' depths would offer.
-CREATE FUNCTION finish(results jsonb, links text[], depths bigint[], trails text[], admitted boolean[])
+CREATE FUNCTION finish(me bigint, results jsonb, links text[], depths bigint[], trails text[], admitted boolean[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     r       result;
     was     record;
     target  bigint;
     removed bigint := 0;
+    charges bigint := 0;
     drained bigint[] := '{}';
     dropped bigint[] := '{}';
     again   bigint[] := '{}';
@@ -148,10 +149,11 @@ BEGIN
         drained := array_append(drained, r.host);
         CONTINUE WHEN r.outcome IS NULL;
 
-        SELECT depth, outcome, listed INTO was FROM urls WHERE id = r.id;
-        UPDATE urls SET outcome = r.outcome, detail = r.detail, listed = r.listed, follow = r.follow,
+        SELECT depth, outcome, listed, charged INTO was FROM urls WHERE id = r.id;
+        UPDATE urls SET outcome = r.outcome, detail = r.detail, listed = r.listed, charged = r.charged, follow = r.follow,
             trail = CASE r.outcome WHEN 'skipped' THEN trail ELSE '' END
         WHERE id = r.id;
+        charges := charges + r.charged::int - was.charged::int;
         IF was.depth < r.depth THEN
             dropped := array_append(dropped, r.id);
         END IF;
@@ -179,6 +181,8 @@ BEGIN
     INSERT INTO outcomes
     SELECT outcome, sum(n) FROM (SELECT unnest(gained), 1 UNION ALL SELECT unnest(lost), -1) c (outcome, n) GROUP BY outcome
     ON CONFLICT (outcome) DO UPDATE SET pages = outcomes.pages + excluded.pages;
+    UPDATE crawl SET requested = requested + charges WHERE charges <> 0;
+    UPDATE receipts SET recorded = recorded + charges WHERE worker = me AND charges <> 0;
     PERFORM count_documents(changes);
     PERFORM enqueue(again || offer(links, depths, trails, admitted, dropped), removed, drained);
 END $$;

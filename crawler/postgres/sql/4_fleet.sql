@@ -75,6 +75,34 @@ BEGIN
     END IF;
 END $$;
 
+-- reserve sets aside for a worker up to so many of the pages that are left under
+-- a limit, in place of any it had, and at most an even share. Recorded pages
+-- and all that living workers are allowed besides never come to more than the limit.
+CREATE FUNCTION reserve(me bigint, max_pages bigint, so_far bigint, wanted bigint, OUT remaining bigint, OUT granted bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    free  bigint;
+    fleet bigint;
+BEGIN
+    PERFORM pg_advisory_xact_lock('workers'::regclass::bigint);
+    -- One snapshot, so that a commit counts either as recorded or as allowed.
+    SELECT unrecorded - sum(greatest(requested - recorded, 0)), unrecorded - sum(greatest(allowed - recorded, 0)), count(*)
+    INTO remaining, free, fleet
+    FROM (SELECT max_pages - requested FROM crawl) c (unrecorded),
+        (SELECT id, requested, allowed FROM workers WHERE id <> me UNION ALL SELECT me, so_far, so_far) w,
+        coalesce((SELECT recorded FROM receipts WHERE worker = w.id), 0) recorded
+    GROUP BY unrecorded;
+    remaining := greatest(remaining, 0);
+    granted := greatest(least(wanted, free, (remaining - 1) / fleet + 1), 0);
+
+    PERFORM FROM workers WHERE id = me FOR KEY SHARE;
+    IF NOT FOUND THEN
+        granted := 0;
+    END IF;
+    UPDATE workers SET requested = so_far, allowed = so_far + granted
+    WHERE id = me AND (requested, allowed) <> (so_far, so_far + granted);
+END $$;
+
 CREATE FUNCTION leave(me bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM receipts WHERE worker = me;

@@ -22,6 +22,23 @@ var queueTests = []test{
 		assert.True(t, c.claimAll().Done)
 	}},
 
+	{"LimitOnPagesCountsEarlierRunsAndWhatIsInFlight", func(t *testing.T, c *crawl) {
+		left := func(requested int) int {
+			supply := c.claim(store.Demand{MaxPages: 5, Requested: requested})
+			assert.Equal(t, supply.Left, supply.Allowed, "a lone worker with work to do")
+			return supply.Left
+		}
+		c.seed(site, site+"a", site+"b")
+		c.claimAll()
+		assert.Equal(t, 3, left(2))
+		c.record(c.ok(site), c.result(site+"a", store.Blocked))
+		assert.Equal(t, 3, left(2))
+		c.restart()
+		c.claimAll()
+		assert.Equal(t, 4, left(0))
+		assert.Zero(t, left(9))
+	}},
+
 	{"SeedsAreReportedOnceToEachSession", func(t *testing.T, c *crawl) {
 		c.seed(site, site)
 		assert.Equal(t, []store.Seed{{URL: site}}, c.claim(store.Demand{}).Seeds)
