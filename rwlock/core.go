@@ -9,10 +9,6 @@ import (
 
 type waiter = waitq.Waiter[request]
 
-type request struct {
-	passed int64 // at maxPasses it is handed the lock, not nudged
-}
-
 // core is the lock, whatever its policy.
 type core struct {
 	state atomic.Int64
@@ -30,10 +26,17 @@ func (c *core) try(p policy, m mode) bool {
 		if !ok {
 			return false
 		}
-		if m == write && c.enterWrite(s, next) || m == read && c.enterRead(s, next) {
+		if c.enter(m, s, next) {
 			return true
 		}
 	}
+}
+
+func (c *core) enter(m mode, old, next int64) bool {
+	if m == write {
+		return c.enterWrite(old, next)
+	}
+	return c.enterRead(old, next)
 }
 
 func (c *core) enterWrite(old, next int64) bool {
@@ -48,9 +51,14 @@ func (c *core) enterWrite(old, next int64) bool {
 // It needs the mutex.
 func (c *core) mustQueue(p policy, m mode) bool {
 	for !c.try(p, m) {
+		s := c.state.Load()
+		// A release issues the next batch of passes, but readers can use one up
+		// between releases.
+		if p == fair && m == read && s&(writing|readersWait) == 0 && c.nudge(c.waking) {
+			continue
+		}
 		// The bit goes onto the very state that refused us, so that whoever
 		// changes that state sees it.
-		s := c.state.Load()
 		if _, ok := p.admit(s, m); !ok && (s&m.waitBit() != 0 || c.state.CompareAndSwap(s, s|m.waitBit())) {
 			return true
 		}
@@ -77,7 +85,9 @@ func (c *core) wait(ctx context.Context, p policy, m mode) (err error) {
 		case err != nil:
 			c.leave(p, m, w)
 		default:
-			c.answerNudge(p, m, w)
+			c.endPasses(w)
+			c.serve(p, w)
+			w.Rearm()
 		}
 	}
 	held := w.Granted()
@@ -117,7 +127,7 @@ func (c *core) afterLastReader(p policy, s int64) {
 	}
 	if s&writersWait != 0 && s&passes == 0 {
 		c.mu.Lock()
-		c.serve(p)
+		c.serve(p, nil)
 		c.mu.Unlock()
 	}
 }
@@ -144,7 +154,7 @@ func (c *core) unlock(p policy) {
 		c.admitReaders(-writing)
 		c.nudge(c.queues[write].Front())
 	}
-	c.serve(p)
+	c.serve(p, nil)
 }
 
 // The methods below need the mutex.
@@ -162,21 +172,6 @@ func (c *core) admitReaders(delta int64) {
 	}
 }
 
-// answerNudge lets w, which has just woken, take the lock if it can.
-func (c *core) answerNudge(p policy, m mode, w *waiter) {
-	before := w.Value.passed
-	used := maxPasses - before - c.endPasses(w)
-	w.Value.passed = maxPasses
-	c.serve(p)
-	w.Rearm()
-	switch {
-	case m == read: // only WriterFirst nudges readers, and it promises them no bound
-		w.Value.passed = 0
-	case used >= worthwhilePasses:
-		w.Value.passed = min(before+max(used, maxPasses/maxNudges), maxPasses)
-	}
-}
-
 // leave takes w, which was not granted, out of its queue.
 func (c *core) leave(p policy, m mode, w *waiter) {
 	c.endPasses(w)
@@ -187,12 +182,12 @@ func (c *core) leave(p policy, m mode, w *waiter) {
 	}
 	c.queues[m].Remove(w)
 	c.noteIfEmpty(m)
-	c.serve(p)
+	c.serve(p, nil)
 }
 
 // serve gives the lock to whoever is next, or nudges them. It does no harm at
-// any time.
-func (c *core) serve(p policy) {
+// any time. awake, if not nil, is the caller's own waiter.
+func (c *core) serve(p policy, awake *waiter) {
 	for {
 		s := c.state.Load()
 		m, next := write, s+writing
@@ -210,35 +205,15 @@ func (c *core) serve(p policy) {
 		}
 		w := c.queues[m].Front()
 		// Passes would let newcomers by the readers that wait for this writer.
-		if (p != fair || s&readersWait == 0) && c.nudge(w) {
+		if w != awake && (p != fair || s&readersWait == 0) && c.nudge(w) {
 			return
 		}
-		if m == write && c.enterWrite(s, next) || m == read && c.enterRead(s, next) {
+		if c.enter(m, s, next) {
 			c.endPasses(w)
 			c.queues[m].Grant(w)
 			c.noteIfEmpty(m)
 		}
 	}
-}
-
-// nudge wakes w and issues passes, unless w cannot answer or may not be passed.
-func (c *core) nudge(w *waiter) bool {
-	if w == nil || !w.IsSleeper() || w == c.waking || w.Value.passed == maxPasses {
-		return false
-	}
-	c.waking = w
-	c.state.Add((maxPasses - w.Value.passed) * onePass)
-	w.Nudge()
-	return true
-}
-
-// endPasses cancels the passes issued to pass w, and returns how many were left.
-func (c *core) endPasses(w *waiter) int64 {
-	if c.waking != w {
-		return 0
-	}
-	c.waking = nil
-	return c.state.And(^passes) & passes / onePass
 }
 
 func (c *core) noteIfEmpty(m mode) {

@@ -35,7 +35,8 @@ type WriterFirst struct{ lock[favourWriters] }
 // waiting reader enters. Writers queue in order, and new readers wait behind
 // them, so a reader that takes the lock again can deadlock. The exception is
 // the moment while the first writer in the queue is waking up, when running
-// goroutines may take the lock before it, at most 16,384 times in all.
+// goroutines may take the lock before it: for about 250 µs, and at most 4,096
+// times.
 type Fair struct{ lock[favourNeither] }
 
 // A policy says who goes first.

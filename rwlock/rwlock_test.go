@@ -3,7 +3,6 @@ package rwlock_test
 import (
 	"context"
 	"math/rand/v2"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -105,28 +104,6 @@ func TestUncontendedUseDoesNotAllocate(t *testing.T) {
 			_ = l.RLock(ctx)
 			l.RUnlock()
 		}))
-	})
-}
-
-// With one processor a nudged writer cannot run until the test blocks, which
-// holds open the moment in which it can be passed.
-func TestWakingWriterIsPassedWithinTheBound(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	eachInBubble(t, func(t *testing.T, l lock) {
-		const tries = 50_000
-		for _, c := range []struct{ wakeEvery, bound int }{{tries, 16_384}, {5000, 16_384}, {100, 16 * 100}, {3, 3}} {
-			require.True(t, l.TryLock())
-			writer := modeltest.Start(t.Context(), l.Lock)
-			passed := 0
-			for l.Unlock(); passed < tries && l.TryLock(); l.Unlock() {
-				if passed++; passed%c.wakeEvery == 0 {
-					synctest.Wait() // it wakes, and finds the lock taken
-				}
-			}
-			assert.LessOrEqual(t, passed, c.bound)
-			<-writer.Done()
-			l.Unlock()
-		}
 	})
 }
 

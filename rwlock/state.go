@@ -3,34 +3,16 @@ package rwlock
 // The state of a lock is one word.
 //
 // The two wait bits mirror the queues, and change only under the mutex. While
-// one is set, a newcomer that the policy does not favour needs a pass.
-//
-// Passes exist only while a nudged waiter is waking up. Handing it the lock
-// would leave the lock idle until it ran, and send every running goroutine to
-// sleep behind it. It cancels the passes left when it wakes, and serves the
-// queue, so a release that sees a pass need not.
+// one is set, a newcomer that the policy does not favour needs a pass, which
+// passes.go explains.
 const (
 	writing     = 1 << 0
 	writersWait = 1 << 1
 	readersWait = 1 << 2
 	onePass     = 1 << 3
-	oneReader   = 1 << 20
+	oneReader   = 1 << 10 // leaves room for maxBatch passes
 
 	passes = oneReader - onePass // the mask
-)
-
-// How long a writer is passed. These counts stand in for a clock, which does not
-// move under synctest.
-const (
-	// With the shortest holds, either limit comes to about the millisecond for
-	// which sync.Mutex lets its first waiter be passed.
-	maxPasses = 1 << 14
-	maxNudges = 16
-
-	// A writer that wakes to find the lock taken is nudged again only if this
-	// many got through meanwhile. Fewer means that holds are long, so that a
-	// hand-off costs little and being passed costs much.
-	worthwhilePasses = 16
 )
 
 // A mode is a side of the lock.

@@ -1,0 +1,89 @@
+package rwlock_test
+
+import (
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/internal/modeltest"
+	"github.com/braid/braid/rwlock"
+)
+
+// These tests run on one processor, where a writer that has been woken cannot run
+// until the test blocks. That holds open the moment in which it can be passed.
+
+// passWriter queues a writer and takes the lock before it for as long as it can.
+// It calls hold each time with the count so far, and returns the total.
+func passWriter(t *testing.T, l lock, hold func(passed int)) (passed int) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	require.True(t, l.TryLock())
+	writer := modeltest.Start(t.Context(), l.Lock)
+	for l.Unlock(); passed < 50_000 && l.TryLock(); l.Unlock() {
+		passed++
+		hold(passed)
+	}
+	<-writer.Done()
+	l.Unlock()
+	return passed
+}
+
+func TestWakingWriterIsPassedAtMost4096TimesIfTheClockStands(t *testing.T) {
+	eachInBubble(t, func(t *testing.T, l lock) {
+		for _, wakeEvery := range []int{1, 3, 100, 50_000} {
+			assert.LessOrEqual(t, passWriter(t, l, func(passed int) {
+				if passed%wakeEvery == 0 {
+					synctest.Wait() // it wakes, and finds the lock taken
+				}
+			}), 4096)
+		}
+	})
+}
+
+func TestWakingWriterIsPassedByOneSlowHoldAmongQuickOnes(t *testing.T) {
+	eachInBubble(t, func(t *testing.T, l lock) {
+		for _, slowEvery := range []int{1, 20, 500} {
+			start := time.Now()
+			passWriter(t, l, func(passed int) {
+				if passed%slowEvery == 0 {
+					time.Sleep(time.Second)
+				}
+			})
+			assert.LessOrEqual(t, time.Since(start), time.Second)
+		}
+	})
+}
+
+// A loaded machine makes the holds longer, and so the count only smaller.
+func TestWriterWithNoProcessorIsPassedOnlyBriefly(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	for name, side := range map[string]func(lock) (unlock func()){
+		"by writers": func(l lock) func() { l.Locker().Lock(); return l.Unlock },
+		"by readers": func(l lock) func() { l.RLocker().Lock(); return l.RUnlock },
+	} {
+		l, served := new(rwlock.Fair), false
+		require.True(t, l.TryRLock())
+		go func() {
+			l.Locker().Lock()
+			served = true
+			l.Unlock()
+		}()
+		for l.TryRLock() { // until the writer has queued
+			l.RUnlock()
+			runtime.Gosched()
+		}
+		l.RUnlock()
+		passed := 0
+		for done := false; !done; passed++ {
+			unlock := side(l)
+			for start := time.Now(); time.Since(start) < 100*time.Microsecond; {
+			}
+			done = served
+			unlock()
+		}
+		assert.LessOrEqual(t, passed, 8, name)
+	}
+}
