@@ -5,6 +5,7 @@ package loadtest
 import (
 	"context"
 	"flag"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -77,18 +78,21 @@ func (w *Worker) Work() {
 
 // Run times op under the load, and reports the p99 and p99.9 wait of each side.
 //
-// Beside busy goroutines an op can suddenly take a thousand times longer than
-// the testing package predicted. So a run stops at twice the -benchtime, and
-// ns/op is of the ops that were done.
+// Beside busy goroutines, ops come in bursts between pauses of a time slice or
+// more, and b.N can be over in either. So such a run lasts three times the
+// -benchtime whatever b.N is, and its figures are of the ops that were done.
 func (l Load) Run(b *testing.B, op func(*Worker)) {
-	if l.Busy {
-		defer spin()()
-	}
 	var r run
 	r.left.Store(int64(b.N))
-	if limit, err := time.ParseDuration(flag.Lookup("test.benchtime").Value.String()); err == nil {
-		defer time.AfterFunc(2*limit, func() { r.late.Store(true) }).Stop()
+	if l.Busy {
+		defer spin()()
+		if benchtime, err := time.ParseDuration(flag.Lookup("test.benchtime").Value.String()); err == nil {
+			r.left.Store(math.MaxInt64)
+			defer time.AfterFunc(3*benchtime, func() { r.late.Store(true) }).Stop()
+		}
 	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
 	workers := make([]Worker, l.Goroutines)
 	var running sync.WaitGroup
 	b.ResetTimer()
@@ -112,7 +116,11 @@ func (l Load) Run(b *testing.B, op func(*Worker)) {
 	for i := 1; i < len(workers) && !l.Lockstep; i++ {
 		ops += workers[i].ops
 	}
-	b.ReportMetric(float64(b.Elapsed())/float64(max(ops, 1)), "ns/op")
+	runtime.ReadMemStats(&after)
+	done := uint64(max(ops, 1))
+	b.ReportMetric(float64(b.Elapsed())/float64(done), "ns/op")
+	b.ReportMetric(float64((after.TotalAlloc-before.TotalAlloc)/done), "B/op")
+	b.ReportMetric(float64((after.Mallocs-before.Mallocs)/done), "allocs/op")
 	l.report(b, workers)
 }
 
