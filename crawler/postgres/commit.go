@@ -85,7 +85,9 @@ func (w *session) send(ctx context.Context, batch store.Batch, results []result)
 		var index postings.Builder
 		for _, r := range results {
 			if r.isIndexed() {
-				index.Add(r.document, r.Index.Words)
+				words := r.Index.Words
+				words.Body += hostWord(r.host) + " "
+				index.Add(r.document, words)
 			}
 		}
 		queueSegment(&tx, documents, index.Blocks())

@@ -19,15 +19,13 @@ type graphResult struct {
 
 // A graphDocument is a row of the table documents.
 type graphDocument struct {
-	ID         int64 `json:"id"`
-	Page       int64 `json:"page"`
-	Host       int64 `json:"host"`
-	Content    int64 `json:"content"`
-	Identity   int64 `json:"identity"`
-	NameWords  int   `json:"name_words"`
-	TitleWords int   `json:"title_words"`
-	BodyWords  int   `json:"body_words"`
-	Alias      bool  `json:"alias"`
+	ID        int64 `json:"id"`
+	Page      int64 `json:"page"`
+	Host      int64 `json:"host"`
+	Content   int64 `json:"content"`
+	Identity  int64 `json:"identity"`
+	BodyWords int   `json:"body_words"`
+	Alias     bool  `json:"alias"`
 }
 
 func graphResults(results []result) []graphResult {
@@ -44,8 +42,7 @@ func graphResults(results []result) []graphResult {
 			row.Target, row.Trail = r.Page.Links[0], r.LinkTrail
 		}
 		if index := r.Index; index != nil {
-			n := index.Words.Lengths
-			row.Document = &graphDocument{r.document, r.Task.ID, r.host, index.Content, index.Identity, n.Name, n.Title, n.Body, index.Alias}
+			row.Document = &graphDocument{r.document, r.Task.ID, r.host, index.Content, index.Identity, index.Words.Lengths.Body, index.Alias}
 		}
 	}
 	return rows

@@ -70,4 +70,23 @@ func TestCompactionBoundsTheIndexAndChangesNoAnswer(t *testing.T) {
 	assert.Equal(t, 2, total(t, s, `"old words"`))
 	assert.Equal(t, pages-2, total(t, s, `"new words"`))
 	assert.Equal(t, number(t, s, "SELECT count(*) FROM segments"), number(t, s, "SELECT count(DISTINCT segment) FROM blocks"))
+	assert.Equal(t, pages, number(t, s, "SELECT sum(size) - (SELECT count(*) FROM hidden) FROM segments"))
+}
+
+func TestDuplicatesStayHiddenHoweverManyThereAre(t *testing.T) {
+	s := mustOpen(t, newCrawl(t))
+	w := join(t, s)
+	w.seed(hostSeeds(10 * lookupCost)...)
+	var results []store.Result
+	for i, task := range w.claim(greedy).Tasks {
+		r := visited(task, "common")
+		if r.Index.Content = 1; i < 2 {
+			r = visited(task, "common rare")
+			r.Index.Content = 2
+		}
+		results = append(results, r)
+	}
+	w.commit(results...)
+	assert.Equal(t, 1, total(t, s, "rare"))
+	assert.Equal(t, 2, total(t, s, "common"))
 }

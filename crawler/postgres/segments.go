@@ -74,9 +74,11 @@ func merge(ctx context.Context, tx pgx.Tx, segments []int64) error {
 	err := tx.QueryRow(ctx, `
 		WITH taken AS (
 			DELETE FROM segments WHERE id = ANY (ARRAY(SELECT id FROM segments WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED))
-			RETURNING id, documents)
-		SELECT ARRAY(SELECT id FROM taken),
-			ARRAY(SELECT id FROM documents WHERE id = ANY (ARRAY(SELECT unnest(documents) FROM taken)))`,
+			RETURNING id, documents),
+		posted AS (SELECT unnest(documents) AS id FROM taken),
+		live AS (SELECT id FROM documents WHERE id = ANY (ARRAY(TABLE posted))),
+		forgotten AS (DELETE FROM hidden WHERE document = ANY (ARRAY(TABLE posted EXCEPT TABLE live)))
+		SELECT ARRAY(SELECT id FROM taken), ARRAY(TABLE live)`,
 		segments).Scan(&segments, &live)
 	if err != nil {
 		return err

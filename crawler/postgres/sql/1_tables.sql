@@ -55,20 +55,22 @@ CREATE TABLE queue (
 CREATE INDEX ON queue (host, depth, id);
 
 CREATE TABLE documents (
-    id          bigint PRIMARY KEY, -- names one version of a page in the postings
-    page        bigint NOT NULL UNIQUE,
-    host        bigint NOT NULL,
-    content     bigint NOT NULL,
-    identity    bigint NOT NULL,
-    name_words  int NOT NULL,
-    title_words int NOT NULL,
-    body_words  int NOT NULL,
-    alias       boolean NOT NULL,
-    visible     boolean NOT NULL
+    id         bigint PRIMARY KEY, -- names one version of a page in the postings
+    page       bigint NOT NULL UNIQUE,
+    host       bigint NOT NULL,
+    content    bigint NOT NULL,
+    identity   bigint NOT NULL,
+    body_words int NOT NULL,
+    alias      boolean NOT NULL,
+    visible    boolean NOT NULL
 );
 CREATE INDEX ON documents (content, alias, page);
 CREATE INDEX ON documents (identity, alias, page);
 CREATE SEQUENCE document_ids;
+
+-- The documents in the postings that are not visible, or have been deleted. A
+-- merge removes the latter from both, and needs no lock for that.
+CREATE TABLE hidden (document bigint PRIMARY KEY);
 
 -- The bulk of a crawl. Workers write it side by side, each for its own hosts.
 

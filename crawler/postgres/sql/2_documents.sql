@@ -26,6 +26,11 @@ BEGIN
     LOOP
         CONTINUE WHEN next.visible = comes_first(next);
         UPDATE documents SET visible = NOT visible WHERE id = next.id;
+        IF next.visible THEN
+            INSERT INTO hidden VALUES (next.id);
+        ELSE
+            DELETE FROM hidden WHERE document = next.id;
+        END IF;
         sign := CASE WHEN next.visible THEN -1 ELSE 1 END;
         changes := changes || (next.host, 0, sign, sign * next.body_words)::document_change;
     END LOOP;
@@ -40,12 +45,16 @@ DECLARE
 BEGIN
     DELETE FROM documents WHERE page = of_page RETURNING * INTO gone;
     IF FOUND THEN
+        INSERT INTO hidden SELECT gone.id WHERE gone.visible;
         changes := review_successors(gone)
             || (gone.host, -1, -gone.visible::int, -gone.visible::int * gone.body_words)::document_change;
     END IF;
     IF d.id IS NOT NULL THEN
         d.visible := comes_first(d);
         INSERT INTO documents VALUES (d.*);
+        IF NOT d.visible THEN
+            INSERT INTO hidden VALUES (d.id);
+        END IF;
         changes := changes || review_successors(d)
             || (d.host, 1, d.visible::int, d.visible::int * d.body_words)::document_change;
     END IF;

@@ -41,7 +41,7 @@ func (b *Builder) Add(document int64, words search.Document) {
 	}
 	for _, i := range b.touched {
 		w := &b.words[i]
-		w.list = entry{document, w.places[0], w.places[1]}.appendTo(w.list)
+		w.list = entry{document, w.places[0], w.places[1], words.Lengths}.appendTo(w.list)
 		w.places, w.last = [2][]byte{w.places[0][:0], w.places[1][:0]}, [2]int{}
 	}
 	b.touched = b.touched[:0]

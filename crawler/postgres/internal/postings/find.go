@@ -2,7 +2,7 @@ package postings
 
 import (
 	"bytes"
-	"slices"
+	"encoding/binary"
 
 	"github.com/braid/braid/crawler/search"
 )
@@ -11,59 +11,55 @@ import (
 // low to high inclusive. A block need only last until visit returns.
 type Source func(low, high []byte, visit func(block []byte)) error
 
-// Occurrences is how a term occurs in a document.
-type Occurrences struct {
-	InBody  int
-	InTitle bool
-	TitleAt int // of the first, if InTitle
-}
-
-func (o *Occurrences) add(title []int, inBody int) {
-	o.InBody += inBody
-	if len(title) > 0 && (!o.InTitle || title[0] < o.TitleAt) {
-		o.InTitle, o.TitleAt = true, title[0]
-	}
+// A Match is how a term occurs in a document.
+type Match struct {
+	Document int64
+	Lengths  search.Lengths // Name and Title only if InTitle
+	InBody   int
+	InTitle  bool
+	TitleAt  int // of the first, if InTitle
 }
 
 // Find returns the documents that have a term.
-func Find(source Source, term search.Term) (map[int64]Occurrences, error) {
-	// Each word but the last narrows down the places at which the next must stand.
-	var expected map[int64]places
+func Find(source Source, term search.Term) (*Table[Match], error) {
+	// Each word but the last narrows down the places at which the term may start.
+	var starts *Table[entry]
 	last := len(term.Words) - 1
-	for _, word := range term.Words[:last] {
-		next := make(map[int64]places, len(expected))
-		err := scan(source, word, false, expected, func(document int64, p places) {
-			next[document] = places{successors(p.title), successors(p.body)}
+	for i, word := range term.Words[:last] {
+		next := new(Table[entry])
+		err := scan(source, word, false, starts, i, func(e entry) {
+			e.title, e.body = bytes.Clone(e.title), bytes.Clone(e.body)
+			*next.add(e.document) = e
 		})
-		if err != nil || len(next) == 0 {
+		if err != nil {
 			return nil, err
 		}
-		expected = next
-	}
-	found := make(map[int64]Occurrences, len(expected))
-	err := scan(source, term.Words[last], term.Prefix, expected, func(document int64, p places) {
-		for i := range p.title {
-			p.title[i] -= last
+		if starts = next; starts.Len() == 0 {
+			return new(Table[Match]), nil
 		}
-		o := found[document]
-		o.add(p.title, len(p.body))
-		found[document] = o
+	}
+	found := new(Table[Match])
+	err := scan(source, term.Words[last], term.Prefix, starts, last, func(e entry) {
+		m := found.add(e.document)
+		m.Document, m.Lengths.Body = e.document, e.lengths.Body
+		m.InBody += countPlaces(e.body)
+		if at, _ := cutNumber(e.title); len(e.title) > 0 && (!m.InTitle || int(at) < m.TitleAt) {
+			m.InTitle, m.TitleAt, m.Lengths = true, int(at), e.lengths
+		}
 	})
 	return found, err
 }
 
-// places are word numbers, ascending.
-type places struct{ title, body []int }
-
-// scan shows visit where a word stands in each document, but only at the
-// expected places unless expected is nil. With a prefix, a document comes once
-// for each word that has it. visit may change the places but not keep them.
-func scan(source Source, word string, prefix bool, expected map[int64]places, visit func(int64, places)) error {
+// scan shows visit the entries of a word. With a prefix, a document comes once
+// for each word that has it. Unless starts is nil, an entry has those of its
+// document's starts that the word follows at the distance, in place of the word's
+// own places. visit must not keep the places.
+func scan(source Source, word string, prefix bool, starts *Table[entry], distance int, visit func(entry)) error {
 	low, high := []byte(word), []byte(word)
 	if prefix {
 		high = append(high, 0xFF) // no UTF-8 text has this byte
 	}
-	var p places
+	var title, body []byte
 	return source(low, high, func(block []byte) {
 		for word, list := range lists(block) {
 			if bytes.Compare(word, low) < 0 {
@@ -73,34 +69,40 @@ func scan(source Source, word string, prefix bool, expected map[int64]places, vi
 				return
 			}
 			for e := range entries(list) {
-				allowed, ok := expected[e.document]
-				if expected != nil && !ok {
-					continue
+				if starts != nil {
+					before := starts.Get(e.document)
+					if before == nil {
+						continue
+					}
+					title = appendFollowed(title[:0], before.title, e.title, distance)
+					body = appendFollowed(body[:0], before.body, e.body, distance)
+					e.title, e.body = title, body
 				}
-				p.title, p.body = appendPlaces(p.title[:0], e.title), appendPlaces(p.body[:0], e.body)
-				if expected != nil {
-					p.title, p.body = intersect(p.title, allowed.title), intersect(p.body, allowed.body)
-				}
-				if len(p.title)+len(p.body) > 0 {
-					visit(e.document, p)
+				if len(e.title)+len(e.body) > 0 {
+					visit(e)
 				}
 			}
 		}
 	})
 }
 
-// intersect leaves in a the places that b has too.
-func intersect(a, b []int) []int {
-	return slices.DeleteFunc(a, func(at int) bool {
-		_, found := slices.BinarySearch(b, at)
-		return !found
-	})
-}
-
-func successors(places []int) []int {
-	next := make([]int, len(places))
-	for i, at := range places {
-		next[i] = at + 1
+// appendFollowed appends those of the starts that have one of the places at the
+// distance after them.
+func appendFollowed(dst, starts, places []byte, distance int) []byte {
+	var step uint64
+	for start, place, kept := 0, 0, 0; len(starts) > 0; {
+		step, starts = cutNumber(starts)
+		start += int(step)
+		for place < start+distance {
+			if len(places) == 0 {
+				return dst
+			}
+			step, places = cutNumber(places)
+			place += int(step)
+		}
+		if place == start+distance {
+			dst, kept = binary.AppendUvarint(dst, uint64(start-kept)), start
+		}
 	}
-	return next
+	return dst
 }

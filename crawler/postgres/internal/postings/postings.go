@@ -4,16 +4,20 @@
 // A segment is a run of blocks with ascending words. With n a uvarint:
 //
 //	block   = { string(word) string(list) }
-//	list    = { n(document) string(title places) string(body places) }
+//	list    = { n(document) string(title places) [title] string(body places) n(body words) }
+//	title   = n(name words) n(title words), if there are title places
 //	places  = { n(distance from the place before, or from 0) }
 //	string  = n(length) bytes
 //
-// Entries stand alone, so lists are merged by joining them.
+// Entries stand alone, so lists are merged by joining them, and a match is
+// scored without looking up its document.
 package postings
 
 import (
 	"encoding/binary"
 	"iter"
+
+	"github.com/braid/braid/crawler/search"
 )
 
 // blockBytes is the most that a block of several words holds: two fit a page
@@ -30,11 +34,15 @@ type Block struct {
 type entry struct {
 	document    int64
 	title, body []byte
+	lengths     search.Lengths
 }
 
 func (e entry) appendTo(list []byte) []byte {
 	list = binary.AppendUvarint(list, uint64(e.document))
-	return appendString(appendString(list, e.title), e.body)
+	if list = appendString(list, e.title); len(e.title) > 0 {
+		list = binary.AppendUvarint(binary.AppendUvarint(list, uint64(e.lengths.Name)), uint64(e.lengths.Title))
+	}
+	return binary.AppendUvarint(appendString(list, e.body), uint64(e.lengths.Body))
 }
 
 func appendString[S string | []byte](dst []byte, s S) []byte {
@@ -76,11 +84,15 @@ func entries(list []byte) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
 		for len(list) > 0 {
 			var e entry
-			var document uint64
+			var document, name, title, body uint64
 			document, list = cutNumber(list)
-			e.document = int64(document)
-			e.title, list = cutString(list)
+			if e.title, list = cutString(list); len(e.title) > 0 {
+				name, list = cutNumber(list)
+				title, list = cutNumber(list)
+			}
 			e.body, list = cutString(list)
+			body, list = cutNumber(list)
+			e.document, e.lengths = int64(document), search.Lengths{Name: int(name), Title: int(title), Body: int(body)}
 			if !yield(e) {
 				return
 			}
@@ -88,13 +100,10 @@ func entries(list []byte) iter.Seq[entry] {
 	}
 }
 
-// appendPlaces decodes places onto dst.
-func appendPlaces(dst []int, places []byte) []int {
-	for at := 0; len(places) > 0; {
-		var distance uint64
-		distance, places = cutNumber(places)
-		at += int(distance)
-		dst = append(dst, at)
+// countPlaces counts the bytes that end a number.
+func countPlaces(places []byte) (n int) {
+	for _, b := range places {
+		n += int(^b >> 7)
 	}
-	return dst
+	return n
 }

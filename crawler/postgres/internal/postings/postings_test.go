@@ -43,6 +43,17 @@ func starts(text string, term search.Term) (found []int) {
 	return found
 }
 
+func find(t *testing.T, source Source, term search.Term) map[int64]Match {
+	found, err := Find(source, term)
+	require.NoError(t, err)
+	all := map[int64]Match{}
+	for document, m := range found.All() {
+		all[document] = *m
+	}
+	require.Len(t, all, found.Len())
+	return all
+}
+
 func TestFindAgreesWithReadingEveryDocument(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	words := func(n int) (list []string) {
@@ -54,8 +65,9 @@ func TestFindAgreesWithReadingEveryDocument(t *testing.T) {
 	documents := map[int64]search.Document{}
 	var halves [2]Builder
 	for id := range int64(100) {
-		documents[id<<20] = search.Analyze(strings.Join(words(random.IntN(6)), " "), strings.Join(words(random.IntN(300)), " "))
-		halves[id%2].Add(id<<20, documents[id<<20])
+		document := id * id * id // near and far apart
+		documents[document] = search.Analyze(strings.Join(words(random.IntN(6)), " "), strings.Join(words(random.IntN(300)), " "))
+		halves[id%2].Add(document, documents[document])
 	}
 	segments := [][]Block{halves[0].Blocks(), halves[1].Blocks()}
 	require.Greater(t, len(segments[0]), 2)
@@ -71,24 +83,20 @@ func TestFindAgreesWithReadingEveryDocument(t *testing.T) {
 
 	for range 100 {
 		term := search.Term{Words: words(1 + random.IntN(3)), Prefix: random.IntN(3) == 0}
-		want := map[int64]Occurrences{}
+		want := map[int64]Match{}
 		for id, d := range documents {
-			o := Occurrences{InBody: len(starts(d.Body, term))}
+			o := Match{Document: id, Lengths: search.Lengths{Body: d.Lengths.Body}, InBody: len(starts(d.Body, term))}
 			if title := starts(d.Title, term); len(title) > 0 {
-				o.InTitle, o.TitleAt = true, title[0]
+				o.InTitle, o.TitleAt, o.Lengths = true, title[0], d.Lengths
 			}
-			if o != (Occurrences{}) {
+			if o.InTitle || o.InBody > 0 {
 				want[id] = o
 			}
 		}
-		got, err := Find(sourceOf(segments...), term)
-		require.NoError(t, err)
-		require.True(t, maps.Equal(want, got), term)
+		require.True(t, maps.Equal(want, find(t, sourceOf(segments...), term)), term)
 
-		maps.DeleteFunc(want, func(id int64, _ Occurrences) bool { return !keep[id] })
-		got, err = Find(sourceOf(merged.Blocks()), term)
-		require.NoError(t, err)
-		require.True(t, maps.Equal(want, got), "merged: %v", term)
+		maps.DeleteFunc(want, func(id int64, _ Match) bool { return !keep[id] })
+		require.True(t, maps.Equal(want, find(t, sourceOf(merged.Blocks()), term)), "merged: %v", term)
 	}
 }
 
