@@ -23,7 +23,6 @@ CREATE VIRTUAL TABLE index_words USING fts5(
 	title, body, host,
 	content = '', contentless_delete = 1, tokenize = "ascii tokenchars '+#'");
 INSERT INTO index_words (index_words, rank) VALUES ('hashsize', 16777216), ('automerge', 16), ('crisismerge', 64);
-CREATE VIRTUAL TABLE index_vocabulary USING fts5vocab(index_words, row);
 
 CREATE TABLE index_hosts (
 	id    INTEGER PRIMARY KEY,
@@ -39,12 +38,6 @@ CREATE TABLE index_docs (
 	words INTEGER NOT NULL
 ) STRICT;
 `
-
-// The columns of index_words.
-const (
-	titleColumn = iota
-	bodyColumn
-)
 
 // hostWord is what a page of the host has in the host column. No text folds to it.
 func hostWord(host int64) string { return "§" + strconv.FormatInt(host, 10) }

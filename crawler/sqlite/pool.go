@@ -12,16 +12,11 @@ import (
 // crawl nor holds one up.
 type reader struct {
 	sql       *statements
-	ranking   *ranking // of the search in progress
-	immutable bool     // see connectReadOnly
+	immutable bool // see connectReadOnly
 }
 
 // read calls f in a transaction, so that it sees the crawl as of one commit.
 func (s *Store) read(ctx context.Context, f func(*statements) error) error {
-	return s.withReader(ctx, func(r *reader) error { return f(r.sql) })
-}
-
-func (s *Store) withReader(ctx context.Context, f func(*reader) error) error {
 	r, err := s.readers.take()
 	if r == nil && err == nil {
 		r, err = s.connectReader()
@@ -30,7 +25,7 @@ func (s *Store) withReader(ctx context.Context, f func(*reader) error) error {
 		return s.wrap(err)
 	}
 	defer s.readers.put(r)
-	return s.wrap(r.sql.transact(ctx, `BEGIN`, func() error { return f(r) }))
+	return s.wrap(r.sql.transact(ctx, `BEGIN`, func() error { return f(r.sql) }))
 }
 
 func (s *Store) connectReader() (*reader, error) {
@@ -42,7 +37,7 @@ func (s *Store) connectReader() (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.check(r.sql), r.registerRanking()); err != nil {
+	if err := s.check(r.sql); err != nil {
 		return nil, errors.Join(err, r.sql.disconnect())
 	}
 	return r, nil

@@ -245,7 +245,7 @@ func TestSearchStopsWhenItsContextEnds(t *testing.T) {
 	finished := false
 	require.NoError(t, x.read(ctx, func(sql *statements) error { // the next search gets this connection
 		return sql.conn.Trace(sqlite3.TRACE_STMT|sqlite3.TRACE_ROW, func(event sqlite3.TraceEvent, stmt, _ any) error {
-			if stmt, ok := stmt.(*sqlite3.Stmt); ok && strings.Contains(stmt.SQL(), "consider") {
+			if stmt, ok := stmt.(*sqlite3.Stmt); ok && strings.Contains(stmt.SQL(), "index_words_idx") {
 				cancel()
 			} else if ok && strings.Contains(stmt.SQL(), "FROM pages") {
 				finished = true
@@ -257,19 +257,6 @@ func TestSearchStopsWhenItsContextEnds(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	assert.False(t, finished)
 	assert.Equal(t, "1", x.ask(search.Request{Query: "word", Limit: 1}), "the connection is fit for use")
-}
-
-func TestSearchThatRunsOutOfMemoryFails(t *testing.T) {
-	x := newTestIndex(t, testDoc{id: 1, text: strings.Repeat("a ", 200_000)}, testDoc{id: 2, text: "b"})
-	conn, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(t.Context(), 1<<20), x.path)
-	require.NoError(t, err)
-	small := &reader{sql: &statements{conn: conn}}
-	require.NoError(t, small.registerRanking())
-	x.readers.put(small)
-
-	_, err = x.Search(t.Context(), search.Request{Query: "a*"})
-	require.ErrorIs(t, err, errTooBroad)
-	assert.Equal(t, "2", x.find("b"))
 }
 
 func TestDocIDsAscendAndKeepLengthsRoughly(t *testing.T) {
