@@ -128,7 +128,7 @@ func (p *parser) readHTML(v *visit) {
 	if v.detail < store.Complete {
 		mode = extract.LinksOnly
 	}
-	page := p.extractor.Page(url, r.ContentType, r.Body, mode)
+	page := p.extractor.Page(extract.Source{URL: url, ContentType: r.ContentType, Body: r.Body, Root: r.Root}, mode)
 	v.Page.Title, v.Page.Text, v.Page.Links, v.Page.Canonical = page.Title, page.Text, page.Links, page.Canonical
 	if page.TooManyLinks && v.Page.Outcome == store.OK {
 		v.Page.Outcome, v.Page.Error = store.Truncated, fmt.Sprintf("its links are over %d bytes in all", extract.MaxLinkBytes)

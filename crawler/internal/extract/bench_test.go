@@ -37,11 +37,15 @@ func BenchmarkExtract(b *testing.B) {
 			}
 		})
 	}
-	run("full/braid", func(url string, body []byte) { extractor.Page(url, "text/html", body, Full) })
+	run("full/braid", func(url string, body []byte) {
+		extractor.Page(Source{URL: url, ContentType: "text/html", Body: body}, Full)
+	})
 	run("full/ref-tokenizer", func(_ string, body []byte) {
 		for z := html.NewTokenizer(bytes.NewReader(body)); z.Next() != html.ErrorToken; {
 			continue
 		}
 	})
-	run("links/braid", func(url string, body []byte) { extractor.Page(url, "text/html", body, LinksOnly) })
+	run("links/braid", func(url string, body []byte) {
+		extractor.Page(Source{URL: url, ContentType: "text/html", Body: body}, LinksOnly)
+	})
 }

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 
 	"github.com/braid/braid/crawler/internal/robots"
 	"github.com/braid/braid/crawler/internal/weburl"
@@ -35,7 +34,6 @@ type Page struct {
 	Text      string
 	Links     []string // each once, in document order, even if NoFollow is set
 	Canonical string   // from <link rel=canonical>
-	Refresh   string   // the target of a meta refresh, which is among Links too
 	robots.Directives
 
 	TooManyLinks bool // the links passed MaxLinkBytes, and Links holds the first of them
@@ -55,42 +53,48 @@ type Extractor struct {
 	scanners sync.Pool
 }
 
+// A Source is a page as it was served.
+type Source struct {
+	URL         string // canonical
+	ContentType string
+	Body        []byte
+	Root        string // for a file, the URL of the folder that its links call "/"
+}
+
 // maxPooledPage keeps one huge page's buffers from staying in use for ever.
 const maxPooledPage = 8 << 20
 
-// Page reads body, which was served from the canonical URL url with the given
-// Content-Type. It neither changes nor keeps body.
-func (e *Extractor) Page(url, contentType string, body []byte, mode Mode) Page {
+// Page reads source. It neither changes nor keeps the body.
+func (e *Extractor) Page(source Source, mode Mode) Page {
 	s, _ := e.scanners.Get().(*scanner)
 	if s == nil {
 		s = new(scanner)
 	}
-	body, legacy := decode(body, contentType)
-	s.reset(e.Agent, mode, strings.HasPrefix(contentType, "application/xhtml"))
+	body, legacy := decode(source.Body, source.ContentType)
+	s.reset(e.Agent, mode, strings.HasPrefix(strings.ToLower(source.ContentType), "application/xhtml"))
 	if mode == Full {
 		s.text = slices.Grow(s.text, len(body)) // growing by steps would leave five times as much garbage
 	}
 	s.scan(body)
 	page := Page{Title: s.title.String(), Text: s.text.String(), Directives: s.directives}
-	s.links.resolve(&page, &e.resolver, url, legacy)
+	s.links.resolve(&page, &e.resolver, source, legacy)
 	if len(body) <= maxPooledPage {
 		e.scanners.Put(s)
 	}
 	return page
 }
 
-// decode returns body as UTF-8, and its former encoding if that is not a form
-// of Unicode.
+// decode returns body as valid UTF-8, and its former encoding if that is not a
+// form of Unicode.
 func decode(body []byte, contentType string) (text []byte, legacy encoding.Encoding) {
 	enc, name, _ := charset.DetermineEncoding(body, contentType)
-	// charmap.Windows1252 itself is no declaration but the library's default,
-	// which it gives to any page that starts with a kilobyte of ASCII.
-	if (name != "utf-8" && enc != charmap.Windows1252) || !utf8.Valid(body) {
-		enc, _ = charset.Lookup(name)
+	if name != "utf-8" {
 		body, _ = enc.NewDecoder().Bytes(body) // decoders replace what is invalid
-		if !strings.HasPrefix(name, "utf-") {
-			legacy = enc
-		}
+	} else if !utf8.Valid(body) {
+		body = bytes.ToValidUTF8(body, []byte("\ufffd"))
+	}
+	if !strings.HasPrefix(name, "utf-") {
+		legacy = enc
 	}
 	return bytes.TrimPrefix(body, []byte("\ufeff")), legacy
 }

@@ -17,7 +17,11 @@ const origin = "http://h.test"
 
 var extractor = Extractor{Agent: "braid"}
 
-func read(body string) Page { return extractor.Page(origin+"/d/p", "text/html", []byte(body), Full) }
+func served(contentType, body string) Source {
+	return Source{URL: origin + "/d/p", ContentType: contentType, Body: []byte(body)}
+}
+
+func read(body string) Page { return extractor.Page(served("text/html", body), Full) }
 
 func TestTextIsWhatAReaderSees(t *testing.T) {
 	for body, want := range map[string]string{
@@ -40,6 +44,27 @@ func TestTextIsWhatAReaderSees(t *testing.T) {
 	}
 }
 
+func TestXHTMLHasEmptyElementsAndCDATA(t *testing.T) {
+	page := extractor.Page(served("Application/XHTML+xml", `<script src="s"/><p><![CDATA[a > b &lt;]]></p>`), Full)
+	assert.Equal(t, "a > b &lt;", page.Text)
+}
+
+func TestAFolderIsTheRootOfItsSite(t *testing.T) {
+	const root = "file:///my%20site/"
+	for body, want := range map[string]string{
+		`<a href="/a.html#x">`:                   root + "a.html",
+		`<a href=" /">`:                          root,
+		`<a href="\b c:d?q">`:                    root + "b%20c:d?q",
+		`<a href="a.html">`:                      root + "d/a.html",
+		`<base href="/e/"><a href=a>`:            root + "e/a",
+		`<a href="//h.test/a">`:                  "https://h.test/a",
+		`<base href=http://h.test/e><a href=/a>`: "http://h.test/a",
+	} {
+		page := extractor.Page(Source{URL: root + "d/p.html", Body: []byte(body), Root: root}, Full)
+		assert.Equal(t, []string{want}, page.Links, body)
+	}
+}
+
 func TestTitleIsTheFirstInHTML(t *testing.T) {
 	assert.Equal(t, "a <b> & c", read("<svg><title>icon</title></svg><title> a <b>\n&amp; c </title><title>x</title>").Title)
 }
@@ -52,6 +77,7 @@ func TestLinksAreThoseABrowserWouldFollow(t *testing.T) {
 		`<a href=a><base target=x><base href="../e/"><base href=/f/>`:          "/e/a",
 		`<base href="javascript:x"><a href=a href=b>`:                          "/d/a",
 		`<meta http-equiv=Refresh content="0; URL='a b'x">`:                    "/d/a%20b",
+		`<svg><a xlink:href="a"><text>x</text></a></svg>`:                      "/d/a",
 		`<meta content="3,b" http-equiv=refresh>`:                              "/d/b",
 		`<svg/><![CDATA[x]]><svg><style/></svg><a href=a>`:                     "/d/a",
 		`<a ` + strings.Repeat("x ", hugeTag) + `href=a><a href=b>`:            "/d/a /d/b",
@@ -72,7 +98,7 @@ func TestAPageSpeaksToCrawlers(t *testing.T) {
 	page := read(`<link href=c rel="Canonical x"><link rel=canonical href=late><meta name=ROBOTS content=noindex>
 		<meta name=otherbot content=nofollow><meta http-equiv=refresh content="0;url=/r">`)
 	assert.Equal(t, origin+"/d/c", page.Canonical)
-	assert.Equal(t, origin+"/r", page.Refresh)
+	assert.Equal(t, []string{origin + "/r"}, page.Links)
 	assert.Equal(t, robots.Directives{NoIndex: true}, page.Directives)
 	assert.True(t, read(`<meta name=braid content=nofollow>`).NoFollow)
 }
@@ -83,13 +109,13 @@ func TestEncodings(t *testing.T) {
 		{"meta only", "text/html", "<meta charset=Shift_JIS>\x93\xfa\x96\x7b", "日本"},
 		{"header beats meta", "text/html; charset=latin1", "<meta charset=utf-8>caf\xe9", "café"},
 		{"declared, though valid as UTF-8", "text/html", "<meta charset=latin1>\xc3\xa9", "Ã©"},
-		{"undeclared UTF-8", "text/html", padding + "café", "café"},
+		{"undeclared UTF-8", "text/html", "café" + padding + "\xff", "café\ufffd"},
 		{"undeclared Latin-1", "text/html", padding + "caf\xe9", "café"},
 		{"byte-order mark", "text/html; charset=latin1", "\ufeffcafé", "café"},
 		{"UTF-16", "text/html", "\xff\xfea\x00\xe9\x00", "aé"},
 		{"invalid UTF-8", "text/html; charset=utf-8", "a\xffb", "a\ufffdb"},
 	} {
-		assert.Equal(t, c.want, extractor.Page(origin+"/", c.contentType, []byte(c.body), Full).Text, c.name)
+		assert.Equal(t, c.want, extractor.Page(served(c.contentType, c.body), Full).Text, c.name)
 	}
 }
 
@@ -124,6 +150,6 @@ func FuzzPage(f *testing.F) {
 			assert.NotContains(t, text, "  ")
 		}
 		page.Text = ""
-		assert.Equal(t, page, extractor.Page(origin+"/d/p", "text/html", []byte(body), LinksOnly))
+		assert.Equal(t, page, extractor.Page(served("text/html", body), LinksOnly))
 	})
 }

@@ -12,7 +12,7 @@ import (
 // links holds a page's references as written. They are resolved at the end,
 // because a <base> also governs the links before it.
 type links struct {
-	base, canonical, refresh []byte // nil if the page has none
+	base, canonical []byte // nil if the page has none
 
 	refs []byte // back to back
 	ends []int  // where each one ends in refs
@@ -37,10 +37,9 @@ func (l *links) add(ref []byte) {
 	l.ends = append(l.ends, len(l.refs))
 }
 
-// resolve fills in the URLs of the page at url. legacy is the page's encoding,
-// or nil for Unicode.
-func (l *links) resolve(page *Page, resolver *weburl.Resolver, url string, legacy encoding.Encoding) {
-	base := resolver.Base(url)
+// resolve fills in the URLs of the page. legacy is its encoding, or nil for Unicode.
+func (l *links) resolve(page *Page, resolver *weburl.Resolver, source Source, legacy encoding.Encoding) {
+	url, base := source.URL, resolver.Base(source.URL, source.Root)
 	resolve := func(ref []byte) string {
 		if legacy != nil {
 			ref = encodeQuery(ref, legacy)
@@ -49,13 +48,10 @@ func (l *links) resolve(page *Page, resolver *weburl.Resolver, url string, legac
 		return u
 	}
 	if u := resolve(l.base); u != "" {
-		url, base = u, resolver.Base(u)
+		url, base = u, resolver.Base(u, source.Root)
 	}
 	if len(l.canonical) > 0 {
 		page.Canonical = resolve(l.canonical)
-	}
-	if l.refresh != nil {
-		page.Refresh = resolve(l.refresh)
 	}
 	start, previous := 0, ""
 	for i, end := range l.ends {

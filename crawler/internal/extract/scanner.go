@@ -24,8 +24,9 @@ type scanner struct {
 	links       links
 	directives  robots.Directives
 
-	z         *html.Tokenizer
-	sawTitle  bool
+	z                    *html.Tokenizer
+	sawTitle, sawRefresh bool
+
 	rawText   atom.Atom // the open element whose content is not markup, if any
 	templates int       // open <template> elements
 	foreign   int       // open <svg> and <math> elements
@@ -42,8 +43,7 @@ func (s *scanner) reset(agent string, mode Mode, xhtml bool) {
 const hugeTag = 8 << 10
 
 func (s *scanner) scan(body []byte) {
-	// No token outgrows body, so SetMaxBuf would add nothing but a way to fail.
-	s.z = html.NewTokenizer(bytes.NewReader(body))
+	s.tokenize(body)
 	defer func() { s.z = nil }()
 	for worn := false; ; {
 		kind := s.z.Next()
@@ -61,10 +61,16 @@ func (s *scanner) scan(body []byte) {
 			s.endTag(raw)
 		}
 		if worn && s.rawText == 0 {
-			s.z, worn = html.NewTokenizer(bytes.NewReader(body)), false
-			s.allowCDATA()
+			s.tokenize(body)
+			worn = false
 		}
 	}
+}
+
+func (s *scanner) tokenize(body []byte) {
+	// No token outgrows body, so SetMaxBuf would add nothing but a way to fail.
+	s.z = html.NewTokenizer(bytes.NewReader(body))
+	s.allowCDATA()
 }
 
 func (s *scanner) allowCDATA() { s.z.AllowCDATA(s.foreign > 0 || s.xhtml) }
@@ -78,7 +84,9 @@ func (s *scanner) characters(raw []byte) {
 		if s.mode == LinksOnly {
 			return
 		}
-		if bytes.IndexByte(raw, '&') >= 0 || raw[0] == '<' { // a reference, or CDATA
+		if data, ok := bytes.CutPrefix(raw, []byte("<![CDATA[")); ok && s.rawText == 0 {
+			raw = bytes.TrimSuffix(data, []byte("]]>")) // Text would decode its references
+		} else if bytes.IndexByte(raw, '&') >= 0 {
 			raw = s.z.Text()
 		}
 		s.text.write(raw)
@@ -175,19 +183,20 @@ func (s *scanner) meta(attrs []html.Attribute) {
 	if strings.EqualFold(name, "robots") || name != "" && strings.EqualFold(name, s.agent) {
 		s.directives.Add(content, s.agent)
 	}
-	if strings.EqualFold(value(attrs, "http-equiv"), "refresh") && s.links.refresh == nil {
+	if strings.EqualFold(value(attrs, "http-equiv"), "refresh") && !s.sawRefresh {
 		if target := refreshTarget(content); target != "" {
-			s.links.refresh = []byte(target)
-			s.links.add(s.links.refresh)
+			s.links.add([]byte(target))
+			s.sawRefresh = true
 		}
 	}
 }
 
-// attribute reads the current tag's attributes up to the named one.
+// attribute reads the current tag's attributes up to the named one, which
+// older SVG writes with the prefix "xlink:".
 func (s *scanner) attribute(name string) ([]byte, bool) {
 	for more := true; more; {
 		var key, val []byte
-		if key, val, more = s.z.TagAttr(); string(key) == name {
+		if key, val, more = s.z.TagAttr(); string(bytes.TrimPrefix(key, []byte("xlink:"))) == name {
 			return val, true
 		}
 	}

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -94,14 +93,13 @@ func (r *Response) read(body io.Reader, size, limit int64, charge func(n int64) 
 	}
 }
 
-// keepStart cuts a truncated page down to maxTruncatedPage, and to whole characters.
+// keepStart cuts a truncated page down to maxTruncatedPage.
 func (r *Response) keepStart() {
 	if len(r.Body) > maxTruncatedPage {
 		r.Body = r.Body[:maxTruncatedPage]
 		r.grow(maxTruncatedPage) // which lets go of the larger buffer
 		r.Err = fmt.Errorf("%w; the first %d MiB were kept", r.Err, maxTruncatedPage>>20)
 	}
-	r.Body = bytes.TrimRight(r.Body, "\uFFFD")
 }
 
 // charger returns Config.Charge for one request, or nil.

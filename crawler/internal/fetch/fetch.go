@@ -91,6 +91,7 @@ type Response struct {
 	ContentType        string
 	HTML               bool
 	Location           string // the canonical target of a redirect
+	Root               string // for a file, the URL of the folder being crawled
 	ETag, LastModified string
 	RetryAfter         time.Duration
 	robots.Directives  // from X-Robots-Tag
@@ -154,7 +155,7 @@ func newClient(config Config, network network) (*Client, error) {
 // that is private. The seed gets no headers or credentials.
 func (c *Client) Allow(seedURL string) {
 	if weburl.IsFile(seedURL) {
-		c.folders.add(weburl.FilePath(weburl.Dir(seedURL)))
+		c.folders.add(weburl.Dir(seedURL))
 	} else {
 		c.guard.name(weburl.Hostname(seedURL))
 	}

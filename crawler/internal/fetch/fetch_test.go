@@ -154,7 +154,7 @@ func TestAnEndlessBodyStopsAtTheSizeLimit(t *testing.T) {
 		}
 	})
 	require.ErrorIs(t, resp.Err, ErrTooLarge)
-	assert.Len(t, resp.Body, maxTruncatedPage-maxTruncatedPage%3, "whole characters")
+	assert.Equal(t, maxTruncatedPage, len(resp.Body)) //nolint:testifylint // Len would print the body
 }
 
 // drip gives a byte a second.

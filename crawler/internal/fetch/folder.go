@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,49 +21,52 @@ import (
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
-// folders holds each folder that a seed names or lies in.
+// folders holds the URL of each folder that a seed names or lies in.
 type folders struct {
-	mu    sync.RWMutex
-	paths []string // sorted, so that a folder comes before those inside it
+	mu   sync.RWMutex
+	urls []string // sorted, so that a folder comes before those inside it
 }
 
-func (f *folders) add(path string) {
+func (f *folders) add(url string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if i, found := slices.BinarySearch(f.paths, path); !found {
-		f.paths = slices.Insert(f.paths, i, path)
+	if i, found := slices.BinarySearch(f.urls, url); !found {
+		f.urls = slices.Insert(f.urls, i, url)
 	}
 }
 
-// open returns the folder that holds the file URL u, and u's name within it.
-// Going through an os.Root keeps symbolic links from leading out.
-func (f *folders) open(u string) (*os.Root, string, error) {
+// find returns the outermost folder that holds the file URL u, and u's name within it.
+func (f *folders) find(u string) (folder, name string, ok bool) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	path := weburl.FilePath(u)
-	for _, folder := range f.paths {
-		if name, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(name) {
-			root, err := os.OpenRoot(folder)
-			return root, name, err
+	for _, folder := range f.urls {
+		if strings.HasPrefix(u, folder) {
+			name, err := filepath.Rel(weburl.FilePath(folder), weburl.FilePath(u))
+			return folder, name, err == nil && filepath.IsLocal(name)
 		}
 	}
-	return nil, "", ErrOutsideFolder
+	return "", "", false
 }
 
 // getFile answers as a web server for the folder would.
 func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
-	root, name, err := c.folders.open(req.URL)
+	folder, name, ok := c.folders.find(req.URL)
+	if !ok {
+		return Response{Err: ErrOutsideFolder}
+	}
+	root, err := os.OpenRoot(weburl.FilePath(folder)) // which keeps symbolic links from leading out
 	if err != nil {
 		return Response{Err: err} // no 404: a disk that is not mounted has not lost its pages
 	}
 	defer root.Close()
+	resp.Root = folder
 	switch err := c.readFile(ctx, root, name, req, &resp); {
 	case err == nil:
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		resp.Status = http.StatusNotFound
 	case errors.Is(err, fs.ErrPermission):
 		resp.Status = http.StatusForbidden
-	case strings.HasSuffix(err.Error(), "path escapes from parent"): // os does not export this error
+	case escapes(err):
 		resp.Err = fmt.Errorf("symbolic link leads %w", ErrOutsideFolder)
 	default:
 		resp.Err = err
@@ -70,8 +74,29 @@ func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
 	return resp
 }
 
-func (c *Client) readFile(ctx context.Context, root *os.Root, name string, req Request, resp *Response) error {
+// escapes recognizes an error that package os does not export.
+func escapes(err error) bool {
+	return err != nil && strings.HasSuffix(err.Error(), "path escapes from parent")
+}
+
+// stat also returns a name by which root opens the file. An os.Root refuses
+// every absolute symbolic link, even one that stays inside it.
+func stat(root *os.Root, name string) (fs.FileInfo, string, error) {
 	info, err := root.Stat(name)
+	if escapes(err) {
+		folder, _ := filepath.EvalSymlinks(root.Name()) // a failure leaves nothing for Rel
+		target, _ := filepath.EvalSymlinks(filepath.Join(root.Name(), name))
+		if direct, relErr := filepath.Rel(folder, target); relErr == nil && target != "" {
+			info, err = root.Stat(direct)
+			name = direct
+		}
+	}
+	return info, name, err
+}
+
+func (c *Client) readFile(ctx context.Context, root *os.Root, name string, req Request, resp *Response) error {
+	contentType := cmp.Or(weburl.PageType(name), mime.TypeByExtension(filepath.Ext(name)))
+	info, name, err := stat(root, name)
 	if err != nil {
 		return err
 	}
@@ -95,7 +120,7 @@ func (c *Client) readFile(ctx context.Context, root *os.Root, name string, req R
 	case !info.Mode().IsRegular(): // opening a pipe would block
 		return errors.New("not a regular file")
 	default:
-		resp.setContentType(typeByName(name))
+		resp.setContentType(contentType)
 		resp.ETag = fmt.Sprintf(`"%x-%x"`, info.ModTime().UnixNano(), size)
 		if resp.ETag == req.ETag {
 			resp.Status = http.StatusNotModified
@@ -125,21 +150,9 @@ func listing(root *os.Root, dir string) ([]byte, error) {
 		if entry.IsDir() {
 			name += "/"
 		}
-		if name[0] != '.' && (entry.IsDir() || strings.Contains(typeByName(name), "html")) {
+		if name[0] != '.' && (entry.IsDir() || weburl.PageType(name) != "") {
 			page = fmt.Appendf(page, "<a href=\"./%s\"></a>\n", html.EscapeString(weburl.EscapePath(name)))
 		}
 	}
 	return page, err
-}
-
-func typeByName(name string) string {
-	// Package mime would claim that every page is UTF-8.
-	switch ext := strings.ToLower(filepath.Ext(name)); ext {
-	case ".html", ".htm", ".shtml":
-		return "text/html"
-	case ".xhtml":
-		return "application/xhtml+xml"
-	default:
-		return mime.TypeByExtension(ext)
-	}
 }

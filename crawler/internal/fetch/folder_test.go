@@ -38,6 +38,16 @@ func TestAFolderAnswersLikeAServer(t *testing.T) {
 	assert.Equal(t, 304, client.Get(t.Context(), Request{URL: seed + "a.html", ETag: get("a.html").ETag}).Status)
 }
 
+func TestASymbolicLinkWithinTheFolderIsFollowed(t *testing.T) {
+	client, dir, seed := folderSite(t)
+	for name, target := range map[string]string{"relative": "sub", "absolute": filepath.Join(dir, "sub")} {
+		if err := os.Symlink(target, filepath.Join(dir, name)); err != nil {
+			t.Skip(err)
+		}
+		assert.Equal(t, "sub/b.html", string(client.Get(t.Context(), Request{URL: seed + name + "/b.html"}).Body), name)
+	}
+}
+
 func TestAMissingFolderIsNotAMissingPage(t *testing.T) {
 	client, dir, seed := folderSite(t)
 	require.NoError(t, os.RemoveAll(dir))

@@ -36,20 +36,36 @@ type Base struct {
 	resolver *Resolver
 	url      string
 	dir      string
-	root     int // the length of dir's prefix that ".." cannot remove
+	root     int    // the length of dir's prefix that ".." cannot remove
+	folder   string // what "/" means, if not the root of the origin
 }
 
 // Base returns the Base for links that are relative to the canonical URL u.
-func (r *Resolver) Base(u string) Base {
+//
+// If u is a file and folder is the URL of a folder, links mean what they would
+// if that folder were served as a site: "/a.html" is in it, and "//example.org/"
+// is on the web.
+func (r *Resolver) Base(u, folder string) Base {
 	b := Base{resolver: r, url: u, dir: Dir(u), root: len(Origin(u)) + 1}
-	if IsFile(u) && len(b.dir) >= b.root+len("C:/") && b.dir[b.root+1] == ':' {
-		b.root += len("C:/")
+	if IsFile(u) {
+		b.folder = folder
+		if len(b.dir) >= b.root+len("C:/") && b.dir[b.root+1] == ':' {
+			b.root += len("C:/")
+		}
 	}
 	return b
 }
 
 // Resolve is [Resolve] for this base. It does not keep ref.
 func (b Base) Resolve(ref []byte) (string, bool) {
+	if b.folder != "" {
+		if rooted := bytes.TrimLeftFunc(ref, isPadding); len(rooted) > 0 && isSlash(rooted[0]) {
+			if len(rooted) > 1 && isSlash(rooted[1]) {
+				return b.Resolve(append([]byte("https:"), rooted...))
+			}
+			return b.resolver.Base(b.folder, "").Resolve(append([]byte("."), rooted...))
+		}
+	}
 	// A space before the fragment counts, but would be trimmed from the end.
 	if i := bytes.IndexByte(ref, '#'); i == 0 || i > 0 && ref[i-1] > ' ' {
 		ref = ref[:i]
@@ -103,6 +119,8 @@ func (b Base) split(ref []byte) (prefix string, rest []byte, ok bool) {
 	ok = len(rest) == 0 || plain[rest[0]] && bytes.IndexByte(rest, ':') < 0 && bytes.IndexByte(rest, '|') < 0
 	return prefix, rest, ok
 }
+
+func isSlash(c byte) bool { return c == '/' || c == '\\' }
 
 // isPlainPath reports whether path has nothing to escape and no dot segment.
 func isPlainPath(path []byte) bool {

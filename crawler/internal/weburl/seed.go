@@ -21,7 +21,7 @@ var (
 
 // Seed turns what a person typed into a canonical URL, and returns separately
 // the credentials that it held, if any. It accepts a URL, the path of a folder
-// or file that exists, and a bare "example.org/docs". The last means https,
+// or HTML file, and a bare "example.org/docs". The last means https,
 // except on localhost or an IP address. Errors never show credentials.
 func Seed(typed string) (string, *url.Userinfo, error) {
 	typed = strings.TrimSpace(typed)
@@ -74,7 +74,10 @@ func impliedScheme(typed string) (string, bool) {
 		return "", false
 	}
 	name := strings.Trim(u.Hostname(), "[]")
-	if _, err := netip.ParseAddr(name); err == nil || IsLocalhost(name) {
+	if addr, err := netip.ParseAddr(name); err == nil {
+		// The standard reads "2024" and "3.11" as addresses too, but people mean folders.
+		return "http://", addr.Is6() || strings.Contains(typed, name)
+	} else if IsLocalhost(name) {
 		return "http://", true
 	}
 	return "https://", strings.Contains(name, ".") || u.Port() != ""
@@ -86,11 +89,14 @@ func IsLocalhost(hostname string) bool {
 	return hostname == "localhost" || strings.HasSuffix(hostname, ".localhost")
 }
 
-// fileURL returns the URL of an existing file, or of a folder with a final slash.
+// fileURL returns the URL of an existing HTML file, or of a folder with a final slash.
 func fileURL(path string) (string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return "", errors.Unwrap(err)
+	}
+	if !info.IsDir() && PageType(path) == "" {
+		return "", errors.New("it is neither a folder nor an HTML file; a list of seeds goes after --seeds")
 	}
 	if path, err = filepath.Abs(path); err != nil {
 		return "", err
@@ -104,6 +110,18 @@ func fileURL(path string) (string, error) {
 		return "", err
 	}
 	return canonical(u), nil
+}
+
+// PageType returns the media type of a file that is a page by its name, or "".
+// Package mime would add that every such page is UTF-8.
+func PageType(name string) string {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".html", ".htm", ".shtml":
+		return "text/html"
+	case ".xhtml":
+		return "application/xhtml+xml"
+	}
+	return ""
 }
 
 // FilePath returns the local path that the file URL u names.

@@ -25,7 +25,7 @@ const (
 // Only a file can link to a file. A path far too long to request is cut short,
 // to a length that is still too long.
 func Resolve(base, ref string) (string, bool) {
-	ref = strings.TrimFunc(ref, func(r rune) bool { return r <= ' ' })
+	ref = strings.TrimFunc(ref, isPadding)
 	beforeQuery := strings.IndexAny(ref+"?", "?#")
 	if strings.Count(ref[:beforeQuery], "@") > maxAtSigns {
 		return "", false
@@ -46,6 +46,9 @@ func Resolve(base, ref string) (string, bool) {
 	}
 	return "", false
 }
+
+// isPadding reports whether r is ignored at the ends of a link.
+func isPadding(r rune) bool { return r <= ' ' }
 
 func canonical(u *whatwg.Url) string {
 	u.SetUsername("")

@@ -37,7 +37,7 @@ func TestLinksResolveAsInABrowser(t *testing.T) {
 		"file:///etc/passwd":       "",
 		"http://[bad":              "",
 	} {
-		got, ok := resolver.Base(base).Resolve([]byte(ref))
+		got, ok := resolver.Base(base, "").Resolve([]byte(ref))
 		assert.Equal(t, want, got, "%q", ref)
 		assert.Equal(t, want != "", ok, "%q", ref)
 	}
@@ -62,7 +62,7 @@ var bases = []string{
 func checkAgainstParser(t *testing.T, resolver *Resolver, ref string) {
 	for _, base := range bases {
 		want, wantOK := Resolve(base, ref)
-		got, ok := resolver.Base(base).Resolve([]byte(ref))
+		got, ok := resolver.Base(base, "").Resolve([]byte(ref))
 		if got != want || ok != wantOK {
 			t.Fatalf("%q on %s: got %q, want %q", ref, base, got, want)
 		}
@@ -91,7 +91,7 @@ func FuzzResolver(f *testing.F) {
 }
 
 func TestARepeatedLinkAllocatesNothing(t *testing.T) {
-	base, ref := new(Resolver).Base("http://h.test/a/b/"), []byte("../c.html?d#e")
+	base, ref := new(Resolver).Base("http://h.test/a/b/", ""), []byte("../c.html?d#e")
 	assert.Zero(t, testing.AllocsPerRun(10, func() { base.Resolve(ref) }))
 }
 
@@ -169,4 +169,11 @@ func TestAFolderSeedKeepsItsName(t *testing.T) {
 	again, _, err := Seed(strings.TrimSuffix(u, "/"))
 	require.NoError(t, err)
 	assert.Equal(t, u, again)
+}
+
+func TestAMistakenPathIsNoSeed(t *testing.T) {
+	for typed, cause := range map[string]string{"2024": "folder that exists", "3.11/html": "folder that exists", "seed.go": "HTML file"} {
+		_, _, err := Seed(typed)
+		assert.ErrorContains(t, err, cause, typed)
+	}
 }
