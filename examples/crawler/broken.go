@@ -17,7 +17,7 @@ func brokenCommand(db *database) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "broken",
 		Short:   "List broken links and the pages that have them; fail if there are any",
-		Example: "  crawler crawl ./public --no-index --check-external && crawler broken",
+		Example: "  crawler crawl ./public --refresh --no-index --check-external && crawler broken",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return db.read(cmd.Context(), func(st store.Reader) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"regexp"
@@ -78,6 +79,8 @@ It can be interrupted at any time: the same command resumes it.`,
 	return cmd
 }
 
+var notPositive = regexp.MustCompile(`^(-|0s?$)`)
+
 func (f *crawlFlags) config(cmd *cobra.Command, args []string) (crawler.Config, error) {
 	config := f.Config
 	config.Seeds = args
@@ -90,7 +93,7 @@ func (f *crawlFlags) config(cmd *cobra.Command, args []string) (crawler.Config, 
 	}
 	// The library would take a zero for "the default", which is not what was typed.
 	for _, name := range []string{"max-pages", "trap-budget", "workers", "per-host", "timeout"} {
-		if flag := cmd.Flag(name); flag.Changed && strings.TrimSuffix(flag.Value.String(), "s") == "0" {
+		if flag := cmd.Flag(name); flag.Changed && notPositive.MatchString(flag.Value.String()) {
 			return config, usagef("--%s must be above zero", name)
 		}
 	}
@@ -161,6 +164,13 @@ func crawl(ctx context.Context, db database, config crawler.Config, watch string
 	if err != nil {
 		return status, usageError{err}
 	}
+	var listener net.Listener
+	if watch != "" { // first, so that a bad address leaves no store behind
+		if listener, err = listen(watch); err != nil {
+			return status, err
+		}
+		defer listener.Close()
+	}
 	noSeeds := usagef("name a URL or a folder: %v has no crawl to resume", db)
 	st, err := db.open(ctx, len(config.Seeds) > 0)
 	if errors.Is(err, store.ErrNotFound) && len(config.Seeds) == 0 {
@@ -170,11 +180,8 @@ func crawl(ctx context.Context, db database, config crawler.Config, watch string
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
 	reportOutages(st, display.log)
-	if watch != "" {
-		var stop func() error
-		if stop, err = startWatching(ctx, watch, st, c); err != nil {
-			return status, err
-		}
+	if listener != nil {
+		stop := startWatching(ctx, listener, st, c)
 		defer func() { err = errors.Join(err, stop()) }()
 	}
 

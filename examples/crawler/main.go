@@ -19,6 +19,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/braid/braid/crawler/export"
 )
@@ -56,6 +57,7 @@ func run(args []string) int {
 		PersistentPreRun: func(*cobra.Command, []string) { accepted = true },
 	}
 	root.PersistentFlags().StringVar((*string)(&db), "db", defaultDatabase, "keep the crawl in this SQLite `FILE`, or at a postgres:// URL")
+	root.SetFlagErrorFunc(explainFlag)
 	cobra.EnableCommandSorting = false
 	root.AddCommand(crawlCommand(&db), searchCommand(&db), exportCommand(&db), brokenCommand(&db), serveCommand(&db), demoCommand(&db))
 	root.SetArgs(args)
@@ -76,6 +78,18 @@ func run(args []string) int {
 		return exitInterrupted
 	}
 	return exitFailed
+}
+
+// explainFlag says what a flag takes, where pflag would quote a parser's error.
+func explainFlag(_ *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		flag := invalid.GetFlag()
+		wanted := map[string]string{"int": "a whole number", "duration": "a time with its unit, such as 500ms or 30s", "bool": "no value"}
+		if want, ok := wanted[flag.Value.Type()]; ok {
+			return usagef("--%s takes %s, not %q", flag.Name, want, invalid.GetValue())
+		}
+	}
+	return usageError{err}
 }
 
 // oneLine returns err's message without line breaks, and without the credentials

@@ -70,10 +70,13 @@ func TestAFolderIsCrawledAndRefreshed(t *testing.T) {
 	sh.run(0, "crawl", ".")
 	sh.run(0, "broken")
 
-	write("a.html", "<title>A</title>afterwards")
+	write("a.html", "<title>A</title>afterwards <a href=/unlinked.html></a><a href=/gone.html></a>")
 	write("unlinked.html", "<title>B</title>afterwards")
 	sh.run(0, "crawl", "--refresh")
 	assert.Len(t, sh.objects(0, "search", "--json", "afterwards"), 2)
+	broken := slices.Collect(maps.Keys(sh.objects(1, "broken", "--json")))
+	require.Len(t, broken, 1)
+	assert.Contains(t, broken[0], filepath.Base(sh.dir)+"/gone.html")
 }
 
 func TestFlagsReachTheCrawlAndSecretsNothingElse(t *testing.T) {
@@ -114,6 +117,12 @@ func TestAMistakeGetsOneLineAndAStatus(t *testing.T) {
 		{2, "crawl http://ann:secret@[", "bad seed"},
 		{2, "crawl --seeds list", "list: line 2"},
 		{2, "crawl --workers 0 " + origin, "--workers"},
+		{2, "crawl --per-host -1 " + origin, "--per-host must be above zero"},
+		{2, "crawl --max-pages many " + origin, `--max-pages takes a whole number, not "many"`},
+		{2, "crawl --timeout 5 " + origin, "--timeout takes a time with its unit"},
+		{2, "crawl --watch nonsense " + origin, "not an address"},
+		{2, "crawl list", "--seeds"},
+		{2, "search --force", "put -- before"},
 		{2, "crawl --header secret " + origin, "--header"},
 		{2, "crawl --include ( " + origin, "--include"},
 		{2, "search", "query"},

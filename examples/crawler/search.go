@@ -35,7 +35,7 @@ do not matter. Everything after -- is part of the query.`,
 			words, err := parseAroundWords(cmd, args)
 			switch {
 			case err != nil:
-				return usageError{err}
+				return explainFlag(cmd, err)
 			case cmd.Flag("help").Changed:
 				return cmd.Help()
 			case len(words) == 0:
@@ -87,11 +87,14 @@ func parseAroundWords(cmd *cobra.Command, args []string) (words []string, err er
 			continue
 		}
 		flags = append(flags, args[i])
-		if match != nil && match[2] == "" && i+1 < len(args) {
-			if flag := cmd.Flag(match[1]); flag != nil && flag.NoOptDefVal == "" {
-				i++
-				flags = append(flags, args[i])
-			}
+		if match == nil {
+			continue
+		}
+		if flag := cmd.Flag(match[1]); flag == nil {
+			return nil, fmt.Errorf("unknown flag: --%s; if it is part of the query, put -- before it", match[1])
+		} else if flag.NoOptDefVal == "" && match[2] == "" && i+1 < len(args) {
+			i++
+			flags = append(flags, args[i])
 		}
 	}
 	cmd.Flags().AddFlagSet(cmd.InheritedFlags())

@@ -34,11 +34,7 @@ func serveCommand(db *database) *cobra.Command {
 }
 
 // startWatching serves the pages of a running crawl until stop is called.
-func startWatching(ctx context.Context, addr string, st store.Reader, c *crawler.Crawler) (stop func() error, err error) {
-	listener, err := listen(addr)
-	if err != nil {
-		return nil, err
-	}
+func startWatching(ctx context.Context, listener net.Listener, st store.Reader, c *crawler.Crawler) (stop func() error) {
 	note("Watch the crawl at http://%s/crawl", listener.Addr())
 	ctx, cancel := context.WithCancel(ctx)
 	served := make(chan error, 1)
@@ -46,7 +42,7 @@ func startWatching(ctx context.Context, addr string, st store.Reader, c *crawler
 	return func() error {
 		cancel()
 		return <-served
-	}, nil
+	}
 }
 
 func listen(addr string) (net.Listener, error) {
