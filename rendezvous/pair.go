@@ -103,7 +103,7 @@ func (p *Party[A, B]) issue(o *Offer[B], give A) *Offer[B] {
 	p.place.mu.Lock()
 	defer p.place.mu.Unlock()
 	if p.answers() {
-		o.done = waitq.Closed
+		o.done = waitq.Closed()
 		o.got, o.err = p.answer(give)
 		return o
 	}

@@ -13,13 +13,6 @@ package waitq
 
 import "context"
 
-// Closed is a channel that is always ready, for a request that did not wait.
-var Closed = func() <-chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}()
-
 // A Waiter is one caller's place in a Queue.
 type Waiter[T any] struct {
 	Value T
@@ -44,7 +37,7 @@ func (w *Waiter[T]) IsSleeper() bool { return w.bed != nil }
 // for a request that did not wait, and is ready.
 func (w *Waiter[T]) Ready() <-chan struct{} {
 	if w == nil {
-		return Closed
+		return Closed()
 	}
 	return w.ready
 }

@@ -25,12 +25,12 @@ type Loan struct {
 func (l Loan) Recalled() <-chan struct{} {
 	m := l.mutex
 	if m == nil {
-		return waitq.Closed
+		return waitq.Closed()
 	}
 	m.lock()
 	defer m.unlock()
 	if m.holder != l.number || m.recall.fired {
-		return waitq.Closed
+		return waitq.Closed()
 	}
 	if m.recall.signal == nil {
 		m.recall.signal = make(chan struct{})

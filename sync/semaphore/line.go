@@ -3,6 +3,7 @@ package semaphore
 import (
 	"cmp"
 	"container/heap"
+	"math"
 
 	"github.com/braid/braid/internal/waitq"
 )
@@ -22,6 +23,7 @@ type line struct {
 	queue        waitq.Queue[request]
 	head         *waiter // the oldest request for at most size units
 	size         int64
+	leastSkipped int64 // no request before the head is smaller
 	maxOvertakes int
 	arrivals     uint64
 
@@ -66,14 +68,18 @@ func (l *line) forget(w *waiter) {
 	}
 }
 
+// resize looks again at the requests that were too large only if one may now fit.
 func (l *line) resize(size int64) {
 	l.size = size
-	l.findHead(l.queue.Front())
+	if size >= l.leastSkipped {
+		l.head, l.leastSkipped = l.queue.Front(), math.MaxInt64
+	}
+	l.findHead(l.head)
 }
 
 func (l *line) findHead(from *waiter) {
-	for from != nil && from.Value.units > l.size {
-		from = from.Next()
+	for ; from != nil && from.Value.units > l.size; from = from.Next() {
+		l.leastSkipped = min(l.leastSkipped, from.Value.units)
 	}
 	l.head = from
 }
@@ -83,12 +89,14 @@ func (l *line) overtake() bool {
 	if l.head == nil {
 		return true
 	}
-	if l.head.Value.overtaken >= l.maxOvertakes {
+	if !l.mayPass(l.head) {
 		return false
 	}
 	l.head.Value.overtaken++
 	return true
 }
+
+func (l *line) mayPass(w *waiter) bool { return w.Value.overtaken < l.maxOvertakes }
 
 // smallest returns the best candidate to overtake the head, or nil.
 func (l *line) smallest() *waiter {

@@ -107,9 +107,15 @@ func (s *Semaphore) TryAcquire(n int64) bool {
 // Release returns n units, from any goroutine. It panics if n is negative or
 // more than are in use.
 func (s *Semaphore) Release(n int64) {
-	free := s.open.Load()
-	if free < 0 || n < 0 || n > s.size.Load()-free || !s.open.CompareAndSwap(free, free+n) {
-		s.releaseGuarded(n)
+	for {
+		free := s.open.Load()
+		if free < 0 || n < 0 || n > s.size.Load()-free {
+			s.releaseGuarded(n)
+			return
+		}
+		if s.open.CompareAndSwap(free, free+n) {
+			return
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -203,4 +204,21 @@ func TestCancellationRacingGrantsAndResizeLosesNoUnits(t *testing.T) {
 		s.Resize(most)
 		assert.Equal(t, semaphore.Stats{Size: most}, s.Stats())
 	}
+}
+
+// On one processor the head cannot wake until the test blocks.
+func TestWakingHeadKeepsNobodyFromUnitsThatItDoesNotNeed(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	synctest.Test(t, func(t *testing.T) {
+		s := semaphore.New(100)
+		require.True(t, s.TryAcquire(100))
+		head := acquire(t, s, 1)
+		s.Release(100)
+		taken := 0
+		for s.TryAcquire(1) {
+			taken++
+		}
+		assert.Equal(t, 99, taken)
+		<-head.Done()
+	})
 }

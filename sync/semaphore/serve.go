@@ -10,8 +10,15 @@ func checkCount(n int64) {
 
 // takeOpen is the uncontended acquisition. False means "ask under the mutex".
 func (s *Semaphore) takeOpen(n int64) bool {
-	free := s.open.Load()
-	return 0 <= n && n <= min(free, s.maxRequest) && s.open.CompareAndSwap(free, free-n)
+	for {
+		free := s.open.Load()
+		if n < 0 || n > min(free, s.maxRequest) {
+			return false
+		}
+		if s.open.CompareAndSwap(free, free-n) {
+			return true
+		}
+	}
 }
 
 // lock takes the mutex and moves the count under it.
@@ -38,6 +45,9 @@ func (s *Semaphore) admit(n int64) bool {
 		return false
 	}
 	s.free -= n
+	if head := s.line.head; head != nil && !s.line.mayPass(head) {
+		s.serve(nil) // or a head that is waking up would hold back everyone else
+	}
 	return true
 }
 
@@ -120,7 +130,7 @@ func (s *Semaphore) serve(awake *waiter) {
 			if w = s.line.smallest(); w == nil || w.Value.units > s.free || !s.line.overtake() {
 				return
 			}
-		} else if w != awake && w.IsSleeper() && w.Value.overtaken < s.line.maxOvertakes {
+		} else if w != awake && w.IsSleeper() && s.line.mayPass(w) {
 			w.Nudge()
 			return
 		}

@@ -1,10 +1,6 @@
 package semaphore
 
-import (
-	"sync/atomic"
-
-	"github.com/braid/braid/internal/waitq"
-)
+import "sync/atomic"
 
 // A Ticket is a request that can be waited for in a select. It must be
 // released, whether or not it became ready.
@@ -20,25 +16,24 @@ type Ticket struct {
 // [ErrTooLarge]. It panics if n is negative.
 func (s *Semaphore) Request(n int64) (*Ticket, error) {
 	// Small enough to inline, which keeps the ticket on the caller's stack.
-	return s.issue(&Ticket{sem: s, units: n, ready: waitq.Closed})
+	return s.issue(&Ticket{sem: s, units: n})
 }
 
 func (s *Semaphore) issue(t *Ticket) (*Ticket, error) {
-	if s.takeOpen(t.units) {
-		return t, nil
+	if !s.takeOpen(t.units) {
+		checkCount(t.units)
+		s.lock()
+		defer s.unlock()
+		mustQueue, err := s.arrive(t.units)
+		if err != nil {
+			return nil, err
+		}
+		if mustQueue {
+			t.waiter = s.line.queue.PushTicket(request{})
+			s.enqueue(t.waiter, t.units)
+		}
 	}
-	checkCount(t.units)
-	s.lock()
-	defer s.unlock()
-	mustQueue, err := s.arrive(t.units)
-	if err != nil {
-		return nil, err
-	}
-	if mustQueue {
-		t.waiter = s.line.queue.PushTicket(request{})
-		t.ready = t.waiter.Ready()
-		s.enqueue(t.waiter, t.units)
-	}
+	t.ready = t.waiter.Ready()
 	return t, nil
 }
 
