@@ -66,6 +66,9 @@ type Semaphore struct {
 	mu   waitq.Mutex
 	free int64 // negative after shrinking below what is in use
 	line line
+
+	// waking is a sleeper that has been woken, and will serve the queue.
+	waking *waiter
 }
 
 // New returns a semaphore of l units, all free. It panics if l is negative.

@@ -65,7 +65,7 @@ func (s *Semaphore) arrive(n int64) (mustQueue bool, err error) {
 
 func (s *Semaphore) enqueue(w *waiter, n int64) {
 	s.line.enter(w, n)
-	s.serve(nil)
+	s.serve(w)
 }
 
 func (s *Semaphore) wait(ctx context.Context, n int64) error {
@@ -82,9 +82,12 @@ func (s *Semaphore) wait(ctx context.Context, n int64) error {
 		s.unlock()
 		err = w.Sleep(ctx)
 		s.lock()
+		if s.waking == w {
+			s.waking = nil
+		}
 		if err != nil {
 			s.leave(w)
-		} else if !w.Granted() {
+		} else {
 			s.serve(w)
 			w.Rearm()
 		}
@@ -131,8 +134,14 @@ func (s *Semaphore) serve(awake *waiter) {
 				return
 			}
 		} else if w != awake && w.IsSleeper() && s.line.mayPass(w) {
-			w.Nudge()
+			if s.waking == nil {
+				s.waking = w
+				w.Nudge()
+			}
 			return
+		}
+		if w != awake && w.IsSleeper() {
+			s.waking = w
 		}
 		s.free -= w.Value.units
 		s.line.grant(w)
