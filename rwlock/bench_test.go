@@ -81,9 +81,10 @@ func BenchmarkRWLockWriterFirst(b *testing.B) {
 }
 
 // The load and peers of BenchmarkRWLockFair at 10% writes, with Fair taken by a
-// ticket and a select on it and the context.
+// ticket and a select on it and the context. To wait in a select, x/sync calls
+// TryAcquire, and if that fails, Acquire in a goroutine.
 func BenchmarkRWLockTicket(b *testing.B) {
-	mix{writes: 10, hold: 1}.compare(b, func() op {
+	mix{writes: 10, hold: 1, selecting: true}.compare(b, func() op {
 		l := new(rwlock.Fair)
 		return func(w *loadtest.Worker) {
 			var t *rwlock.Ticket
@@ -122,15 +123,22 @@ func contend(b *testing.B, newLock func() blocking) {
 }
 
 type mix struct {
-	writes uint64 // percent
-	hold   int    // in units of Worker.Work
+	writes    uint64 // percent
+	hold      int    // in units of Worker.Work
+	selecting bool
 }
 
 func (m mix) compare(b *testing.B, braid func() op) {
 	load := loadtest.Load{Goroutines: 8, Sides: []string{"read", "write"}}
 	loadtest.BothWays(b, load, func(b *testing.B, load loadtest.Load) {
 		b.Run("braid", func(b *testing.B) { load.Run(b, braid()) })
-		b.Run("xsync", func(b *testing.B) { load.Run(b, m.locking(weighted{semaphore.NewWeighted(allUnits)})) })
+		b.Run("xsync", func(b *testing.B) {
+			peer := weighted{semaphore.NewWeighted(allUnits)}
+			if m.selecting {
+				peer = weighted{loadtest.NewSelectable(allUnits)}
+			}
+			load.Run(b, m.locking(peer))
+		})
 		b.Run("channel", func(b *testing.B) {
 			load.Run(b, m.locking(channels{make(chan struct{}, 1), make(chan int, 1)}))
 		})
@@ -161,7 +169,7 @@ func (m mix) locking(l blocking) op {
 
 const allUnits = 1 << 30
 
-type weighted struct{ *semaphore.Weighted }
+type weighted struct{ loadtest.Weighted }
 
 func (l weighted) Lock(ctx context.Context) error  { return l.Acquire(ctx, allUnits) }
 func (l weighted) Unlock()                         { l.Release(allUnits) }

@@ -28,6 +28,42 @@ func Receive[T any](ctx context.Context, c <-chan T) (v T, err error) {
 	}
 }
 
+// Selectable gives x/sync's semaphore what a ticket has: a wait that is a select
+// case. That takes a goroutine, unless the units are free.
+type Selectable struct {
+	*semaphore.Weighted
+	held chan error // closed
+}
+
+// NewSelectable returns a Selectable of n units.
+func NewSelectable(n int64) Selectable {
+	s := Selectable{semaphore.NewWeighted(n), make(chan error)}
+	close(s.held)
+	return s
+}
+
+// Acquire selects on the acquisition and ctx, which must not end.
+func (s Selectable) Acquire(ctx context.Context, n int64) error {
+	outcome := s.held
+	if !s.TryAcquire(n) {
+		waited := make(chan error, 1)
+		go func() { waited <- s.Weighted.Acquire(ctx, n) }()
+		outcome = waited
+	}
+	select {
+	case err := <-outcome:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// A Weighted is a semaphore with x/sync's signatures.
+type Weighted interface {
+	Acquire(ctx context.Context, n int64) error
+	Release(n int64)
+}
+
 // Check stops a benchmark on an error. It is small enough to inline.
 func Check(err error) {
 	if err != nil {

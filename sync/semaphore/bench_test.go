@@ -30,19 +30,21 @@ func BenchmarkSemaphoreUncontended(b *testing.B) {
 // which a channel cannot do. Each goroutine has a live cancellable context.
 // "busy" adds a spinning goroutine for each processor. One wait in 32 is timed.
 func BenchmarkSemaphore(b *testing.B) {
-	contend(b, []int{2, 8, 64}, func(l int64) op { return acquiring(semaphore.New(l), l) })
+	contend(b, []int{2, 8, 64}, blocking, func(l int64) op { return acquiring(semaphore.New(l), l) })
 }
 
 // The load of BenchmarkSemaphore with Overtake(0), which like both peers serves
 // strictly in order.
 func BenchmarkSemaphoreFIFO(b *testing.B) {
-	contend(b, []int{2, 64}, func(l int64) op { return acquiring(semaphore.New(l, semaphore.Overtake(0)), l) })
+	contend(b, []int{2, 64}, blocking, func(l int64) op { return acquiring(semaphore.New(l, semaphore.Overtake(0)), l) })
 }
 
 // The load of BenchmarkSemaphore through Request, a select on the ticket and the
-// context, and Release. x/sync has no such form, and calls Acquire.
+// context, and Release. To wait in a select, x/sync calls TryAcquire, and if that
+// fails, Acquire in a goroutine.
 func BenchmarkSemaphoreTicket(b *testing.B) {
-	contend(b, []int{1, 8}, func(l int64) op {
+	selectable := func(l int64) loadtest.Weighted { return loadtest.NewSelectable(l) }
+	contend(b, []int{1, 8}, selectable, func(l int64) op {
 		s := semaphore.New(l)
 		return func(w *loadtest.Worker) {
 			n := 1 + int64(w.Intn(uint64(l)))
@@ -84,7 +86,9 @@ func BenchmarkSemaphoreLongQueue(b *testing.B) {
 
 type op = func(*loadtest.Worker)
 
-func contend(b *testing.B, goroutines []int, braid func(l int64) op) {
+func blocking(l int64) loadtest.Weighted { return xsync.NewWeighted(l) }
+
+func contend(b *testing.B, goroutines []int, peer func(l int64) loadtest.Weighted, braid func(l int64) op) {
 	for _, c := range []struct {
 		name  string
 		units int64
@@ -93,7 +97,7 @@ func contend(b *testing.B, goroutines []int, braid func(l int64) op) {
 			b.Run(fmt.Sprintf("%s/goroutines=%d", c.name, n), func(b *testing.B) {
 				loadtest.BothWays(b, loadtest.Load{Goroutines: n}, func(b *testing.B, load loadtest.Load) {
 					b.Run("braid", func(b *testing.B) { load.Run(b, braid(c.units)) })
-					b.Run("xsync", func(b *testing.B) { load.Run(b, acquiring(xsync.NewWeighted(c.units), c.units)) })
+					b.Run("xsync", func(b *testing.B) { load.Run(b, acquiring(peer(c.units), c.units)) })
 					if c.units == 1 {
 						b.Run("channel", func(b *testing.B) { load.Run(b, acquiring(make(channel, 1), 1)) })
 					}
@@ -103,12 +107,7 @@ func contend(b *testing.B, goroutines []int, braid func(l int64) op) {
 	}
 }
 
-type weighted interface {
-	Acquire(ctx context.Context, n int64) error
-	Release(n int64)
-}
-
-func acquiring(s weighted, most int64) op {
+func acquiring(s loadtest.Weighted, most int64) op {
 	return func(w *loadtest.Worker) {
 		n := 1 + int64(w.Intn(uint64(most)))
 		w.Begin()

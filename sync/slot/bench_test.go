@@ -21,9 +21,11 @@ func BenchmarkSlot(b *testing.B) {
 // and so using one buffer in place. The peer passes a pointer to its one buffer
 // to and fro on two channels.
 func BenchmarkSlotTurn(b *testing.B) {
-	type page [32 << 10]byte
 	loadtest.BothWays(b, pair, func(b *testing.B, load loadtest.Load) {
-		b.Run("braid", func(b *testing.B) { load.Run(b, inPlace(slot.New[page]())) })
+		b.Run("braid", func(b *testing.B) {
+			s := slot.New[page]()
+			load.Run(b, func(w *loadtest.Worker) { inPlace(w, s) })
+		})
 		b.Run("channel", func(b *testing.B) {
 			turns := [2]chan *page{make(chan *page, 1), make(chan *page, 1)}
 			turns[0] <- new(page)
@@ -80,19 +82,19 @@ func copying[T any](s *slot.Slot[T]) op {
 	}
 }
 
-func inPlace[T any](s *slot.Slot[T]) op {
-	return func(w *loadtest.Worker) {
-		var turn *slot.Turn[T]
-		w.Begin()
-		if w.ID == 0 {
-			turn = s.RequestPut()
-		} else {
-			turn = s.RequestTake()
-		}
-		_, err := loadtest.Receive(w.Ctx, turn.Ready())
-		w.End(w.ID, err)
-		_, err = turn.Buffer()
-		loadtest.Check(err)
-		loadtest.Check(turn.Commit())
+type page [32 << 10]byte
+
+func inPlace(w *loadtest.Worker, s *slot.Slot[page]) {
+	var turn *slot.Turn[page]
+	w.Begin()
+	if w.ID == 0 {
+		turn = s.RequestPut()
+	} else {
+		turn = s.RequestTake()
 	}
+	_, err := loadtest.Receive(w.Ctx, turn.Ready())
+	w.End(w.ID, err)
+	_, err = turn.Buffer()
+	loadtest.Check(err)
+	loadtest.Check(turn.Commit())
 }
