@@ -1,7 +1,10 @@
 package rwlock_test
 
 import (
+	"context"
+	"math/rand/v2"
 	"runtime"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,11 +16,9 @@ import (
 	"github.com/braid/braid/rwlock"
 )
 
-// These tests run on one processor, where a writer that has been woken cannot run
-// until the test blocks. That holds open the moment in which it can be passed.
-
 // passWriter queues a writer and takes the lock before it for as long as it can.
-// It calls hold each time with the count so far, and returns the total.
+// It calls hold each time with the count so far, and returns the total. On one
+// processor, the writer cannot wake until hold blocks.
 func passWriter(t *testing.T, l lock, hold func(passed int)) (passed int) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	require.True(t, l.TryLock())
@@ -86,4 +87,23 @@ func TestWriterWithNoProcessorIsPassedOnlyBriefly(t *testing.T) {
 		}
 		assert.LessOrEqual(t, passed, 8, name)
 	}
+}
+
+func TestFairReaderRacingWritersWaitsForOneAtMost(t *testing.T) {
+	var l rwlock.Fair
+	var turns atomic.Int64
+	modeltest.Bursts(t, func(ctx context.Context, r *rand.Rand) {
+		if r.IntN(3) == 0 {
+			ticket := l.RequestRLock()
+			defer ticket.Release()
+			before := turns.Load()
+			<-ticket.Ready()
+			assert.LessOrEqual(t, turns.Load()-before, int64(1))
+			modeltest.Linger(r)
+		} else if release, ok := take(ctx, &l, true, r); ok {
+			modeltest.Linger(r)
+			turns.Add(1)
+			release()
+		}
+	})
 }

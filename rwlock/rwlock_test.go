@@ -164,6 +164,34 @@ func TestOneLockServesSeveralBubbles(t *testing.T) {
 	})
 }
 
+// take locks one side of l, in a form chosen at random.
+func take(ctx context.Context, l lock, write bool, r *rand.Rand) (release func(), ok bool) {
+	acquire, try, release, request := l.RLock, l.TryRLock, l.RUnlock, l.RequestRLock
+	if write {
+		acquire, try, release, request = l.Lock, l.TryLock, l.Unlock, l.RequestLock
+	}
+	switch r.IntN(8) {
+	case 0:
+		return release, try()
+	case 1, 2:
+		return modeltest.Hold(ctx, request())
+	}
+	return release, acquire(ctx) == nil
+}
+
+func TestRacingBurstsLoseNoWakeUp(t *testing.T) {
+	eachLock(t, func(t *testing.T, _ string, newLock func() lock) {
+		l := newLock()
+		modeltest.Bursts(t, func(ctx context.Context, r *rand.Rand) {
+			if release, ok := take(ctx, l, r.IntN(2) == 0, r); ok {
+				modeltest.Linger(r)
+				release()
+			}
+		})
+		assert.True(t, l.TryLock())
+	})
+}
+
 func TestCancellationRacingGrantsKeepsExclusion(t *testing.T) {
 	eachLock(t, func(t *testing.T, _ string, newLock func() lock) {
 		l := newLock()
@@ -171,21 +199,11 @@ func TestCancellationRacingGrantsKeepsExclusion(t *testing.T) {
 		guarded := 0 // the only shared variable that a reader touches, so the lock alone orders it
 		modeltest.Stress(6, func(ctx context.Context, _ int, r *rand.Rand) {
 			write := r.IntN(3) == 0
-			acquire, release, request := l.RLock, l.RUnlock, l.RequestRLock
-			if write {
-				acquire, release, request = l.Lock, l.Unlock, l.RequestLock
-			}
-			if r.IntN(4) == 0 {
-				ticket := request()
-				defer ticket.Release()
-				if !modeltest.Await(ctx, ticket.Ready()) {
-					return
-				}
-			} else if acquire(ctx) == nil {
-				defer release()
-			} else {
+			release, ok := take(ctx, l, write, r)
+			if !ok {
 				return
 			}
+			defer release()
 			before := guarded
 			modeltest.Dawdle(r)
 			if guarded != before {

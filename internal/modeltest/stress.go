@@ -6,6 +6,9 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
 )
 
 var stressRounds = flag.Int("stress.rounds", 3000, "calls that each goroutine of a stress test makes")
@@ -41,6 +44,42 @@ func Stress(goroutines int, op func(ctx context.Context, id int, r *rand.Rand), 
 	running.Wait()
 }
 
+// Bursts runs many short bursts of calls to op, each burst in a bubble of its own
+// and with some of the contexts cancelled. In a long run a later release makes up
+// for a lost wake-up. Here there soon is none, and the bubble reports a deadlock.
+func Bursts(t *testing.T, op func(ctx context.Context, r *rand.Rand)) {
+	for burst := range uint64(*stressRounds / 10) {
+		synctest.Test(t, func(t *testing.T) {
+			var running sync.WaitGroup
+			for id := range 2 + burst%5 {
+				r := rand.New(rand.NewPCG(burst, id))
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				if r.IntN(3) == 0 {
+					time.AfterFunc(time.Duration(r.IntN(4))*beat, cancel)
+				}
+				running.Go(func() {
+					for range 1 + r.IntN(8) {
+						op(ctx, r)
+					}
+				})
+			}
+			running.Wait()
+		})
+	}
+}
+
+// beat is the unit of every delay in a burst, so that its events coincide.
+const beat = time.Millisecond
+
+// Linger is a hold within a burst: it returns at once, yields or sleeps.
+func Linger(r *rand.Rand) {
+	if r.IntN(4) == 0 {
+		time.Sleep(beat)
+	}
+	Dawdle(r)
+}
+
 // Await is the select form of a wait: it reports whether ready won.
 func Await(ctx context.Context, ready <-chan struct{}) bool {
 	select {
@@ -49,6 +88,14 @@ func Await(ctx context.Context, ready <-chan struct{}) bool {
 	case <-ctx.Done():
 		return false
 	}
+}
+
+// Hold waits for a ticket, and releases it if ctx wins.
+func Hold(ctx context.Context, t Ticket) (release func(), ok bool) {
+	if ok = Await(ctx, t.Ready()); !ok {
+		t.Release()
+	}
+	return t.Release, ok
 }
 
 // Dawdle sometimes yields, so that others arrive while the caller holds a lock.

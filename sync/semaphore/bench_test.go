@@ -84,6 +84,23 @@ func BenchmarkSemaphoreLongQueue(b *testing.B) {
 	}
 }
 
+// One op changes the size while a queue of requests stays too large for it. It
+// shows that the cost does not follow the queue's length.
+func BenchmarkSemaphoreResize(b *testing.B) {
+	for _, length := range []int{1000, 100_000} {
+		b.Run(fmt.Sprintf("waiting=%d/braid", length), func(b *testing.B) {
+			s := semaphore.New(9)
+			for range 1 + length {
+				_, err := s.Request(9)
+				loadtest.Check(err)
+			}
+			for i := int64(0); b.Loop(); i++ {
+				s.Resize(i % 8)
+			}
+		})
+	}
+}
+
 type op = func(*loadtest.Worker)
 
 func blocking(l int64) loadtest.Weighted { return xsync.NewWeighted(l) }

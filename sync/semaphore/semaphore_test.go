@@ -171,6 +171,40 @@ func TestOneSemaphoreServesSeveralBubbles(t *testing.T) {
 	}
 }
 
+// take acquires n units, in a form chosen at random.
+func take(ctx context.Context, s *semaphore.Semaphore, n int64, r *rand.Rand) (release func(), ok bool) {
+	release = func() { s.Release(n) }
+	switch r.IntN(8) {
+	case 0:
+		return release, s.TryAcquire(n)
+	case 1, 2:
+		ticket, err := s.Request(n)
+		if err != nil {
+			return nil, false
+		}
+		return modeltest.Hold(ctx, ticket)
+	}
+	return release, s.Acquire(ctx, n) == nil
+}
+
+func TestRacingBurstsLoseNoWakeUp(t *testing.T) {
+	const size = 4
+	for _, overtakes := range []int{0, 1, 16} {
+		s := semaphore.New(size, semaphore.Overtake(overtakes))
+		modeltest.Bursts(t, func(ctx context.Context, r *rand.Rand) {
+			if r.IntN(16) == 0 {
+				s.Resize(r.Int64N(size))
+				modeltest.Linger(r)
+				s.Resize(size)
+			} else if release, ok := take(ctx, s, 1+r.Int64N(size), r); ok {
+				modeltest.Linger(r)
+				release()
+			}
+		})
+		assert.Equal(t, semaphore.Stats{Size: size}, s.Stats())
+	}
+}
+
 func TestCancellationRacingGrantsAndResizeLosesNoUnits(t *testing.T) {
 	const most = 5
 	for _, overtakes := range []int{0, 2, 16} {
@@ -179,21 +213,14 @@ func TestCancellationRacingGrantsAndResizeLosesNoUnits(t *testing.T) {
 		exclusive := 0 // for the race detector: no two requests for 3 fit together
 		modeltest.Stress(6, func(ctx context.Context, id int, r *rand.Rand) {
 			n := 1 + r.Int64N(3)
-			switch form := r.IntN(8); {
-			case form == 0 && id == 1:
+			if id == 1 && r.IntN(8) == 0 {
 				s.Resize(3 + r.Int64N(most-2))
-				return
-			case form < 3:
-				ticket := ticket(t, s, n)
-				defer ticket.Release()
-				if !modeltest.Await(ctx, ticket.Ready()) {
-					return
-				}
-			case form == 3 && s.TryAcquire(n), s.Acquire(ctx, n) == nil:
-				defer s.Release(n)
-			default:
+			}
+			release, ok := take(ctx, s, n, r)
+			if !ok {
 				return
 			}
+			defer release()
 			assert.LessOrEqual(t, inUse.Add(n), int64(most))
 			if n == 3 {
 				exclusive++
