@@ -7,7 +7,7 @@ import (
 )
 
 // A Barrier holds each party until all have arrived, and then starts afresh.
-// Create one with [NewBarrier].
+// Create one with [NewBarrier]: waiting at the zero value panics.
 type Barrier struct {
 	parties int
 
@@ -32,7 +32,7 @@ func (b *Barrier) Wait(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	b.mu.Lock()
+	b.lockToArrive()
 	if answered, err := b.answer(); answered {
 		b.mu.Unlock()
 		return err
@@ -70,7 +70,7 @@ type Arrival struct {
 func (b *Barrier) Arrive() *Arrival { return b.issue(&Arrival{barrier: b}) }
 
 func (b *Barrier) issue(a *Arrival) *Arrival {
-	b.mu.Lock()
+	b.lockToArrive()
 	defer b.mu.Unlock()
 	var answered bool
 	if answered, a.err = b.answer(); !answered {
@@ -94,6 +94,13 @@ func (a *Arrival) Settle() error {
 	a.barrier.mu.Lock()
 	defer a.barrier.mu.Unlock()
 	return a.barrier.settle(a.waiter, ErrWithdrawn)
+}
+
+func (b *Barrier) lockToArrive() {
+	if b.parties == 0 { // it would let everyone through
+		panic("rendezvous: Barrier not made by NewBarrier")
+	}
+	b.mu.Lock()
 }
 
 // The methods below need the mutex.

@@ -147,3 +147,10 @@ func TestCancellationRacingRoundsKeepsPartiesInStep(t *testing.T) {
 	assert.NotZero(t, rounds[0])
 	assert.Equal(t, [parties]int{rounds[0], rounds[0], rounds[0], rounds[0]}, rounds)
 }
+
+func TestZeroBarrierPanicsRatherThanHoldNobody(t *testing.T) {
+	const want = "rendezvous: Barrier not made by NewBarrier"
+	var b rendezvous.Barrier
+	assert.PanicsWithValue(t, want, func() { _ = b.Wait(t.Context()) })
+	assert.PanicsWithValue(t, want, func() { b.Arrive() })
+}

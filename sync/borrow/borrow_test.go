@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -143,4 +144,36 @@ func TestCancellationRacingGrantsKeepsOneUser(t *testing.T) {
 	})
 	assert.EqualValues(t, uses.Load(), guarded)
 	assert.True(t, isFree(&m))
+}
+
+func TestRacingBurstsLoseNoRecall(t *testing.T) {
+	var m borrow.Mutex
+	modeltest.Bursts(t, func(ctx context.Context, r *rand.Rand) {
+		modeltest.Linger(r)
+		switch start := time.Now(); r.IntN(3) {
+		case 0:
+			if m.Lock(ctx) == nil {
+				assert.Equal(t, start, time.Now(), "the owner waited for a loan to run out")
+				m.Unlock()
+			}
+		case 1:
+			if loan, err := m.Borrow(ctx); err == nil {
+				waitAnHourFor(loan.Recalled())
+				loan.Return()
+			}
+		default:
+			_ = m.WithLoan(ctx, func(ctx context.Context) error {
+				waitAnHourFor(ctx.Done())
+				return nil
+			})
+		}
+	})
+	assert.True(t, isFree(&m))
+}
+
+func waitAnHourFor(c <-chan struct{}) {
+	select {
+	case <-c:
+	case <-time.After(time.Hour):
+	}
 }

@@ -64,8 +64,9 @@ func TestTooLargeFailsOnArrival(t *testing.T) {
 		semaphore.New(2, semaphore.MaxRequest(9)),
 	} {
 		require.ErrorIs(t, s.Acquire(t.Context(), 3), semaphore.ErrTooLarge)
-		_, err := s.Request(3)
+		refused, err := s.Request(3)
 		require.ErrorIs(t, err, semaphore.ErrTooLarge)
+		refused.Release()
 		assert.False(t, s.TryAcquire(3))
 		assert.True(t, s.TryAcquire(2))
 	}

@@ -41,10 +41,10 @@ func (s *Semaphore) issue(t *Ticket) (*Ticket, error) {
 func (t *Ticket) Ready() <-chan struct{} { return t.ready }
 
 // Release returns the ticket's units, or leaves the queue if it has none yet.
-// Further calls do nothing.
+// Further calls do nothing, nor does a call on the nil ticket of a failed Request.
 func (t *Ticket) Release() {
 	switch {
-	case t.released.Swap(true):
+	case t == nil || t.released.Swap(true):
 	case t.waiter == nil:
 		t.sem.Release(t.units)
 	default:
