@@ -92,12 +92,8 @@ func (w *session) send(ctx context.Context, batch store.Batch, results []result)
 		}
 		queueSegment(&tx, documents, index.Blocks())
 	}
-	for _, seed := range batch.Seeds {
-		tx.Queue("SELECT add_seed($1, $2)", seed.URL, seed.From)
-	}
-	for _, sitemap := range batch.Sitemaps {
-		tx.Queue("SELECT add_sitemap($1, $2)", sitemap.URL, sitemap.Trail)
-	}
+	queueRoots(&tx, "add_seeds", batch.Seeds, func(s store.Seed) (string, string) { return s.URL, s.From })
+	queueRoots(&tx, "add_sitemaps", batch.Sitemaps, func(s store.Sitemap) (string, string) { return s.URL, s.Trail })
 	if len(results) > 0 {
 		o := mergeOffers(results, batch.Admit)
 		tx.Queue("SELECT finish($1, $2, $3, $4, $5, $6)", w.id, graphResults(results), o.links, o.depths, o.trails, o.admitted)
@@ -146,6 +142,18 @@ func queuePages(tx *pgx.Batch, results []result) {
 			p.Status, !r.Unlisted, r.Task.URL, string(p.Outcome), p.Error, p.ContentType, p.Canonical,
 			r.Version.ETag, r.Version.LastModified, p.Title, p.Text, links)
 	}
+}
+
+// queueRoots calls an SQL function with some URLs and a note on each.
+func queueRoots[T any](tx *pgx.Batch, function string, roots []T, fields func(T) (url, note string)) {
+	if len(roots) == 0 {
+		return
+	}
+	urls, notes := make([]string, len(roots)), make([]string, len(roots))
+	for i, root := range roots {
+		urls[i], notes[i] = fields(root)
+	}
+	tx.Queue("SELECT "+function+"($1, $2)", urls, notes)
 }
 
 func queueBudgets(tx *pgx.Batch, results []result) {

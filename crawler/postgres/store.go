@@ -104,12 +104,17 @@ func open(ctx context.Context, url string, prepare func(pgdb.Schema, context.Con
 // configure prepares a new connection. Every statement here reaches its rows by
 // index, and the planner is held to that: its statistics lag far behind tables
 // that grow by thousands of rows a second.
+//
+// Commits are durable whatever the server prefers. After a crash that lost some,
+// the IDs of a worker's tasks could have gone to other URLs.
 func (s *Store) configure(ctx context.Context, conn *pgx.Conn) error {
 	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return fmt.Errorf("the database's encoding is %s, and pages need UTF8", encoding)
 	}
 	_, err := conn.Exec(ctx, `SET search_path = `+s.schema.Identifier()+`;
+		SET client_encoding = UTF8;
 		SET default_transaction_isolation = 'read committed';
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 		SET plan_cache_mode = force_generic_plan;
 		SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off`)
 	return err

@@ -113,3 +113,12 @@ func TestOneStoreDoesNotLinkTheOther(t *testing.T) {
 		assert.NotRegexp(t, other, string(deps), pkg)
 	}
 }
+
+func TestSettingsOfTheServerChangeNothing(t *testing.T) {
+	s := mustOpen(t, newCrawl(t)+"&client_encoding=LATIN1&default_transaction_isolation=serializable&synchronous_commit=off")
+	w := join(t, s)
+	w.seed("http://a.test/")
+	w.commit(visited(w.awaitTasks().Tasks[0], "東京"))
+	assert.Equal(t, 2, number(t, s, "SELECT length(text) FROM pages"))
+	assert.Equal(t, 1, number(t, s, "SELECT (current_setting('synchronous_commit') = 'on')::int"))
+}

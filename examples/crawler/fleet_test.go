@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -300,4 +301,41 @@ func TestFleetRequestsExactlyItsLimitOfPages(t *testing.T) {
 	}
 	assert.Equal(t, limit, recorded)
 	assert.EqualValues(t, limit, requests.Load())
+}
+
+// PostgreSQL refuses text with a NUL or with bytes that are not UTF-8, and one
+// refused commit would end the crawl every time that it is resumed.
+func TestBytesThatAreNotTextEndNoCrawlOnPostgres(t *testing.T) {
+	sh := newShell(t)
+	db := pgtest.Start(t).URL(t)
+	const odd = "\xff\xe6\x9d"
+	long := strings.Repeat("é", 5000)
+	responses := map[string]string{
+		"/robots.txt": "200 OK\n\nSitemap: /map" + odd + "\x00\nUser-agent: *\nDisallow: /" + odd,
+		"/": "200 OK\nContent-Type: text/html; charset=utf-8\n\n<title>a\x00&#0;" + odd + "</title>found\x00&#0;&#xD800;" + odd + long +
+			"<link rel=canonical href='/c\x00" + odd + "'><a href='/a\x00" + odd + "?" + odd + "'>a</a><a href='/" + long + "'>a</a>" +
+			"<a href=tag>a</a><a href=type>a</a><a href=moved>a</a><a href=nowhere>a</a><a href=garbled>a</a><a href=plain>a</a>",
+		"/tag":     "200 OK\nContent-Type: text/html\nETag: \"" + odd + "\"\nLast-Modified: " + odd + "\n\nfound tag",
+		"/type":    "200 OK\nContent-Type: " + odd + "/x; charset=" + odd + "\nContent-Encoding: " + odd + "\n\nx",
+		"/moved":   "301 " + odd + "\nLocation: /to" + odd + "?" + odd + "\n\n",
+		"/nowhere": "301 Moved\nLocation: http://[" + odd + "\n\n",
+		"/garbled": "2\x00" + odd + "\n\n",
+		"/plain":   "200 OK\nContent-Type: text/plain; charset=utf-8\n\nfound plain text " + odd + "\x00",
+	}
+	origin := sh.serve(func(w http.ResponseWriter, r *http.Request) {
+		if conn, _, err := http.NewResponseController(w).Hijack(); assert.NoError(t, err) {
+			response := cmp.Or(responses[r.URL.Path], "404 "+odd+"\n\n")
+			fmt.Fprint(conn, "HTTP/1.0 "+response)
+			assert.NoError(t, conn.Close())
+		}
+	})
+	sh.run(0, "crawl", origin)
+	sh.run(0, "crawl", origin, "--db", db)
+	sh.run(0, "crawl", "--refresh", "--db", db)
+	for _, args := range [][]string{{"export"}, {"search", "--json", "found " + odd}} {
+		want := slices.Collect(maps.Keys(sh.objects(0, args...)))
+		require.NotEmpty(t, want)
+		assert.ElementsMatch(t, want, slices.Collect(maps.Keys(sh.objects(0, append(args, "--db", db)...))))
+	}
+	sh.run(1, "broken", "--db", db)
 }

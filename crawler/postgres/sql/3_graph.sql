@@ -95,24 +95,30 @@ BEGIN
     RETURN fresh || spread(dropped || lowered);
 END $$;
 
-CREATE FUNCTION add_seed(seed text, came_from text) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    wanted bigint[];
+-- add_roots gives URLs depth 0, and returns their IDs. It takes them all at once,
+-- because each update of one row in a transaction costs more than the last.
+CREATE FUNCTION add_roots(links text[], trails text[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM lock_graph();
-    INSERT INTO seeds (url, source) VALUES (seed, came_from) ON CONFLICT DO NOTHING;
-    wanted := offer(ARRAY[seed], '{0}', '{""}', '{false}', '{}');
-    PERFORM enqueue(wanted || ARRAY(SELECT id FROM urls WHERE url = seed AND detail = 0));
+    PERFORM enqueue(offer(array_agg(url ORDER BY n), array_agg(0::bigint), array_agg(trail ORDER BY n), array_agg(false), '{}'))
+    FROM (SELECT DISTINCT ON (url) * FROM unnest(links, trails) WITH ORDINALITY l (url, trail, n) ORDER BY url, n) distinct_links;
+    RETURN ARRAY(SELECT (SELECT id FROM urls WHERE url = link) FROM unnest(links) link);
 END $$;
 
-CREATE FUNCTION add_sitemap(address text, note text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION add_seeds(links text[], sources text[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    wanted bigint[];
+    ids bigint[] := add_roots(links, array_fill(''::text, ARRAY[cardinality(links)]));
 BEGIN
-    PERFORM lock_graph();
-    wanted := offer(ARRAY[address], '{0}', ARRAY[note], '{false}', '{}');
-    UPDATE urls SET sitemap = true WHERE url = address AND NOT sitemap;
-    PERFORM enqueue(wanted || ARRAY(SELECT id FROM urls WHERE url = address AND outcome = ''));
+    INSERT INTO seeds (url, source) SELECT * FROM unnest(links, sources) ON CONFLICT DO NOTHING;
+    PERFORM enqueue(ARRAY(SELECT id FROM urls WHERE id = ANY (ids) AND detail = 0));
+END $$;
+
+CREATE FUNCTION add_sitemaps(links text[], trails text[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    ids bigint[] := add_roots(links, trails);
+BEGIN
+    UPDATE urls SET sitemap = true WHERE id = ANY (ids) AND NOT sitemap;
+    PERFORM enqueue(ARRAY(SELECT id FROM urls WHERE id = ANY (ids) AND outcome = ''));
 END $$;
 
 -- The part of a store.Result that bears on the graph.
