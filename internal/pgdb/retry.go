@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,13 +52,18 @@ func Retry(ctx context.Context, patience time.Duration, try func() error) error 
 	}
 }
 
+var conflicts = []string{
+	"40001", // serialization_failure
+	"40P01", // deadlock_detected
+	"55P03", // lock_not_available, where lock_timeout is set
+}
+
 // RetryConflicts calls try again for as long as the server rolls it back in
 // favour of another transaction.
 func RetryConflicts(try func() error) error {
 	for {
 		err := try()
-		refusal, ok := errors.AsType[*pgconn.PgError](err)
-		if !ok || refusal.Code != "40001" && refusal.Code != "40P01" { // serialization_failure, deadlock_detected
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || !slices.Contains(conflicts, refusal.Code) {
 			return err
 		}
 	}

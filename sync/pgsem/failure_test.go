@@ -2,11 +2,13 @@ package pgsem_test
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/braid/braid/internal/pgtest"
 	"github.com/braid/braid/sync/pgsem"
@@ -112,4 +114,79 @@ func TestLeasesAndTokensSurviveACrashOfTheDatabase(t *testing.T) {
 	_, err := impatient.Acquire(t.Context(), 1)
 	require.ErrorContains(t, err, `pgsem: acquire "test"`)
 	assert.NotContains(t, err.Error(), pgtest.Password)
+}
+
+// Two releases wait for the semaphore's row together. With a snapshot from
+// before that wait, each would see the other's units as held, and wake nobody.
+func TestWaiterIsWokenWhateverTheServersIsolationLevel(t *testing.T) {
+	url := pgtest.URL(t)
+	admin, pool := connect(t, url), connect(t, url+"&default_transaction_isolation=repeatable%20read")
+	sem := open(t, pool, 2, noRenewals)
+	leases := []*pgsem.Lease{acquire(t, sem, 1), acquire(t, sem, 1)}
+	next := request(t.Context(), t, admin, sem, 2)
+
+	tx, err := admin.Begin(t.Context())
+	require.NoError(t, err)
+	_, err = tx.Exec(t.Context(), "SELECT FROM braid_pgsem.semaphores FOR UPDATE")
+	require.NoError(t, err)
+	var releases errgroup.Group
+	for _, lease := range leases {
+		releases.Go(lease.Release)
+	}
+	eventually(t, func() bool {
+		return number(t, admin, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == 2
+	})
+	require.NoError(t, tx.Rollback(t.Context()))
+	require.NoError(t, releases.Wait())
+	granted(t, next)
+}
+
+func TestReleaseNeedsNoConnectionFromAnExhaustedPool(t *testing.T) {
+	url := pgtest.URL(t)
+	busy, pool := connect(t, url+"&pool_max_conns=1"), connect(t, url)
+	lease := acquire(t, open(t, busy, 1, noRenewals), 1)
+	next := request(t.Context(), t, pool, open(t, pool, 1), 1)
+	conn, err := busy.Acquire(t.Context())
+	require.NoError(t, err)
+	defer conn.Release()
+
+	released := make(chan result, 1)
+	go func() { released <- result{err: lease.Release()} }()
+	require.NoError(t, await(t, released).err)
+	granted(t, next)
+}
+
+func TestWaiterThatNoLongerFitsAfterAResizeFails(t *testing.T) {
+	t.Parallel()
+	pool := connect(t, pgtest.URL(t))
+	sem := open(t, pool, 3, pgsem.TTL(shortTTL))
+	acquire(t, sem, 1)
+	large := request(t.Context(), t, pool, sem, 3)
+	_, err := pool.Exec(t.Context(), "UPDATE braid_pgsem.semaphores SET units = 2")
+	require.NoError(t, err)
+	assert.ErrorIs(t, await(t, large).err, pgsem.ErrUnitsMismatch)
+	acquire(t, open(t, pool, 2), 1)
+}
+
+func TestManyWaitersShareOneConnection(t *testing.T) {
+	sem := open(t, connect(t, pgtest.URL(t)+"&pool_max_conns=1"), 1, noRenewals)
+	var (
+		waiters errgroup.Group
+		mu      sync.Mutex // the race detector cannot see the database's ordering
+		tokens  []int64
+	)
+	for range 100 {
+		waiters.Go(func() error {
+			lease, err := sem.Acquire(t.Context(), 1)
+			if err != nil {
+				return err
+			}
+			mu.Lock()
+			tokens = append(tokens, lease.Token())
+			mu.Unlock()
+			return lease.Release()
+		})
+	}
+	require.NoError(t, waiters.Wait())
+	assert.IsIncreasing(t, tokens)
 }

@@ -29,9 +29,7 @@ type keeper struct {
 }
 
 func startKeeper(ctx context.Context, s *Semaphore) (*keeper, error) {
-	config := s.pool.Config()
-	config.MaxConns, config.MinConns, config.MinIdleConns = 1, 0, 0
-	config.ConnConfig.ConnectTimeout = max(s.ttl/4, 2*time.Second) // a stuck attempt keeps the only slot
+	config := s.ownConfig()
 	config.ConnConfig.OnNotification = func(_ *pgconn.PgConn, n *pgconn.Notification) {
 		if token, err := strconv.ParseInt(n.Payload, 10, 64); err == nil && n.Channel == s.id.String() {
 			s.ledger.grant(token)

@@ -55,6 +55,7 @@ func TTL(d time.Duration) Option {
 // A Semaphore is one client of a named semaphore. It is safe for concurrent use.
 type Semaphore struct {
 	pool  *pgxpool.Pool
+	spare *pgxpool.Pool // for a release when pool is exhausted
 	name  string
 	id    pgtype.UUID
 	units int64
@@ -76,7 +77,8 @@ type Semaphore struct {
 //
 // Acquire and Release borrow a connection from pool for one statement each.
 // The Semaphore also opens one of its own with the pool's settings, so that a
-// busy pool cannot cost it a lease. Close the Semaphore before the pool.
+// busy pool cannot cost it a lease, and a second if that pool holds up a
+// Release. Close the Semaphore before the pool.
 func Open(ctx context.Context, pool *pgxpool.Pool, name string, units int64, opts ...Option) (*Semaphore, error) {
 	if units <= 0 {
 		panic("pgsem: units must be positive")
@@ -94,12 +96,22 @@ func Open(ctx context.Context, pool *pgxpool.Pool, name string, units int64, opt
 		return nil, fmt.Errorf("%w: %q has %d, not %d", ErrUnitsMismatch, name, actual, units)
 	}
 	if err == nil {
-		s.keeper, err = startKeeper(ctx, s)
+		err = s.connect(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("pgsem: open %q: %w", name, err)
 	}
 	return s, nil
+}
+
+func (s *Semaphore) connect(ctx context.Context) (err error) {
+	if s.spare, err = pgxpool.NewWithConfig(ctx, s.ownConfig()); err != nil {
+		return err
+	}
+	if s.keeper, err = startKeeper(ctx, s); err != nil {
+		s.spare.Close()
+	}
+	return err
 }
 
 // Acquire waits for n units. After an error nothing is held; the error is
@@ -184,6 +196,7 @@ func (s *Semaphore) start(call func()) {
 func (s *Semaphore) Close() error { return s.closing() }
 
 func (s *Semaphore) close() error {
+	defer s.spare.Close()
 	s.mu.Lock()
 	s.shut()
 	s.mu.Unlock()

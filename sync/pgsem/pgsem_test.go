@@ -2,6 +2,7 @@ package pgsem_test
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"sync"
@@ -22,6 +23,7 @@ func TestLimitHoldsAcrossClientsThatStartTogether(t *testing.T) {
 	for name, setting := range map[string]string{
 		"defaults":        "",
 		"serializable":    "&default_transaction_isolation=serializable",
+		"lock timeout":    "&lock_timeout=1",
 		"simple protocol": "&default_query_exec_mode=simple_protocol",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -181,4 +183,35 @@ func TestFailedOpenHidesThePassword(t *testing.T) {
 	_, err = pgsem.Open(t.Context(), pool, "test", 1)
 	require.ErrorContains(t, err, `"absent" does not exist`)
 	assert.NotContains(t, err.Error(), pgtest.Password)
+}
+
+func TestAnotherRoleNeedsOnlyRightsToTheTables(t *testing.T) {
+	url := pgtest.URL(t)
+	owner := connect(t, url)
+	open(t, owner, 1)
+	role := fmt.Sprint("guest", rand.Uint64()) // roles belong to the whole cluster
+	_, err := owner.Exec(t.Context(), fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", role, pgtest.Password))
+	require.NoError(t, err)
+	guest := connect(t, url+"&user="+role)
+	_, err = pgsem.Open(t.Context(), guest, "test", 1)
+	require.ErrorContains(t, err, "permission denied")
+
+	_, err = owner.Exec(t.Context(), fmt.Sprintf(`GRANT USAGE ON SCHEMA braid_pgsem TO %s;
+		GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA braid_pgsem TO %[1]s`, role))
+	require.NoError(t, err)
+	assert.NoError(t, acquire(t, open(t, guest, 1), 1).Release())
+}
+
+func TestSchemaOfAnotherVersionOrProgramIsRefused(t *testing.T) {
+	pool := connect(t, pgtest.URL(t))
+	open(t, pool, 1)
+	for _, c := range []struct{ change, want string }{
+		{"UPDATE braid_pgsem.braid_format SET version = 2", "another format version: 2"},
+		{"DROP TABLE braid_pgsem.braid_format", "belongs to another program"},
+	} {
+		_, err := pool.Exec(t.Context(), c.change)
+		require.NoError(t, err)
+		_, err = pgsem.Open(t.Context(), pool, "test", 1)
+		assert.ErrorContains(t, err, c.want)
+	}
 }

@@ -76,7 +76,8 @@ BEGIN
     lapse := queue.lapse - clock_timestamp();
 END $$;
 
--- renew extends those of the tokens that have not lapsed, and returns them.
+-- renew extends those of the tokens that have not lapsed, and returns them. A
+-- request that is too large since a resize would block the queue, and is let lapse.
 CREATE FUNCTION renew(sem uuid, tokens bigint[], ttl interval,
     OUT renewed bigint[], OUT granted bigint, OUT lapse interval)
 LANGUAGE plpgsql AS $$
@@ -91,7 +92,7 @@ BEGIN
     PERFORM braid_pgsem.commit_durably();
     WITH extended AS (
         UPDATE braid_pgsem.requests SET expires = clock_timestamp() + ttl
-        WHERE semaphore = sem AND token = ANY (tokens) AND expires > clock_timestamp()
+        WHERE semaphore = sem AND token = ANY (tokens) AND expires > clock_timestamp() AND units <= total
         RETURNING token
     ) SELECT array_agg(token) INTO renewed FROM extended;
     queue := braid_pgsem.settle(sem, total);

@@ -12,12 +12,26 @@ import (
 	"github.com/braid/braid/internal/pgdb"
 )
 
+// poolPatience is how long a release waits for the user's pool.
+const poolPatience = 50 * time.Millisecond
+
+// call runs a query as one transaction and scans its row. The schema's functions
+// must see what was committed while they waited for their lock, so it overrides
+// the server's isolation level. BEGIN would do that too, but an error would then
+// leave the transaction open.
+func call(ctx context.Context, conn *pgx.Conn, query string, args []any, dest ...any) error {
+	var batch pgx.Batch
+	batch.Queue("SET transaction_isolation = 'read committed'")
+	batch.Queue(query, args...).QueryRow(func(row pgx.Row) error { return row.Scan(dest...) })
+	return conn.SendBatch(ctx, &batch).Close()
+}
+
 // register finds or creates the semaphore's row, and returns its units.
 func (s *Semaphore) register(ctx context.Context) (units int64, err error) {
-	if err := schema.Ensure(ctx, s.pool); err != nil {
-		return 0, err
-	}
 	err = pgdb.RetryConflicts(func() error {
+		if err := schema.Ensure(ctx, s.pool); err != nil {
+			return err
+		}
 		return s.pool.QueryRow(ctx, `
 			INSERT INTO braid_pgsem.semaphores (name, units) VALUES ($1, $2)
 			ON CONFLICT (name) DO UPDATE SET name = excluded.name
@@ -50,8 +64,8 @@ func (s *Semaphore) enqueue(ctx context.Context, n int64) (*Lease, error) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.ttl)
 			defer cancel()
 			sent = time.Now()
-			return conn.QueryRow(ctx, "SELECT * FROM braid_pgsem.enqueue($1, $2, $3, $4)", s.id, s.units, n, s.interval()).
-				Scan(&token, &queue.granted, &queue.lapse)
+			return call(ctx, conn.Conn(), "SELECT * FROM braid_pgsem.enqueue($1, $2, $3, $4)", []any{s.id, s.units, n, s.interval()},
+				&token, &queue.granted, &queue.lapse)
 		})
 	})
 	if err != nil {
@@ -82,8 +96,8 @@ func (s *Semaphore) renew(ctx context.Context, conn *pgx.Conn) error {
 		queue   standing
 	)
 	sent := time.Now()
-	err := conn.QueryRow(ctx, "SELECT * FROM braid_pgsem.renew($1, $2, $3)", s.id, tokens, s.interval()).
-		Scan(&renewed, &queue.granted, &queue.lapse)
+	err := call(ctx, conn, "SELECT * FROM braid_pgsem.renew($1, $2, $3)", []any{s.id, tokens, s.interval()},
+		&renewed, &queue.granted, &queue.lapse)
 	if err != nil {
 		return err
 	}
@@ -107,13 +121,39 @@ func (s *Semaphore) release(tokens ...int64) error {
 	ctx, cancel := context.WithTimeout(context.Background(), s.ttl)
 	defer cancel()
 	err := pgdb.Retry(ctx, s.ttl, func() error {
-		_, err := s.pool.Exec(ctx, "SELECT braid_pgsem.release($1, $2)", s.id, tokens)
-		return err
+		conn, err := s.connectionToRelease(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Release()
+		return call(ctx, conn.Conn(), "SELECT braid_pgsem.release($1, $2)", []any{s.id, tokens}, nil)
 	})
 	if err != nil {
 		return fmt.Errorf("pgsem: release %q: %w", s.name, err)
 	}
 	return nil
+}
+
+// connectionToRelease does not wait long for the user's pool, whose connections
+// may all be with the caller or with those who wait for its units.
+func (s *Semaphore) connectionToRelease(ctx context.Context) (*pgxpool.Conn, error) {
+	brief, cancel := context.WithTimeout(ctx, poolPatience)
+	defer cancel()
+	conn, err := s.pool.Acquire(brief)
+	if err != nil && brief.Err() != nil {
+		return s.spare.Acquire(ctx)
+	}
+	return conn, err
+}
+
+// ownConfig describes a pool of one connection, opened on demand with the
+// settings and hooks of the user's pool.
+func (s *Semaphore) ownConfig() *pgxpool.Config {
+	config := s.pool.Config()
+	config.MaxConns, config.MinConns, config.MinIdleConns = 1, 0, 0
+	config.MaxConnIdleTime = s.ttl
+	config.ConnConfig.ConnectTimeout = max(s.ttl/4, 2*time.Second) // a stuck attempt keeps the only slot
+	return config
 }
 
 func (s *Semaphore) interval() pgtype.Interval {
