@@ -76,10 +76,13 @@ func (e *Extractor) Page(source Source, mode Mode) Page {
 		s.text = slices.Grow(s.text, len(body)) // growing by steps would leave five times as much garbage
 	}
 	s.scan(body)
-	page := Page{Title: s.title.String(), Text: s.text.String(), Directives: s.directives}
+	page := Page{Title: s.title.String(), Directives: s.directives}
 	s.links.resolve(&page, &e.resolver, source, legacy)
 	if len(body) <= maxPooledPage {
+		page.Text = s.text.String()
 		e.scanners.Put(s)
+	} else {
+		page.Text = s.text.surrender()
 	}
 	return page
 }

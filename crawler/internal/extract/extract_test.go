@@ -2,6 +2,7 @@ package extract
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode"
@@ -91,6 +92,7 @@ func TestLinksAreThoseABrowserWouldFollow(t *testing.T) {
 			links = append(links, origin+path)
 		}
 		assert.Equal(t, links, read(body).Links, "%.100s", body)
+		assert.Equal(t, links, extractor.Page(served("text/html", body), LinksOnly).Links, "%.100s", body)
 	}
 }
 
@@ -138,6 +140,34 @@ func TestALongBaseCannotMultiplyAPage(t *testing.T) {
 	assert.True(t, page.TooManyLinks)
 	assert.Contains(t, page.Links, origin+"/first")
 	assert.NotContains(t, page.Links, origin+"/last")
+}
+
+func TestSkippingMarkupChangesNothingButTheText(t *testing.T) {
+	names := strings.Fields(`a area base frame iframe link math meta noembed noframes noscript plaintext
+		script style svg template textarea title xmp p h1 my-tag A 1 -`)
+	parts := []string{">", ">", ">", "/>", " ", "=", `"`, "'", "x", "<", "<!--", "-->", "<![CDATA[", "]]>", "<?",
+		` id="`, ` id=">"`, ` href="h"`, ` src="s"`, ` rel="canonical"`, ` name="robots" content="none"`}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 10_000 {
+		var body strings.Builder
+		for i := range 6 {
+			body.WriteString([]string{"<", "<", "</"}[random.IntN(3)] + names[random.IntN(len(names))])
+			for range random.IntN(3) {
+				body.WriteString(parts[random.IntN(len(parts))])
+			}
+			fmt.Fprintf(&body, `><a href="%d">`, i)
+		}
+		source := served([]string{"text/html; charset=utf-8", "application/xhtml+xml; charset=utf-8"}[random.IntN(2)], body.String())
+		page := extractor.Page(source, Full)
+		page.Text = ""
+		require.Equal(t, page, extractor.Page(source, LinksOnly), body.String())
+	}
+}
+
+func TestAHugePageKeepsAllItsText(t *testing.T) {
+	text := read("<meta charset=utf-8><!--" + strings.Repeat("x", maxPooledPage) + "--><p>the end</p>").Text
+	read("<p>overwrite")
+	assert.Equal(t, "the end", text)
 }
 
 func FuzzPage(f *testing.F) {

@@ -3,6 +3,7 @@ package extract
 import (
 	"bytes"
 	"slices"
+	"unsafe"
 )
 
 // prose is text as it reads on the screen: each run of white space and control
@@ -43,3 +44,10 @@ func (p *prose) space() {
 }
 
 func (p *prose) String() string { return string(bytes.TrimSuffix(*p, []byte(" "))) }
+
+// surrender is String without the copy. It leaves p empty.
+func (p *prose) surrender() string {
+	text := bytes.TrimSuffix(*p, []byte(" "))
+	*p = nil
+	return unsafe.String(unsafe.SliceData(text), len(text))
+}

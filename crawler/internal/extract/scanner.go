@@ -24,6 +24,7 @@ type scanner struct {
 	links       links
 	directives  robots.Directives
 
+	feed                 feed
 	z                    *html.Tokenizer
 	sawTitle, sawRefresh bool
 
@@ -43,34 +44,44 @@ func (s *scanner) reset(agent string, mode Mode, xhtml bool) {
 const hugeTag = 8 << 10
 
 func (s *scanner) scan(body []byte) {
-	s.tokenize(body)
-	defer func() { s.z = nil }()
+	s.feed = feed{rest: body, sparse: s.mode == LinksOnly}
+	s.startTokenizer()
+	defer func() { s.z, s.feed = nil, feed{} }()
 	for worn := false; ; {
-		kind := s.z.Next()
-		raw := s.z.Raw()
-		body = body[len(raw):]
-		switch kind {
+		switch kind := s.z.Next(); kind {
 		case html.ErrorToken:
 			return
 		case html.TextToken:
-			s.characters(raw)
+			s.characters(s.z.Raw())
+			continue
 		case html.StartTagToken, html.SelfClosingTagToken:
-			s.startTag(raw, kind == html.SelfClosingTagToken)
-			worn = worn || len(raw) > hugeTag
+			worn = worn || len(s.z.Raw()) > hugeTag
+			s.startTag(s.z.Raw(), kind == html.SelfClosingTagToken)
 		case html.EndTagToken:
-			s.endTag(raw)
+			s.endTag(s.z.Raw())
 		}
-		if worn && s.rawText == 0 {
-			s.tokenize(body)
-			worn = false
+		if s.rawText != 0 {
+			continue
+		}
+		unread := len(s.z.Buffered())
+		if worn {
+			s.feed.rest, worn = body[len(body)-len(s.feed.rest)-unread:], false
+			s.startTokenizer()
+		} else if unread == 0 && s.wantsOnlyLinks() {
+			s.feed.skipInert()
 		}
 	}
 }
 
-func (s *scanner) tokenize(body []byte) {
-	// No token outgrows body, so SetMaxBuf would add nothing but a way to fail.
-	s.z = html.NewTokenizer(bytes.NewReader(body))
+func (s *scanner) startTokenizer() {
+	// No token outgrows the page, so SetMaxBuf would add nothing but a way to fail.
+	s.z = html.NewTokenizer(&s.feed)
 	s.allowCDATA()
+}
+
+// wantsOnlyLinks reports whether text and end tags mean nothing at this point.
+func (s *scanner) wantsOnlyLinks() bool {
+	return s.mode == LinksOnly && s.templates == 0 && s.foreign == 0
 }
 
 func (s *scanner) allowCDATA() { s.z.AllowCDATA(s.foreign > 0 || s.xhtml) }
@@ -129,7 +140,7 @@ func (s *scanner) startTag(raw []byte, selfClosing bool) {
 
 func (s *scanner) endTag(raw []byte) {
 	s.rawText = 0
-	if s.mode == LinksOnly && s.templates == 0 && s.foreign == 0 {
+	if s.wantsOnlyLinks() {
 		return
 	}
 	tag := tagName(raw[len("</"):])

@@ -1,0 +1,99 @@
+package extract
+
+import (
+	"bytes"
+	"io"
+)
+
+// A feed gives the tokenizer a page, and can withhold what holds no link. The
+// tokenizer takes a call for each byte, and most bytes are text and layout.
+type feed struct {
+	rest []byte
+
+	// A sparse feed stops after each ">", so that the tokenizer holds nothing
+	// unread when a tag ends.
+	sparse bool
+}
+
+// Read implements io.Reader.
+func (f *feed) Read(p []byte) (int, error) {
+	if len(f.rest) == 0 {
+		return 0, io.EOF
+	}
+	piece := f.rest[:min(len(p), len(f.rest))]
+	if f.sparse {
+		if i := bytes.IndexByte(piece, '>'); i >= 0 {
+			piece = piece[:i+1]
+		}
+	}
+	f.rest = f.rest[len(piece):]
+	return copy(p, piece), nil
+}
+
+// skipInert drops text and inert tags. It must be called between tokens, and
+// outside any element whose content or end tag matters.
+func (f *feed) skipInert() {
+	for {
+		i := bytes.IndexByte(f.rest, '<')
+		if i < 0 {
+			f.rest = nil
+			return
+		}
+		f.rest = f.rest[i:]
+		n := inertTag(f.rest)
+		if n == 0 {
+			return
+		}
+		f.rest = f.rest[n:]
+	}
+}
+
+// inertTag returns the length of the tag that starts markup, if it has no bearing
+// on links and is as plain as </p> or <p class="x">. It returns 0 for anything
+// else, which is for the tokenizer to judge.
+func inertTag(markup []byte) int {
+	start := len("<")
+	if bytes.HasPrefix(markup, []byte("</")) {
+		start++
+	}
+	i := endOfName(markup, start)
+	if i == start || markup[start] < 'a' || start == len("<") && bearsOnLinks(markup[start:i]) {
+		return 0
+	}
+	for ; i+1 < len(markup); i++ {
+		if markup[i] == '>' {
+			return i + 1
+		} else if markup[i] != ' ' {
+			break
+		}
+		name := i + 1
+		if i = endOfName(markup, name); i == name || !bytes.HasPrefix(markup[i:], []byte(`="`)) {
+			break
+		}
+		n := bytes.IndexByte(markup[i+len(`="`):], '"')
+		if n < 0 {
+			break
+		}
+		i += len(`="`) + n
+	}
+	return 0
+}
+
+// endOfName returns where the lower-case name at markup[i:] ends.
+func endOfName(markup []byte, i int) int {
+	for i < len(markup) && ('a' <= markup[i] && markup[i] <= 'z' || '0' <= markup[i] && markup[i] <= '9' || markup[i] == '-') {
+		i++
+	}
+	return i
+}
+
+// bearsOnLinks reports whether a start tag has a link or a directive, or changes
+// what the markup after it means.
+func bearsOnLinks(name []byte) bool {
+	switch string(name) {
+	case "a", "area", "base", "frame", "iframe", "link", "math", "meta", "noembed", "plaintext",
+		"script", "style", "svg", "template", "textarea", "title", "xmp":
+		return true
+	}
+	return false
+}
