@@ -12,7 +12,7 @@ type Barrier struct {
 	parties int
 
 	mu      waitq.Mutex
-	waiting waitq.Queue[error] // fewer than parties; the value is the outcome
+	waiting waitq.Queue[struct{}] // fewer than parties
 	closed  bool
 }
 
@@ -33,19 +33,13 @@ func (b *Barrier) Wait(ctx context.Context) error {
 		return err
 	}
 	b.lockToArrive()
-	if answered, err := b.answer(); answered {
-		b.mu.Unlock()
-		return err
+	defer b.mu.Unlock()
+	answered, err := b.answer()
+	if !answered {
+		w := b.waiting.PushSleeper(ctx, &b.mu, struct{}{})
+		err = b.waiting.Await(ctx, &b.mu, w)
+		b.waiting.Retire(&b.mu, w)
 	}
-	w := b.waiting.PushSleeper(ctx, &b.mu, nil)
-	b.mu.Unlock()
-
-	err := w.Sleep(ctx)
-
-	b.mu.Lock()
-	err = b.settle(w, err)
-	b.waiting.Retire(&b.mu, w)
-	b.mu.Unlock()
 	return err
 }
 
@@ -55,14 +49,14 @@ func (b *Barrier) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.closed = true
-	b.releaseAll(ErrClosed)
+	b.waiting.GrantAll(ErrClosed)
 }
 
 // An Arrival is a [Barrier.Wait] that can be waited for in a select. It must be
 // settled, whichever case of the select won.
 type Arrival struct {
 	barrier *Barrier
-	waiter  *waitq.Waiter[error] // nil if answered on arrival
+	waiter  *waitq.Waiter[struct{}] // nil if answered on arrival
 	err     error
 }
 
@@ -74,7 +68,7 @@ func (b *Barrier) issue(a *Arrival) *Arrival {
 	defer b.mu.Unlock()
 	var answered bool
 	if answered, a.err = b.answer(); !answered {
-		a.waiter = b.waiting.PushTicket(nil)
+		a.waiter = b.waiting.PushTicket(struct{}{})
 	}
 	return a
 }
@@ -93,7 +87,7 @@ func (a *Arrival) Settle() error {
 	}
 	a.barrier.mu.Lock()
 	defer a.barrier.mu.Unlock()
-	return a.barrier.settle(a.waiter, ErrWithdrawn)
+	return a.barrier.waiting.Settle(a.waiter, ErrWithdrawn)
 }
 
 func (b *Barrier) lockToArrive() {
@@ -103,9 +97,8 @@ func (b *Barrier) lockToArrive() {
 	b.mu.Lock()
 }
 
-// The methods below need the mutex.
-
 // answer deals with a newcomer that need not wait, and reports whether it did.
+// It needs the mutex.
 func (b *Barrier) answer() (answered bool, err error) {
 	if b.closed {
 		return true, ErrClosed
@@ -113,22 +106,6 @@ func (b *Barrier) answer() (answered bool, err error) {
 	if b.waiting.Len()+1 < b.parties {
 		return false, nil
 	}
-	b.releaseAll(nil)
+	b.waiting.GrantAll(nil)
 	return true, nil
-}
-
-func (b *Barrier) releaseAll(outcome error) {
-	for w := b.waiting.Front(); w != nil; w = b.waiting.Front() {
-		w.Value = outcome
-		b.waiting.Grant(w)
-	}
-}
-
-// settle returns w's outcome. If it has none yet, it withdraws with the reason.
-func (b *Barrier) settle(w *waitq.Waiter[error], reason error) error {
-	if !w.Granted() && w.Value == nil {
-		w.Value = reason
-		b.waiting.Remove(w)
-	}
-	return w.Value
 }

@@ -42,7 +42,6 @@ type place struct {
 type exchange[A, B any] struct {
 	give A
 	got  B
-	err  error
 }
 
 // Pair returns the two sides of a meeting place.
@@ -62,17 +61,12 @@ func (p *Party[A, B]) Meet(ctx context.Context, give A) (got B, err error) {
 	mu.Lock()
 	if p.answers() {
 		got, err = p.answer(give)
-		mu.Unlock()
-		return got, err
+	} else {
+		w := p.mine.PushSleeper(ctx, mu, exchange[A, B]{give: give})
+		err = p.mine.Await(ctx, mu, w)
+		got = w.Value.got
+		p.mine.Retire(mu, w)
 	}
-	w := p.mine.PushSleeper(ctx, mu, exchange[A, B]{give: give})
-	mu.Unlock()
-
-	err = w.Sleep(ctx)
-
-	mu.Lock()
-	got, err = p.settle(w, err)
-	p.mine.Retire(mu, w)
 	mu.Unlock()
 	return got, err
 }
@@ -83,8 +77,8 @@ func (p *Party[A, B]) Close() {
 	p.place.mu.Lock()
 	defer p.place.mu.Unlock()
 	p.place.closed = true
-	dismiss(p.mine)
-	dismiss(p.theirs)
+	p.mine.GrantAll(ErrClosed)
+	p.theirs.GrantAll(ErrClosed)
 }
 
 // An Offer is a [Party.Meet] that can be waited for in a select. It must be
@@ -112,7 +106,8 @@ func (p *Party[A, B]) issue(o *Offer[B], give A) *Offer[B] {
 	o.pending = func() (B, error) {
 		p.place.mu.Lock()
 		defer p.place.mu.Unlock()
-		return p.settle(w, ErrWithdrawn)
+		err := p.mine.Settle(w, ErrWithdrawn)
+		return w.Value.got, err
 	}
 	return o
 }
@@ -132,7 +127,7 @@ func (o *Offer[B]) Settle() (B, error) {
 	return o.got, o.err
 }
 
-// The functions below need the mutex.
+// The methods below need the mutex.
 
 // answers reports whether a newcomer can be answered without waiting.
 func (p *Party[A, B]) answers() bool { return p.theirs.Len() > 0 || p.place.closed }
@@ -145,20 +140,4 @@ func (p *Party[A, B]) answer(give A) (got B, err error) {
 	got, w.Value.got = w.Value.give, give
 	p.theirs.Grant(w)
 	return got, nil
-}
-
-// settle returns w's answer. If it has none yet, it withdraws with the reason.
-func (p *Party[A, B]) settle(w *waitq.Waiter[exchange[A, B]], reason error) (B, error) {
-	if !w.Granted() && w.Value.err == nil {
-		w.Value.err = reason
-		p.mine.Remove(w)
-	}
-	return w.Value.got, w.Value.err
-}
-
-func dismiss[A, B any](q *waitq.Queue[exchange[A, B]]) {
-	for q.Len() > 0 {
-		q.Front().Value.err = ErrClosed
-		q.Grant(q.Front())
-	}
 }

@@ -167,9 +167,7 @@ func (c *core) admitReaders(delta int64) {
 		delta += int64(q.Len())*oneReader - readersWait
 	}
 	c.state.Add(delta)
-	for q.Len() > 0 {
-		q.Grant(q.Front())
-	}
+	q.GrantAll(nil)
 }
 
 // leave takes w, which was not granted, out of its queue.

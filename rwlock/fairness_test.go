@@ -107,3 +107,17 @@ func TestFairReaderRacingWritersWaitsForOneAtMost(t *testing.T) {
 		}
 	})
 }
+
+func TestWriterCancelledWhileWakingStrandsNobody(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	eachInBubble(t, func(t *testing.T, l lock) {
+		require.True(t, l.TryLock())
+		first, second := modeltest.Start(t.Context(), l.Lock), modeltest.Start(t.Context(), l.Lock)
+		l.Unlock()
+		if first.Settle() == nil { // it woke before it was cancelled
+			l.Unlock()
+		}
+		<-second.Done()
+		assert.NoError(t, second.Settle())
+	})
+}

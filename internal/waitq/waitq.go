@@ -20,6 +20,7 @@ type Waiter[T any] struct {
 	ready      chan struct{} // a ticket's
 	bed        *bed          // a sleeper's
 	prev, next *Waiter[T]
+	err        error // why it left with nothing, if by GrantAll or Settle
 	granted    bool
 	signalled  bool // since it last went to sleep
 }
@@ -29,6 +30,10 @@ func (w *Waiter[T]) Next() *Waiter[T] { return w.next }
 
 // Granted reports whether w was granted.
 func (w *Waiter[T]) Granted() bool { return w.granted }
+
+// Err returns the error that w was answered with, or withdrew for. It needs no
+// mutex once Ready is closed.
+func (w *Waiter[T]) Err() error { return w.err }
 
 // IsSleeper reports whether w came from [Queue.PushSleeper].
 func (w *Waiter[T]) IsSleeper() bool { return w.bed != nil }
@@ -129,6 +134,33 @@ func (q *Queue[T]) Grant(w *Waiter[T]) {
 	} else {
 		close(w.ready)
 	}
+}
+
+// GrantAll answers every waiter with err, which may be nil.
+func (q *Queue[T]) GrantAll(err error) {
+	for w := q.front; w != nil; w = q.front {
+		w.err = err
+		q.Grant(w)
+	}
+}
+
+// Settle returns w's answer. If it has none yet, it leaves q and the answer is
+// reason, which must not be nil then.
+func (q *Queue[T]) Settle(w *Waiter[T], reason error) error {
+	if !w.granted && w.err == nil {
+		w.err = reason
+		q.Remove(w)
+	}
+	return w.err
+}
+
+// Await is the whole wait of a sleeper that is never nudged, and whose grant a
+// cancellation cannot undo. It unlocks m while w sleeps, and then settles w.
+func (q *Queue[T]) Await(ctx context.Context, m *Mutex, w *Waiter[T]) error {
+	m.Unlock()
+	err := w.Sleep(ctx)
+	m.Lock()
+	return q.Settle(w, err)
 }
 
 // Retire recycles a waiter that has left q, and must not be used again. It is

@@ -30,20 +30,17 @@ const (
 
 func (s side) other() side { return 1 - s }
 
-// A request is what a waiter brings and is answered with.
-type request[T any] struct {
-	parcel *T // for Put and Take only; a turn does not pay for a large T
-	err    error
-}
-
 // A Slot holds at most one value. It must not be copied after first use.
 type Slot[T any] struct {
 	mu     waitq.Mutex
 	next   side // whom the buffer is for: producer while empty, consumer while full
 	lent   bool // a Turn has the buffer; otherwise nobody waits on the side that is next
 	closed bool
-	queues [2]waitq.Queue[request[T]] // by side
-	spare  *T                         // a zeroed parcel
+
+	// The queues are by side. Put and Take wait with a parcel for their value, and
+	// a turn with nil, so that it does not pay for a large T.
+	queues [2]waitq.Queue[*T]
+	spare  *T // a zeroed parcel
 	buffer T
 }
 
@@ -73,57 +70,46 @@ func (s *Slot[T]) Close() {
 }
 
 // transfer moves *v into the slot for a producer, or out of it for a consumer.
-func (s *Slot[T]) transfer(ctx context.Context, who side, v *T) error {
+func (s *Slot[T]) transfer(ctx context.Context, who side, v *T) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	s.mu.Lock()
-	if s.refuses(who) {
-		s.mu.Unlock()
-		return ErrClosed
-	}
-	if s.next == who && !s.lent {
+	switch {
+	case s.refuses(who):
+		err = ErrClosed
+	case s.next == who && !s.lent:
 		s.move(v)
 		s.serve()
-		s.mu.Unlock()
-		return nil
+	default:
+		err = s.wait(ctx, who, v)
 	}
+	s.mu.Unlock()
+	return err
+}
+
+// The methods below need the mutex.
+
+// wait queues a transfer, for serve to carry out.
+func (s *Slot[T]) wait(ctx context.Context, who side, v *T) error {
 	q, parcel := &s.queues[who], s.spare
 	if parcel == nil {
 		parcel = new(T)
 	}
 	s.spare = nil
-	w := q.PushSleeper(ctx, &s.mu, request[T]{parcel: parcel})
+	w := q.PushSleeper(ctx, &s.mu, parcel)
 	if who == producer {
 		*parcel = *v
 	}
-	s.mu.Unlock()
-
-	err := w.Sleep(ctx)
-
-	s.mu.Lock()
-	if w.Granted() { // the value has moved, and a cancellation cannot undo that
-		err = w.Value.err
-	} else {
-		q.Remove(w)
-	}
+	err := q.Await(ctx, &s.mu, w)
 	q.Retire(&s.mu, w)
 	if who == consumer {
 		*v = *parcel
 	}
 	wipe(parcel)
 	s.spare = parcel
-	s.mu.Unlock()
 	return err
 }
-
-// wipe drops what *v refers to, for the garbage collector.
-func wipe[T any](v *T) {
-	var zero T
-	*v = zero
-}
-
-// The methods below need the mutex.
 
 // refuses reports whether Close has left nothing for a side to wait for.
 func (s *Slot[T]) refuses(who side) bool {
@@ -151,21 +137,21 @@ func (s *Slot[T]) serve() {
 			break
 		}
 		if w.IsSleeper() {
-			s.move(w.Value.parcel)
+			s.move(w.Value)
 		} else {
 			s.lent = true
 		}
 		q.Grant(w)
 	}
-	if s.closed {
-		s.dismiss(producer)
-		s.dismiss(consumer)
+	for _, who := range [...]side{producer, consumer} {
+		if s.refuses(who) {
+			s.queues[who].GrantAll(ErrClosed)
+		}
 	}
 }
 
-func (s *Slot[T]) dismiss(who side) {
-	for q := &s.queues[who]; q.Len() > 0 && s.refuses(who); {
-		q.Front().Value.err = ErrClosed
-		q.Grant(q.Front())
-	}
+// wipe drops what *v refers to, for the garbage collector.
+func wipe[T any](v *T) {
+	var zero T
+	*v = zero
 }

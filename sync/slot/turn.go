@@ -7,7 +7,7 @@ import "github.com/braid/braid/internal/waitq"
 type Turn[T any] struct {
 	slot    *Slot[T]
 	who     side
-	waiter  *waitq.Waiter[request[T]] // nil if answered on arrival
+	waiter  *waitq.Waiter[*T] // nil if answered on arrival
 	ready   <-chan struct{}
 	refused bool // on arrival
 	ended   bool // written under the slot's mutex
@@ -30,7 +30,7 @@ func (s *Slot[T]) issue(t *Turn[T], who side) *Turn[T] {
 	case s.next == t.who && !s.lent:
 		s.lent = true
 	default:
-		t.waiter = s.queues[t.who].PushTicket(request[T]{})
+		t.waiter = s.queues[t.who].PushTicket(nil)
 	}
 	s.mu.Unlock()
 	t.ready = t.waiter.Ready()
@@ -114,5 +114,5 @@ func (t *Turn[T]) holds() bool {
 	if t.ended || t.waiting() {
 		panic("slot: use of a turn that is not ready or has ended")
 	}
-	return !t.refused && (t.waiter == nil || t.waiter.Value.err == nil)
+	return !t.refused && (t.waiter == nil || t.waiter.Err() == nil)
 }
