@@ -51,16 +51,19 @@ func Bursts(t *testing.T, op func(ctx context.Context, r *rand.Rand)) {
 	for burst := range uint64(*stressRounds / 10) {
 		synctest.Test(t, func(t *testing.T) {
 			var running sync.WaitGroup
+			cancelPrevious := func() {}
 			for id := range 2 + burst%5 {
 				r := rand.New(rand.NewPCG(burst, id))
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
-				if r.IntN(3) == 0 {
-					time.AfterFunc(time.Duration(r.IntN(4))*beat, cancel)
-				}
+				cancelOther := cancelPrevious
+				cancelPrevious = cancel
 				running.Go(func() {
 					for range 1 + r.IntN(8) {
 						op(ctx, r)
+						if r.IntN(8) == 0 {
+							cancelOther() // which op may just have woken
+						}
 					}
 				})
 			}
@@ -69,13 +72,10 @@ func Bursts(t *testing.T, op func(ctx context.Context, r *rand.Rand)) {
 	}
 }
 
-// beat is the unit of every delay in a burst, so that its events coincide.
-const beat = time.Millisecond
-
 // Linger is a hold within a burst: it returns at once, yields or sleeps.
 func Linger(r *rand.Rand) {
 	if r.IntN(4) == 0 {
-		time.Sleep(beat)
+		time.Sleep(time.Millisecond) // always the same, so that events coincide
 	}
 	Dawdle(r)
 }
