@@ -19,7 +19,6 @@ const urlCacheSize = 4 << 20
 const writerSettings = `
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
-PRAGMA wal_autocheckpoint = 4000;
 PRAGMA journal_size_limit = 67108864;
 PRAGMA cache_size = -8192;
 `
@@ -29,6 +28,7 @@ PRAGMA cache_size = -8192;
 type writer struct {
 	mu    sync.Mutex
 	sql   *statements
+	log   *logKeeper
 	known cache.Cache[string, place]
 
 	// What the transaction has yet to write.
@@ -56,7 +56,7 @@ func newWriter(s *Store) (*writer, error) {
 		return nil, errors.Join(err, sql.disconnect())
 	}
 	return &writer{
-		sql: sql, known: cache.Cache[string, place]{Size: urlCacheSize},
+		sql: sql, log: keepLog(sql.conn), known: cache.Cache[string, place]{Size: urlCacheSize},
 		counters: map[string]int{}, queued: map[string]int{},
 	}, nil
 }
@@ -77,6 +77,7 @@ func (w *writer) write(ctx context.Context, f func() error) error {
 	clear(w.counters)
 	clear(w.queued)
 	w.index = nil
+	w.log.trim(ctx)
 	return err
 }
 
