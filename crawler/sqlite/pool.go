@@ -37,6 +37,8 @@ func (s *Store) connectReader() (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Without this, SQLite plans some statements again whenever their arguments change.
+	_, _ = r.sql.conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true) // fails only for an unknown option
 	if err := s.check(r.sql); err != nil {
 		return nil, errors.Join(err, r.sql.disconnect())
 	}

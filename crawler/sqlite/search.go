@@ -7,6 +7,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/braid/braid/crawler/internal/shortlist"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/sqlite/internal/segments"
 )
@@ -43,7 +44,7 @@ func (s *Store) Search(ctx context.Context, req search.Request) (search.Results,
 	}
 	var results search.Results
 	err = s.readIndex(ctx, func(sql *statements) (err error) {
-		var best []scoredDoc
+		var best []shortlist.Entry
 		if best, results.Total, err = rank(sql, req, query); err == nil {
 			results.Hits, err = present(sql, query, best)
 		}
@@ -56,7 +57,7 @@ func (s *Store) Search(ctx context.Context, req search.Request) (search.Results,
 }
 
 // rank returns the requested page of matches, and how many there are in all.
-func rank(sql *statements, req search.Request, query search.Query) (best []scoredDoc, total int, err error) {
+func rank(sql *statements, req search.Request, query search.Query) (best []shortlist.Entry, total int, err error) {
 	var (
 		pages    int
 		meanBody float64
@@ -89,15 +90,15 @@ func rank(sql *statements, req search.Request, query search.Query) (best []score
 }
 
 // present gives each of docs its title and snippet.
-func present(sql *statements, query search.Query, docs []scoredDoc) ([]search.Hit, error) {
+func present(sql *statements, query search.Query, docs []shortlist.Entry) ([]search.Hit, error) {
 	hits := make([]search.Hit, 0, len(docs))
 	for _, doc := range docs {
 		err := sql.each(`SELECT url, title, text FROM pages WHERE id = (SELECT page FROM index_docs WHERE id = ?)`,
 			func(row *sqlite3.Stmt) {
 				url, title := row.ColumnText(0), row.ColumnText(1)
 				raw := row.ColumnRawText(2) // may be megabytes, and Hit keeps none of it
-				hits = append(hits, query.Hit(url, title, unsafe.String(unsafe.SliceData(raw), len(raw)), doc.score))
-			}, int64(doc.id))
+				hits = append(hits, query.Hit(url, title, unsafe.String(unsafe.SliceData(raw), len(raw)), doc.Score))
+			}, doc.Document)
 		if err != nil {
 			return nil, err
 		}

@@ -1,9 +1,9 @@
 package sqlite
 
 import (
-	"cmp"
 	"slices"
 
+	"github.com/braid/braid/crawler/internal/shortlist"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/sqlite/internal/segments"
 )
@@ -43,22 +43,9 @@ func findMatch(index *segments.Index, query search.Query, only string, pages int
 
 func (m match) total() int { return len(m.lists[0]) }
 
-type scoredDoc struct {
-	id    docID
-	score float64
-}
-
-// best scores every page and returns the n best in order. A tie goes to the page
-// indexed first, so that pages of results neither overlap nor leave gaps.
-func (m match) best(n int, meanBody float64) []scoredDoc {
-	var best []scoredDoc // the n best so far, and fewer than n others
-	var floor float64    // a score must pass it to be among the best
-	trim := func() {
-		slices.SortFunc(best, func(a, b scoredDoc) int {
-			return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.id, b.id))
-		})
-		best = best[:min(n, len(best))]
-	}
+// best scores every page and returns the n best in order.
+func (m match) best(n int, meanBody float64) []shortlist.Entry {
+	best := shortlist.List{Keep: n}
 	unread := slices.Clone(m.lists)
 	for _, doc := range m.lists[0] {
 		for i := range unread {
@@ -66,13 +53,9 @@ func (m match) best(n int, meanBody float64) []scoredDoc {
 			p, t := unread[i][0], &m.terms[i]
 			t.InBody, t.InTitle, t.TitleAt = int(p.inBody), p.titleAt >= 0, int(p.titleAt)
 		}
-		if score := search.Score(m.terms, doc.id.lengths(), meanBody); score > floor {
-			if best = append(best, scoredDoc{doc.id, score}); len(best) == 2*n {
-				trim()
-				floor = best[n-1].score
-			}
+		if score := search.Score(m.terms, doc.id.lengths(), meanBody); score >= best.Floor() {
+			best.Offer(shortlist.Entry{Document: int64(doc.id), Score: score})
 		}
 	}
-	trim()
-	return best
+	return best.Sorted()
 }

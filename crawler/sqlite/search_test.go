@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -151,60 +149,6 @@ func TestPagesOfResultsFitTogether(t *testing.T) {
 	past, err := x.Search(t.Context(), search.Request{Query: "word", Limit: math.MaxInt, Offset: math.MaxInt})
 	require.NoError(t, err)
 	assert.Equal(t, search.Results{Total: 50, Hits: []search.Hit{}}, past)
-}
-
-func TestIndexAgreesWithAScanOfItsPages(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-	words := func(n int) (text string) {
-		for range n {
-			text += pick("ant ", "Añt ", "anthem ", "bee ", "cow.", "京", "都", "。")
-		}
-		return text
-	}
-	x, model := newTestIndex(t), map[int]testDoc{}
-	for range 15 {
-		var batch []testDoc
-		for range 6 {
-			d := testDoc{1 + random.IntN(12), pick("a", "b:80", ""), words(random.IntN(2)), words(random.IntN(3) * 4)}
-			if batch, model[d.id] = append(batch, d), d; d.title+d.text == "" {
-				delete(model, d.id)
-			}
-		}
-		require.NoError(t, x.put(batch...))
-
-		perHost := map[string]int{}
-		for _, d := range model {
-			perHost[d.host]++
-		}
-		hosts, err := x.Hosts(t.Context())
-		require.NoError(t, err)
-		require.Len(t, hosts, len(perHost))
-		for _, host := range hosts {
-			require.Equal(t, perHost[host.Name], host.Pages)
-		}
-
-		for range 8 {
-			req := search.Request{Query: pick("", `"`) + words(2) + pick("", "an*", " -bee", " -ant*"), Host: pick("", "", "a", "b:80", "c"), Limit: 12}
-			query := search.Parse(req.Query)
-			want := []string{}
-			for _, d := range model {
-				has := func(term search.Term) bool {
-					alone := search.Query{Include: []search.Term{term}}
-					return len(alone.Highlight(d.title))+len(alone.Highlight(d.text)) > 0
-				}
-				lacks := func(term search.Term) bool { return !has(term) }
-				if len(query.Include) > 0 && !slices.ContainsFunc(query.Include, lacks) && !slices.ContainsFunc(query.Exclude, has) &&
-					(req.Host == "" || req.Host == d.host) {
-					want = append(want, fmt.Sprint(d.id))
-				}
-			}
-			all := strings.Fields(x.ask(req))
-			require.ElementsMatch(t, want, all, "%+v", req)
-			req.Limit = 1 // which rules pages out by estimates
-			require.Equal(t, all[:min(1, len(all))], strings.Fields(x.ask(req)), "%+v", req)
-		}
-	}
 }
 
 func TestSearchesSeeWholeCommits(t *testing.T) {

@@ -29,22 +29,22 @@ type leafScan struct {
 
 // read takes the next leaf, and reports whether the one after it is needed.
 func (s *leafScan) read(leaf []byte) bool {
-	whole := decoder{rest: leaf}
+	whole := decoder{data: leaf}
 	var size int64
 	if header := whole.bytes(leafHeader); header != nil {
 		size = int64(binary.BigEndian.Uint16(header[2:]))
 	}
-	body := decoder{rest: whole.bytes(size - leafHeader)}
-	footer := decoder{rest: whole.rest}
+	body := decoder{data: whole.bytes(size - leafHeader)}
+	footer := decoder{data: whole.bytes(whole.left())}
 
 	// Each turn takes the bytes up to the next word. Those of the first turn
 	// belong to a word of an earlier leaf.
 	for turn, at := 0, int64(0); ; turn++ {
-		next, last := size, len(footer.rest) == 0
+		next, last := size, footer.left() == 0
 		if !last {
 			next = at + footer.varint()
 		}
-		entry := decoder{rest: body.bytes(next - max(at, leafHeader))}
+		entry := decoder{data: body.bytes(next - max(at, leafHeader))}
 		if turn > 0 {
 			s.readWord(&entry, turn == 1)
 		}
@@ -82,9 +82,9 @@ func (s *leafScan) readRows(d *decoder) {
 	if s.missing > 0 {
 		s.gather(d)
 	}
-	for row := int64(0); len(d.rest) > 0; {
+	for row := int64(0); d.left() > 0; {
 		row += d.varint()
-		if size := d.varint() >> 1; size <= int64(len(d.rest)) {
+		if size := d.varint() >> 1; size <= d.left() {
 			s.report(row, d.bytes(size))
 		} else {
 			s.row, s.places, s.missing = row, s.places[:0], size
@@ -94,7 +94,7 @@ func (s *leafScan) readRows(d *decoder) {
 }
 
 func (s *leafScan) gather(d *decoder) {
-	part := d.bytes(min(s.missing, int64(len(d.rest))))
+	part := d.bytes(min(s.missing, d.left()))
 	s.places = append(s.places, part...)
 	if s.missing -= int64(len(part)); s.missing == 0 {
 		s.report(s.row, s.places)

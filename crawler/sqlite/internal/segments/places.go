@@ -13,8 +13,8 @@ const (
 // Tally is for a word that is in at most two columns. It returns the word's
 // first offset in column 0, or -1, and how often it is in the other.
 func (p Places) Tally() (first, others int) {
-	d := decoder{rest: p}
-	for first = -1; len(d.rest) > 0; {
+	d := decoder{data: p}
+	for first = -1; d.left() > 0; {
 		n := d.varint()
 		if n == newColumn {
 			d.skip(1)
@@ -24,7 +24,7 @@ func (p Places) Tally() (first, others int) {
 			first = int(n - placeBias)
 		}
 	}
-	for _, b := range d.rest {
+	for _, b := range d.bytes(d.left()) {
 		others += int(^b >> 7) // a varint's last byte
 	}
 	return first, others
@@ -33,7 +33,7 @@ func (p Places) Tally() (first, others int) {
 // AppendAfter appends to dst a list of those places of p that come right after
 // one of before.
 func (p Places) AppendAfter(dst, before Places) Places {
-	left, right := cursor{decoder: decoder{rest: before}}, cursor{decoder: decoder{rest: p}}
+	left, right := cursor{decoder: decoder{data: before}}, cursor{decoder: decoder{data: p}}
 	var last int64
 	for more := left.next() && right.next(); more; {
 		switch {

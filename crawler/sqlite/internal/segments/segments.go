@@ -13,8 +13,8 @@ import (
 	"slices"
 )
 
-// ErrCorrupt reports a record that FTS5 cannot have written.
-var ErrCorrupt = errors.New("the search index is damaged")
+// errCorrupt reports a record that FTS5 cannot have written.
+var errCorrupt = errors.New("the search index is damaged")
 
 // IDs of records in the data table.
 const (
@@ -63,13 +63,13 @@ func Open(query Query, table string) (*Index, error) {
 		}
 	}
 	if err != nil || !sound {
-		return nil, cmp.Or(err, ErrCorrupt)
+		return nil, cmp.Or(err, errCorrupt)
 	}
 	return x, nil
 }
 
 func parseStructure(record []byte) (segments []segment, sound bool) {
-	d := decoder{rest: record}
+	d := decoder{data: record}
 	d.bytes(4) // the version of the table's settings
 	if string(d.bytes(4)) != "\xff\x00\x00\x01" {
 		return nil, false
@@ -104,7 +104,7 @@ func (x *Index) Scan(word string, prefix bool, visit func(row int64, places Plac
 			return err
 		}
 		if scan.failed || scan.missing > 0 {
-			return ErrCorrupt
+			return errCorrupt
 		}
 	}
 	return nil

@@ -4,19 +4,22 @@ import "math/bits"
 
 // A decoder reads a record. Once a read has failed, all return zero.
 type decoder struct {
-	rest   []byte
+	data   []byte
+	read   int
 	failed bool
 }
 
-func (d *decoder) fail() { d.rest, d.failed = nil, true }
+func (d *decoder) left() int64 { return int64(len(d.data) - d.read) }
+
+func (d *decoder) fail() { d.read, d.failed = len(d.data), true }
 
 // varint reads one of SQLite's integers, which unlike those of encoding/binary
 // have their high bits first. It fails for one of over 56 bits.
-func (d *decoder) varint() int64 {
-	var n int64
-	for i, b := range d.rest {
-		if n = n<<7 | int64(b&0x7f); b < 0x80 && i < 8 {
-			d.rest = d.rest[i+1:]
+func (d *decoder) varint() (n int64) {
+	for d.read < len(d.data) && n < 1<<49 {
+		b := d.data[d.read]
+		d.read++
+		if n = n<<7 | int64(b&0x7f); b < 0x80 {
 			return n
 		}
 	}
@@ -30,13 +33,13 @@ func (d *decoder) skip(varints int) {
 	}
 }
 
-func (d *decoder) bytes(n int64) (b []byte) {
-	if n < 0 || n > int64(len(d.rest)) {
+func (d *decoder) bytes(n int64) []byte {
+	if n < 0 || n > d.left() {
 		d.fail()
 		return nil
 	}
-	b, d.rest = d.rest[:n], d.rest[n:]
-	return b
+	d.read += int(n)
+	return d.data[d.read-int(n) : d.read]
 }
 
 func appendVarint(dst []byte, n int64) []byte {
