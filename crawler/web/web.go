@@ -41,8 +41,9 @@ type Options struct {
 //	/crawl        progress
 //	/broken       broken links
 //
-// Its links are relative, so it works under any prefix with [http.StripPrefix].
-// It leaves authentication and the Host header to the server; see [Serve].
+// It looks only at the last element of a path and its links are relative, so it
+// works under any prefix, with or without [http.StripPrefix]. It leaves
+// authentication and the Host header to the server; see [Serve].
 func Handler(crawl store.Reader, opts Options) http.Handler {
 	opts.Timeout = cmp.Or(opts.Timeout, 10*time.Second)
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
@@ -73,7 +74,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	r = r.WithContext(ctx)
 
-	switch name := strings.TrimPrefix(r.URL.Path, "/"); name {
+	switch _, name := path.Split(r.URL.Path); name {
 	case "":
 		if !redirectToSlash(w, r) {
 			h.serveSearch(w, r)

@@ -221,10 +221,13 @@ func TestPages(t *testing.T) {
 	})
 
 	t.Run("it works under a prefix", func(t *testing.T) {
-		for _, prefix := range []string{"/a/b", "/a/b/"} {
-			mounted := http.StripPrefix(prefix, h)
+		mux := http.NewServeMux()
+		mux.Handle("/a/b/", h)
+		for _, mounted := range []http.Handler{mux, http.StripPrefix("/a/b", h), http.StripPrefix("/a/b/", h)} {
 			for _, name := range []string{"?q=otter", "crawl", "broken"} {
-				for _, ref := range get(t, mounted, "/a/b/"+name).references() {
+				p := get(t, mounted, "/a/b/"+name)
+				assert.Equal(t, http.StatusOK, p.Code)
+				for _, ref := range p.references() {
 					if !strings.HasPrefix(ref, first) && !strings.HasPrefix(ref, second) {
 						assert.Equal(t, http.StatusOK, get(t, mounted, "/a/b/"+strings.TrimPrefix(ref, "./")).Code, ref)
 					}
