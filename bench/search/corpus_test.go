@@ -37,8 +37,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func storePath() string { return filepath.Join(*indexDir, "crawl.db") }
-func blevePath() string { return filepath.Join(*indexDir, "bleve") }
+// A corpus is some sites, with an index of them for each engine.
+type corpus struct {
+	name  string
+	sites []*sites.Site
+}
+
+var (
+	allSites = corpus{"all", sites.All}
+	jdkAlone = corpus{"jdk", []*sites.Site{sites.JDK}}
+)
+
+func (c corpus) storePath() string { return filepath.Join(*indexDir, c.name+".db") }
+func (c corpus) blevePath() string { return filepath.Join(*indexDir, c.name+".bleve") }
 
 func missing(path string) bool {
 	_, err := os.Stat(path)
@@ -53,26 +64,32 @@ type engine struct {
 
 // openEngines builds both indexes unless they exist. bleve is given the titles
 // and text that the crawl extracted.
-func openEngines(b *testing.B) (braid, bleve engine) {
+func (c corpus) openEngines(b *testing.B) (braid, bleve engine) {
 	b.Helper()
-	if missing(storePath()) {
+	if missing(c.blevePath()) {
+		require.NoError(b, peer.Create(b.Context(), c.blevePath(), c.pages(b)))
+	}
+	index, err := peer.Open(c.blevePath())
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, index.Close()) })
+	return engine{"braid", c.openStore(b).Search}, engine{"bleve", index.Search}
+}
+
+// openStore crawls the sites, unless that has been done.
+func (c corpus) openStore(b *testing.B) *sqlite.Store {
+	b.Helper()
+	if missing(c.storePath()) {
 		var seeds []string
-		for _, site := range sites.All {
+		for _, site := range c.sites {
 			seeds = append(seeds, site.Serve(b))
 		}
 		require.NoError(b, os.MkdirAll(*indexDir, 0o750))
-		st, err := sqlite.Open(b.Context(), storePath())
+		st, err := sqlite.Open(b.Context(), c.storePath())
 		require.NoError(b, err)
 		require.NoError(b, newCrawler(b, seeds...).Run(b.Context(), st))
 		require.NoError(b, st.Close())
 	}
-	if missing(blevePath()) {
-		require.NoError(b, peer.Create(b.Context(), blevePath(), crawledPages(b)))
-	}
-	index, err := peer.Open(blevePath())
-	require.NoError(b, err)
-	b.Cleanup(func() { require.NoError(b, index.Close()) })
-	return engine{"braid", openStore(b, storePath()).Search}, engine{"bleve", index.Search}
+	return openStore(b, c.storePath())
 }
 
 func newCrawler(b *testing.B, seeds ...string) *crawler.Crawler {
@@ -90,12 +107,12 @@ func openStore(b *testing.B, path string) *sqlite.Store {
 	return st
 }
 
-// crawledPages returns the distinct pages that have text, in an order that
+// pages returns the distinct pages that have text, in an order that
 // depends on neither the crawl nor its ports, so that samples are repeatable.
-func crawledPages(b *testing.B) (pages []peer.Page) {
+func (c corpus) pages(b *testing.B) (pages []peer.Page) {
 	b.Helper()
 	seen := map[peer.Page]bool{}
-	for page, err := range openStore(b, storePath()).Pages(b.Context(), store.Filter{Outcome: store.OK}) {
+	for page, err := range c.openStore(b).Pages(b.Context(), store.Filter{Outcome: store.OK}) {
 		require.NoError(b, err)
 		if content := (peer.Page{Title: page.Title, Text: page.Text}); page.Text != "" && !seen[content] {
 			seen[content] = true

@@ -1,6 +1,7 @@
 package search_test
 
 import (
+	"flag"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/braid/braid/bench/search/peer"
 	"github.com/braid/braid/crawler/search"
 )
+
+var sample = flag.Uint64("sample", 2027, "the `seed` that picks the pages to find by name")
 
 var (
 	siteSuffix    = regexp.MustCompile(` \(Java SE 17 & JDK 17\)$| — Python [\d.]+ documentation$`)
@@ -23,9 +26,9 @@ var (
 // such as "Introduction", stay in the sample. "all" samples the sites together.
 // bleve is set up as in the Search benchmark, with titles boosted.
 func BenchmarkFindByName(b *testing.B) {
-	braid, bleve := openEngines(b)
+	braid, bleve := allSites.openEngines(b)
 	bySite := map[string][]peer.Page{}
-	for _, page := range crawledPages(b) {
+	for _, page := range allSites.pages(b) {
 		site := "postgresql" // whose titles have no suffix
 		if suffix := siteSuffix.FindString(page.Title); strings.Contains(suffix, "Java") {
 			site = "jdk"
@@ -37,7 +40,7 @@ func BenchmarkFindByName(b *testing.B) {
 	for _, site := range []string{"all", "jdk", "python", "postgresql"} {
 		pages := bySite[site]
 		var names, urls []string
-		for _, i := range rand.New(rand.NewPCG(3, 4)).Perm(len(pages))[:200] {
+		for _, i := range rand.New(rand.NewPCG(*sample, 4)).Perm(len(pages))[:200] {
 			name, _, _ := strings.Cut(siteSuffix.ReplaceAllString(pages[i].Title, ""), " — ")
 			names, urls = append(names, sectionNumber.ReplaceAllString(name, "")), append(urls, pages[i].URL)
 		}

@@ -71,6 +71,7 @@ func workloads(pages []peer.Page) []workload {
 			word, ok := pick(words)
 			return word[:min(4, len(word))] + "*", ok && len(word) > 4
 		})},
+		{"letter", []string{"a*", "e*", "m*"}},
 		{"exclusion", draw(100, pair(" -"))},
 	}
 }

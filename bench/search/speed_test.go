@@ -17,12 +17,27 @@ import (
 // BenchmarkSearch is one search of the JDK, Python and PostgreSQL documentation
 // together, for the count and the top ten with titles and snippets. The words
 // are drawn from random pages; "common" has the 50 that are in the most pages,
-// and a few combinations such as "of the". bleve has the same text in one merged
+// and a few combinations such as "of the"; "letter" has one-letter prefixes.
+// bleve has the same text in one merged
 // segment, with the same word boundaries, BM25, and no stop words, doc values or
 // _all field. Both engines must agree on the counts.
-func BenchmarkSearch(b *testing.B) {
-	braid, bleve := openEngines(b)
-	for _, w := range workloads(crawledPages(b)) {
+func BenchmarkSearch(b *testing.B) { compare(b, allSites, workloads(allSites.pages(b))) }
+
+// BenchmarkSearchJDK is the Search benchmark on the JDK documentation alone, with
+// every third query of each kind, common words included, in one mix.
+func BenchmarkSearchJDK(b *testing.B) {
+	mix := workload{name: "mixed"}
+	for _, w := range workloads(jdkAlone.pages(b)) {
+		for i := 0; i < len(w.queries); i += 3 {
+			mix.queries = append(mix.queries, w.queries[i])
+		}
+	}
+	compare(b, jdkAlone, []workload{mix})
+}
+
+func compare(b *testing.B, c corpus, workloads []workload) {
+	braid, bleve := c.openEngines(b)
+	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
 			for _, q := range w.queries { // this also warms both up
 				require.InDelta(b, ask(b, bleve, q).Total, ask(b, braid, q).Total, 1, q)
@@ -38,17 +53,17 @@ func BenchmarkSearch(b *testing.B) {
 // program that does nothing but the same with bleve. The indexes and the term,
 // AND, phrase and common queries are those of the Search benchmark.
 func BenchmarkSearchProcess(b *testing.B) {
-	openEngines(b)
+	allSites.openEngines(b)
 	var queries []string
-	for _, w := range workloads(crawledPages(b))[:4] {
+	for _, w := range workloads(allSites.pages(b))[:4] {
 		queries = append(queries, w.queries[:25]...)
 	}
 	for _, side := range []struct {
 		name, pkg string
 		args      []string
 	}{
-		{"braid", "examples/crawler", []string{"search", "--json", "--db", storePath()}},
-		{"bleve", "bench/search/peer/blevesearch", []string{blevePath()}},
+		{"braid", "examples/crawler", []string{"search", "--json", "--db", allSites.storePath()}},
+		{"bleve", "bench/search/peer/blevesearch", []string{allSites.blevePath()}},
 	} {
 		program := filepath.Join(*indexDir, side.name+".exe")
 		out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "github.com/braid/braid/"+side.pkg).CombinedOutput()
