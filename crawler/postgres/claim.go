@@ -35,6 +35,12 @@ type claim struct {
 
 func (w *session) Claim(ctx context.Context, demand store.Demand) (store.Supply, error) {
 	r := w.holdings.prepare(demand)
+	// Pages that were charged for in vain must be left again before their hosts are.
+	if len(r.released) > 0 && demand.MaxPages > 0 {
+		if _, _, err := w.reserve(ctx, demand); err != nil {
+			return store.Supply{}, err
+		}
+	}
 	var c claim
 	err := w.persist(ctx, func(ctx context.Context) error {
 		c = claim{request: r, leased: make(map[string]int64), lastSeed: w.lastSeed}

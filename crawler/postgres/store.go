@@ -80,7 +80,8 @@ func open(ctx context.Context, url string, prepare func(pgdb.Schema, context.Con
 	}
 	delete(params, "schema")
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
-	config.PingTimeout = cmp.Or(config.PingTimeout, 2*time.Second) // or a connection that died in silence stalls its next user
+	config.PingTimeout = cmp.Or(config.PingTimeout, 2*time.Second)           // or a connection that died in silence stalls its next user
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement // the others do not learn the types of arguments
 	config.AfterConnect = s.configure
 	if s.pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
 		return nil, fmt.Errorf("postgres: %w", err)

@@ -86,6 +86,8 @@ func TestURLThatWouldMisplaceItsPasswordIsRefused(t *testing.T) {
 		"postgres://u:Secret%zz@db.test/d",
 		"postgres://u:Secret/d",
 		"postgres://db.test?password=Secret@x",
+		"postgres://u@db.test/d&password=Secret",
+		"postgres://u@db.test;password=Secret",
 		"postgres:/u:Secret@db.test/d",
 	} {
 		assert.True(t, IsURL(url), url)
@@ -114,8 +116,9 @@ func TestOneStoreDoesNotLinkTheOther(t *testing.T) {
 	}
 }
 
-func TestSettingsOfTheServerChangeNothing(t *testing.T) {
-	s := mustOpen(t, newCrawl(t)+"&client_encoding=LATIN1&default_transaction_isolation=serializable&synchronous_commit=off")
+func TestSettingsOfTheServerAndDriverChangeNothing(t *testing.T) {
+	s := mustOpen(t, newCrawl(t)+"&client_encoding=LATIN1&default_transaction_isolation=serializable&synchronous_commit=off"+
+		"&default_query_exec_mode=simple_protocol")
 	w := join(t, s)
 	w.seed("http://a.test/")
 	w.commit(visited(w.awaitTasks().Tasks[0], "東京"))

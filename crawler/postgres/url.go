@@ -35,7 +35,7 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	}
 	scheme, rest, _ := strings.Cut(url, ":")
 	config, err := pgxpool.ParseConfig(strings.ToLower(scheme) + ":" + rest)
-	if err == nil {
+	if err == nil && !hasStrayPassword(config) {
 		return config, nil
 	}
 	// pgx quotes the URL, and masks the password of a malformed one only as best
@@ -44,6 +44,13 @@ func parseURL(url string) (*pgxpool.Config, error) {
 		return nil, fmt.Errorf("postgres: %w", missing)
 	}
 	return nil, errBadURL
+}
+
+// hasStrayPassword reports whether a slip, such as & for ?, has put the parameter
+// password inside a name.
+func hasStrayPassword(config *pgxpool.Config) bool {
+	c := config.ConnConfig
+	return strings.Contains(c.Host+" "+c.Database, "password=")
 }
 
 // oneLine is an error without the repeated lines in which pgx lists its attempts

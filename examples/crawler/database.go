@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/braid/braid/crawler/postgres"
@@ -10,6 +11,10 @@ import (
 )
 
 const defaultDatabase = "crawl.db"
+
+// passwordSetting matches a password given by keyword, as libpq takes it in a
+// URL's query and in a list of settings.
+var passwordSetting = regexp.MustCompile(`(?i)password\s*=\s*[^&"]*`)
 
 // A database is the value of --db.
 type database string
@@ -23,7 +28,7 @@ func (db database) open(ctx context.Context, create bool) (store.Store, error) {
 		return postgres.Open(ctx, string(db))
 	case db.isPostgres():
 		return postgres.OpenExisting(ctx, string(db))
-	case db == "" || strings.Contains(string(db), "://") || strings.Contains(string(db), "password="):
+	case db == "" || strings.Contains(string(db), "://") || passwordSetting.MatchString(string(db)):
 		// Taken for a file's name, it would put a password on the disk and the screen.
 		return nil, usagef("--db takes the name of a file or a postgres:// URL")
 	case create:

@@ -150,7 +150,7 @@ func (a *archive) finish(db string, living []*process, gone ...*process) {
 
 func TestFleetOutlivesWorkersThatLeaveDieAndFreeze(t *testing.T) {
 	sh := newShell(t)
-	db, a := pgtest.Start(t).URL(t), sh.archive(4)
+	db, a := pgtest.URL(t), sh.archive(4)
 	killed := a.worker(db, "killed", a.origins...)
 	a.awaitVisits("killed", 4)
 	frozen, leaver, survivor := a.worker(db, "frozen", a.origins...), a.worker(db, "leaver"), a.worker(db, "survivor")
@@ -192,7 +192,7 @@ func TestFleetThatStartsTogetherWaitsOutDatabaseRestarts(t *testing.T) {
 
 func TestSeedOfAWorkerThatLeftIsCrawledByTheOthers(t *testing.T) {
 	sh := newShell(t)
-	db, a := pgtest.Start(t).URL(t), sh.archive(2)
+	db, a := pgtest.URL(t), sh.archive(2)
 	first := a.worker(db, "first", a.origins[0])
 	a.awaitVisits("first", 1)
 	second := a.worker(db, "second", a.origins[1])
@@ -205,7 +205,7 @@ func TestSeedOfAWorkerThatLeftIsCrawledByTheOthers(t *testing.T) {
 
 func TestCommandsAnswerOnPostgresAsOnSQLite(t *testing.T) {
 	sh := newShell(t)
-	db := pgtest.Start(t).URL(t)
+	db := pgtest.URL(t)
 	var mu sync.Mutex
 	site := map[string]string{
 		"/":      `<title>Home</title><a href=cafe>a</a> <a href=tokyo>b</a> <a href=copy>c</a> <a href=old>d</a> <a href=missing>e</a>`,
@@ -265,49 +265,103 @@ func TestCommandsAnswerOnPostgresAsOnSQLite(t *testing.T) {
 	sh.expect(exitInterrupted, server)
 }
 
-func TestFleetRequestsExactlyItsLimitOfPages(t *testing.T) {
-	const limit = 500
-	sh := newShell(t)
-	db := pgtest.Start(t).URL(t)
-	var requests atomic.Int64
-	args := []string{"crawl", "--db", db, "--max-pages", strconv.Itoa(limit)}
-	for range 6 {
-		args = append(args, sh.serve(func(w http.ResponseWriter, r *http.Request) {
+// A forest is some hosts of treePages pages each, which answer slowly enough for
+// every worker to have requests in flight.
+type forest struct {
+	shell
+	seeds    []string
+	requests atomic.Int64 // for pages
+}
+
+const treePages = 100
+
+// forest starts the hosts, which fail the test at more than two requests at a
+// time. onPage is called with the running count of requests for pages.
+func (sh shell) forest(hosts int, onPage func(n int64)) *forest {
+	f := &forest{shell: sh}
+	for range hosts {
+		var inFlight atomic.Int64
+		f.seeds = append(f.seeds, sh.serve(func(w http.ResponseWriter, r *http.Request) {
+			assert.LessOrEqual(sh, inFlight.Add(1), int64(2), "requests to one host")
+			time.Sleep(20 * time.Millisecond)
+			inFlight.Add(-1)
 			page, err := strconv.Atoi(r.URL.Path[1:])
 			if err != nil {
 				http.NotFound(w, r)
 				return
 			}
-			requests.Add(1)
-			time.Sleep(20 * time.Millisecond) // so that every worker has requests in flight at the limit
+			onPage(f.requests.Add(1))
 			w.Header().Set("Content-Type", "text/html")
+			fmt.Fprint(w, "leaf ", r.Host, r.URL.Path)
 			for link := range 4 {
-				fmt.Fprintf(w, `<a href="%d">more</a>`, (4*page+link+1)%200)
+				fmt.Fprintf(w, ` <a href="%d">more</a>`, (4*page+link+1)%treePages)
 			}
 		})+"/0")
 	}
-	workers := []*process{sh.command(args...), sh.command(args...), sh.command(args...)}
+	return f
+}
+
+// crawl runs three workers to the end, and returns the pages that they report.
+func (f *forest) crawl(args ...string) (urls []string) {
+	args = slices.Concat([]string{"crawl", "--verbose", "--per-host", "2"}, args, f.seeds)
+	workers := []*process{f.command(args...), f.command(args...), f.command(args...)}
 	for _, p := range workers {
-		require.NoError(t, p.Start())
+		require.NoError(f, p.Start())
 	}
 	for _, p := range workers {
-		sh.expect(0, p)
-	}
-	recorded := 0
-	for _, page := range sh.objects(0, "export", "--db", db) {
-		if page["outcome"] == "ok" {
-			recorded++
+		for _, line := range recorded.FindAllStringSubmatch(f.expect(0, p).stderr.String(), -1) {
+			urls = append(urls, line[1])
 		}
 	}
-	assert.Equal(t, limit, recorded)
-	assert.EqualValues(t, limit, requests.Load())
+	return urls
+}
+
+func (f *forest) found(db string) []string {
+	return slices.Collect(maps.Keys(f.objects(0, "search", "leaf", "--json", "--limit", "10000", "--db", db)))
+}
+
+func TestFleetRequestsExactlyItsLimitOfPages(t *testing.T) {
+	sh := newShell(t)
+	db, f := pgtest.URL(t), sh.forest(6, func(int64) {})
+	for _, limit := range []int{200, 203} { // the second counts the first
+		f.crawl("--db", db, "--max-pages", strconv.Itoa(limit))
+		assert.Len(t, f.found(db), limit)
+		assert.EqualValues(t, limit, f.requests.Load())
+	}
+}
+
+func TestFleetRecordsEachPageOnceThoughConnectionsKeepBreaking(t *testing.T) {
+	sh := newShell(t)
+	db := pgtest.URL(t)
+	network := pgtest.NewProxy(t, db)
+	f := sh.forest(4, func(n int64) {
+		if n%20 == 0 {
+			network.Reset()
+		}
+	})
+	reported := f.crawl("--db", network.URL)
+	assert.Len(t, reported, 4*treePages)
+	assert.ElementsMatch(t, reported, f.found(db))
+}
+
+func TestPasswordInTheWrongPlaceIsNotShown(t *testing.T) {
+	sh := newShell(t)
+	db := pgtest.URL(t)
+	for _, args := range [][]string{
+		{"crawl", db},
+		{"crawl", db + "&password=" + pgtest.Password},
+		{"export", "-db=" + db},
+		{"export", "--db", "dbname=web password = " + pgtest.Password},
+	} {
+		assert.NotContains(t, sh.run(exitUsage, args...).stderr.String(), pgtest.Password)
+	}
 }
 
 // PostgreSQL refuses text with a NUL or with bytes that are not UTF-8, and one
 // refused commit would end the crawl every time that it is resumed.
 func TestBytesThatAreNotTextEndNoCrawlOnPostgres(t *testing.T) {
 	sh := newShell(t)
-	db := pgtest.Start(t).URL(t)
+	db := pgtest.URL(t)
 	const odd = "\xff\xe6\x9d"
 	long := strings.Repeat("é", 5000)
 	responses := map[string]string{

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/internal/pgtest"
 )
 
 // asCommand makes the test binary act as the command, so that tests meet real
@@ -25,7 +27,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
 		main()
 	}
-	m.Run()
+	os.Exit(pgtest.Run(m))
 }
 
 // A shell runs the command in a directory of its own.

@@ -97,7 +97,7 @@ func explainFlag(_ *cobra.Command, err error) error {
 func oneLine(err error) string {
 	message := strings.NewReplacer("\n\n", ". ", "\n\t", " ", "\n", "; ").Replace(strings.TrimSpace(err.Error()))
 	message = regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(message, "://")
-	return export.Plain(message)
+	return export.Plain(passwordSetting.ReplaceAllString(message, "password=..."))
 }
 
 // noArgs is cobra.NoArgs with a hint at what was probably meant.
