@@ -130,8 +130,8 @@ func (p *parser) readHTML(v *visit) {
 	}
 	page := p.extractor.Page(extract.Source{URL: url, ContentType: r.ContentType, Body: r.Body, Root: r.Root}, mode)
 	v.Page.Title, v.Page.Text, v.Page.Links, v.Page.Canonical = page.Title, page.Text, page.Links, page.Canonical
-	if page.TooManyLinks && v.Page.Outcome == store.OK {
-		v.Page.Outcome, v.Page.Error = store.Truncated, fmt.Sprintf("its links are over %d bytes in all", extract.MaxLinkBytes)
+	if page.Excess != nil && v.Page.Outcome == store.OK {
+		v.Page.Outcome, v.Page.Error = store.Truncated, page.Excess.Error()
 	}
 	v.NoFollow, v.LinkTrail = page.NoFollow || r.NoFollow, v.trail.past(url).String()
 	if mode == extract.Full && !page.NoIndex && !r.NoIndex {

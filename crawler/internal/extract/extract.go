@@ -5,6 +5,7 @@ package extract
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -36,12 +37,24 @@ type Page struct {
 	Canonical string   // from <link rel=canonical>
 	robots.Directives
 
-	TooManyLinks bool // the links passed MaxLinkBytes, and Links holds the first of them
+	Excess error // the limit that the title, text or links passed, if any; the start is kept
 }
 
-// MaxLinkBytes limits the sum of a page's links, each counted together with
-// its base. A long <base> would otherwise multiply a small page into gigabytes.
-const MaxLinkBytes = 32 << 20
+const (
+	// maxTextBytes bounds what indexing a page takes: some ten times as much memory.
+	maxTextBytes = 16 << 20
+	// maxTitleBytes is passed only by a <title> that is never closed.
+	maxTitleBytes = 64 << 10
+	// maxLinkBytes limits the sum of a page's links, each counted together with
+	// its base. A long <base> would otherwise multiply a small page into gigabytes.
+	maxLinkBytes = 32 << 20
+)
+
+var (
+	errTooMuchText  = fmt.Errorf("its text is over %d MiB", maxTextBytes>>20)
+	errTitleTooLong = fmt.Errorf("its title is over %d KiB", maxTitleBytes>>10)
+	errTooManyLinks = fmt.Errorf("its links are over %d MiB in all", maxLinkBytes>>20)
+)
 
 // An Extractor reads pages. Its zero value is ready for concurrent use.
 type Extractor struct {
@@ -73,10 +86,10 @@ func (e *Extractor) Page(source Source, mode Mode) Page {
 	body, legacy := decode(source.Body, source.ContentType)
 	s.reset(e.Agent, mode, strings.HasPrefix(strings.ToLower(source.ContentType), "application/xhtml"))
 	if mode == Full {
-		s.text = slices.Grow(s.text, len(body)) // growing by steps would leave five times as much garbage
+		s.text = slices.Grow(s.text, min(len(body), maxTextBytes)) // growing by steps would leave five times as much garbage
 	}
 	s.scan(body)
-	page := Page{Title: s.title.String(), Directives: s.directives}
+	page := Page{Title: s.title.String(), Directives: s.directives, Excess: s.excess}
 	s.links.resolve(&page, &e.resolver, source, legacy)
 	if len(body) <= maxPooledPage {
 		page.Text = s.text.String()

@@ -137,7 +137,7 @@ func TestFiftyThousandLinksAreAllKept(t *testing.T) {
 
 func TestALongBaseCannotMultiplyAPage(t *testing.T) {
 	page := read("<base href=?" + strings.Repeat("x", 1<<15) + "><a href=/first>" + strings.Repeat("<a href=#>", 2000) + "<a href=/last>")
-	assert.True(t, page.TooManyLinks)
+	require.ErrorIs(t, page.Excess, errTooManyLinks)
 	assert.Contains(t, page.Links, origin+"/first")
 	assert.NotContains(t, page.Links, origin+"/last")
 }
@@ -164,10 +164,15 @@ func TestSkippingMarkupChangesNothingButTheText(t *testing.T) {
 	}
 }
 
-func TestAHugePageKeepsAllItsText(t *testing.T) {
-	text := read("<meta charset=utf-8><!--" + strings.Repeat("x", maxPooledPage) + "--><p>the end</p>").Text
-	read("<p>overwrite")
-	assert.Equal(t, "the end", text)
+func TestTextPastItsLimitIsCutAndTheLinksKept(t *testing.T) {
+	page := read("<meta charset=utf-8>" + strings.Repeat("語", maxTextBytes/3+1) + "<p>more <a href=last>")
+	require.ErrorIs(t, page.Excess, errTooMuchText)
+	assert.Equal(t, maxTextBytes/3, strings.Count(page.Text, "語"))
+	assert.True(t, strings.HasSuffix(page.Text, "語"))
+	assert.Equal(t, []string{origin + "/d/last"}, page.Links)
+
+	require.ErrorIs(t, read("<title>"+strings.Repeat("x", maxTitleBytes+1)).Excess, errTitleTooLong)
+	require.NoError(t, read("<title>x"+strings.Repeat(" ", 2*maxTitleBytes)).Excess)
 }
 
 func FuzzPage(f *testing.F) {

@@ -17,16 +17,15 @@ type feed struct {
 
 // Read implements io.Reader.
 func (f *feed) Read(p []byte) (int, error) {
-	if len(f.rest) == 0 {
-		return 0, io.EOF
-	}
 	piece := f.rest[:min(len(p), len(f.rest))]
 	if f.sparse {
 		if i := bytes.IndexByte(piece, '>'); i >= 0 {
 			piece = piece[:i+1]
 		}
 	}
-	f.rest = f.rest[len(piece):]
+	if f.rest = f.rest[len(piece):]; len(f.rest) == 0 {
+		return copy(p, piece), io.EOF // told later, the tokenizer would first double its buffer
+	}
 	return copy(p, piece), nil
 }
 

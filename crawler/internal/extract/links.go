@@ -55,7 +55,8 @@ func (l *links) resolve(page *Page, resolver *weburl.Resolver, source Source, le
 	}
 	start, previous := 0, ""
 	for i, end := range l.ends {
-		if page.TooManyLinks = end > MaxLinkBytes-(i+1)*len(url); page.TooManyLinks {
+		if end > maxLinkBytes-(i+1)*len(url) {
+			page.Excess = errTooManyLinks
 			break
 		}
 		u := resolve(l.refs[start:end])

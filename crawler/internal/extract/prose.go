@@ -3,6 +3,7 @@ package extract
 import (
 	"bytes"
 	"slices"
+	"unicode/utf8"
 	"unsafe"
 )
 
@@ -10,8 +11,25 @@ import (
 // characters is one space, and soft hyphens are gone.
 type prose []byte
 
-// write appends valid UTF-8.
-func (p *prose) write(text []byte) {
+// write appends valid UTF-8. If p would pass limit bytes, it appends what fits
+// and reports false.
+func (p *prose) write(text []byte, limit int) bool {
+	for len(text) > limit-len(*p) { // white space shrinks, so the rest may fit yet
+		n := max(limit-len(*p), 0)
+		for n > 0 && !utf8.RuneStart(text[n]) {
+			n--
+		}
+		if n == 0 {
+			return false
+		}
+		p.add(text[:n])
+		text = text[n:]
+	}
+	p.add(text)
+	return true
+}
+
+func (p *prose) add(text []byte) {
 	n := len(*p)
 	out := slices.Grow(*p, len(text))[:n+len(text)]
 	spaced := n == 0 || out[n-1] == ' '

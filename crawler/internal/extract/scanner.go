@@ -23,6 +23,7 @@ type scanner struct {
 	title, text prose
 	links       links
 	directives  robots.Directives
+	excess      error
 
 	feed                 feed
 	z                    *html.Tokenizer
@@ -100,10 +101,14 @@ func (s *scanner) characters(raw []byte) {
 		} else if bytes.IndexByte(raw, '&') >= 0 {
 			raw = s.z.Text()
 		}
-		s.text.write(raw)
+		if !s.text.write(raw, maxTextBytes) {
+			s.mode, s.excess = LinksOnly, errTooMuchText
+		}
 	case atom.Title:
 		if !s.sawTitle && s.foreign == 0 {
-			s.title.write(s.z.Text())
+			if !s.title.write(s.z.Text(), maxTitleBytes) {
+				s.excess = errTitleTooLong
+			}
 			s.sawTitle = true
 		}
 	}
