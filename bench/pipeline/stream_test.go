@@ -83,6 +83,7 @@ func rillSum[T any](in <-chan rill.Try[T], value func(T) int) (sum int, _ error)
 }
 
 func itself(n int) int                                { return n }
+func length(batch []int) int                          { return len(batch) }
 func double(n int) (int, error)                       { return 2 * n, nil }
 func doubleCtx(_ context.Context, n int) (int, error) { return 2 * n, nil }
 func most(n int) (bool, error)                        { return n%8 != 0, nil }
@@ -101,6 +102,8 @@ func parallel(opts ...pipeline.Option) func(ints) ints {
 }
 
 func parallelRill(in rillInts) rillInts { return rill.Map(in, workers, double) }
+
+func orderedRill(in rillInts) rillInts { return rill.OrderedMap(in, workers, double) }
 
 // BenchmarkThreeStages passes one item per op through a sequential map, filter
 // and map of trivial work.
@@ -126,7 +129,7 @@ func BenchmarkParallelMap(b *testing.B) {
 			}})
 	})
 	b.Run("ordered", func(b *testing.B) {
-		compare(b, braid(parallel(), itself), viaRill(func(in rillInts) rillInts { return rill.OrderedMap(in, workers, double) }, itself),
+		compare(b, braid(parallel(), itself), viaRill(orderedRill, itself),
 			peer{"conc", func(_ context.Context, items []int) (sum int, _ error) {
 				s := stream.New().WithMaxGoroutines(workers)
 				for _, n := range items {
@@ -162,7 +165,6 @@ func parallelOver[T any](b *testing.B, wrap func(int) T, value func(T) int) {
 // that rill has too. Batches hold 100, merge has 4 inputs, tee and route have 2
 // branches that join again, and flat-map makes 4 items of each.
 func BenchmarkRillOperator(b *testing.B) {
-	length := func(batch []int) int { return len(batch) }
 	unchanged := func(s ints) ints { return s }
 	b.Run("batch", func(b *testing.B) {
 		compare(b, braid(func(s ints) pipeline.Stream[[]int] { return pipeline.Batch(s, 100, time.Second) }, length),
@@ -246,6 +248,40 @@ func BenchmarkRillOperator(b *testing.B) {
 	})
 }
 
+// BenchmarkOtherSources repeats the unordered parallel map and the batch with
+// items that come one at a time, from an iterator or from a channel with 128
+// places. A slice, which the other benchmarks use, enters Braid's queues in bulk.
+func BenchmarkOtherSources(b *testing.B) {
+	feed := func(items []int) <-chan int {
+		ch := make(chan int, 128)
+		go func() {
+			defer close(ch)
+			for _, n := range items {
+				ch <- n
+			}
+		}()
+		return ch
+	}
+	run := func(name string, ours func([]int) ints, theirs func([]int) rillInts) {
+		b.Run(name+"/parallel-map", func(b *testing.B) {
+			compare(b, func(ctx context.Context, items []int) (int, error) {
+				return braid(func(ints) ints { return parallel(pipeline.Unordered())(ours(items)) }, itself)(ctx, nil)
+			}, peer{"rill", func(_ context.Context, items []int) (int, error) { return rillSum(parallelRill(theirs(items)), itself) }})
+		})
+		b.Run(name+"/batch", func(b *testing.B) {
+			compare(b, func(ctx context.Context, items []int) (int, error) {
+				return braid(func(ints) pipeline.Stream[[]int] { return pipeline.Batch(ours(items), 100, time.Second) }, length)(ctx, nil)
+			}, peer{"rill", func(_ context.Context, items []int) (int, error) {
+				return rillSum(rill.Batch(theirs(items), 100, time.Second), length)
+			}})
+		})
+	}
+	run("iterator", func(items []int) ints { return pipeline.FromSeq(slices.Values(items)) },
+		func(items []int) rillInts { return rill.FromSeq(slices.Values(items), nil) })
+	run("channel", func(items []int) ints { return pipeline.FromChan(feed(items)) },
+		func(items []int) rillInts { return rill.FromChan(feed(items), nil) })
+}
+
 // BenchmarkEightItems declares and runs a whole pipeline over 8 items per op:
 // three sequential stages, or one unordered stage with 4 workers.
 func BenchmarkEightItems(b *testing.B) {
@@ -265,8 +301,9 @@ func BenchmarkEightItems(b *testing.B) {
 }
 
 // BenchmarkLoneItem sends one item per op into an idle pipeline and waits for it
-// to come out: through three sequential stages, or through one unordered stage
-// with 4 workers. Both sides read a channel of plain values and write another.
+// to come out: through three sequential stages, or through one stage with 4
+// workers. Both sides read a channel of plain values and write another. Braid
+// waits for it in a select, so that it can be cancelled, and rill does not.
 func BenchmarkLoneItem(b *testing.B) {
 	roundTrips := func(name string, serve func(ctx context.Context, in <-chan int, out chan<- int) error) {
 		b.Run(name, func(b *testing.B) {
@@ -289,5 +326,6 @@ func BenchmarkLoneItem(b *testing.B) {
 		})
 	}
 	run("sequential", threeStages, threeRillStages)
-	run("parallel", parallel(pipeline.Unordered()), parallelRill)
+	run("unordered", parallel(pipeline.Unordered()), parallelRill)
+	run("ordered", parallel(), orderedRill)
 }
