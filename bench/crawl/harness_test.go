@@ -38,9 +38,15 @@ func TestMain(m *testing.M) {
 }
 
 var build = sync.OnceValue(func() error {
-	out, err := exec.Command("go", "build", "-o", *binDir+"/", "./measure", "./collycrawl", "github.com/braid/braid/examples/crawler").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("%w: %s", err, out)
+	// The command is built in its own module, with the versions that users get.
+	for dir, packages := range map[string][]string{".": {"./measure", "./collycrawl"}, "../..": {"./examples/crawler"}} {
+		bin, err := filepath.Abs(*binDir)
+		if err != nil {
+			return err
+		}
+		if out, err := exec.Command("go", append([]string{"build", "-C", dir, "-o", bin + "/"}, packages...)...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, out)
+		}
 	}
 	return nil
 })

@@ -77,6 +77,34 @@ func BenchmarkAwkwardSite(b *testing.B) {
 	})
 }
 
+// BenchmarkHugePages crawls and indexes four pages of 31 MiB, just under the
+// limit on size, that are nothing but text. The figure that matters is the peak
+// of memory.
+func BenchmarkHugePages(b *testing.B) {
+	const pages = 4
+	var text []byte
+	for i := 0; len(text) < 31<<20; i++ {
+		text = fmt.Appendf(text, "word%d ", i%50_000)
+	}
+	origin := serve(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "<title>%s</title>", r.URL.Path)
+		if r.URL.Path != "/robots.txt" {
+			_, _ = w.Write(text) // the count of indexed pages would show a failure
+		}
+	})).url
+	var seeds []string
+	for i := range pages {
+		seeds = append(seeds, fmt.Sprint(origin, "/", i))
+	}
+	b.Run("braid", func(b *testing.B) {
+		repeat(b, func() cost {
+			c, st := braid(b, "", seeds...)
+			require.Equal(b, pages, indexed(b, st))
+			return c
+		})
+	})
+}
+
 func awkwardSite(b *testing.B) http.Handler {
 	gigabyteOf := func(text string) []byte {
 		var member bytes.Buffer
