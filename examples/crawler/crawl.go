@@ -48,6 +48,7 @@ It can be interrupted at any time: the same command resumes it.`,
 			if err != nil {
 				return err
 			}
+			tuneCollector(config)
 			status, err := crawl(cmd.Context(), *db, config, f.watch, f.verbose)
 			if err == nil {
 				printHints(*db, config, status, cmd.Context().Err() != nil)
