@@ -1,10 +1,11 @@
-// Package sitemap reads the formats of sitemaps.org: URL sets, sitemap indexes
-// and plain lists, each of them gzipped or not.
+// Package sitemap reads the formats of sitemaps.org: URL sets, sitemap indexes,
+// RSS and Atom feeds, and plain lists, each of them gzipped or not.
 package sitemap
 
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -66,8 +67,22 @@ func parseXML(r io.Reader, limit *limiter) (Sitemap, error) {
 		open []xml.Name
 		loc  []byte
 	)
-	// Extensions have a <loc> too, as in <url><image:image><image:loc>.
-	inLoc := func() bool { return len(open) == 3 && open[2] == xml.Name{Space: open[1].Space, Local: "loc"} }
+	// in reports whether the open element is a child of the given parent. Extensions
+	// reuse the names in their own spaces, as in <url><image:loc> and <item><atom:link>.
+	in := func(parent, child string) bool {
+		n := len(open)
+		return n > 2 && open[n-2].Local == parent && open[n-1] == xml.Name{Space: open[n-2].Space, Local: child}
+	}
+	// target returns the list that the open element's text belongs in, or nil.
+	target := func() *[]string {
+		switch {
+		case in("url", "loc"), in("item", "link"):
+			return &s.Pages
+		case in("sitemap", "loc"):
+			return &s.Sitemaps
+		}
+		return nil
+	}
 	for {
 		limit.startToken()
 		token, err := d.Token()
@@ -81,22 +96,29 @@ func parseXML(r io.Reader, limit *limiter) (Sitemap, error) {
 			if open = append(open, t.Name); len(open) > maxDepth {
 				return s, fmt.Errorf("%w: elements are nested over %d deep", ErrTooLarge, maxDepth)
 			}
+			if href := attribute(t, "href"); href != "" && in("entry", "link") && cmp.Or(attribute(t, "rel"), "alternate") == "alternate" {
+				s.Pages = append(s.Pages, href)
+			}
 		case xml.CharData:
-			if inLoc() {
+			if target() != nil {
 				loc = append(loc, t...)
 			}
 		case xml.EndElement:
-			if u := string(bytes.TrimSpace(loc)); inLoc() && u != "" {
-				switch open[1].Local {
-				case "url":
-					s.Pages = append(s.Pages, u)
-				case "sitemap":
-					s.Sitemaps = append(s.Sitemaps, u)
-				}
+			if u, list := bytes.TrimSpace(loc), target(); list != nil && len(u) > 0 {
+				*list = append(*list, string(u))
 			}
 			open, loc = open[:len(open)-1], loc[:0]
 		}
 	}
+}
+
+func attribute(element xml.StartElement, name string) string {
+	for _, attr := range element.Attr {
+		if attr.Name.Local == name {
+			return attr.Value
+		}
+	}
+	return ""
 }
 
 func parseList(r io.Reader, limit *limiter) (Sitemap, error) {

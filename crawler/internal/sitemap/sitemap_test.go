@@ -69,3 +69,14 @@ func FuzzParse(f *testing.F) {
 		assert.NotContains(t, append(s.Pages, s.Sitemaps...), "")
 	})
 }
+
+func TestAFeedIsASitemap(t *testing.T) {
+	for _, feed := range []string{
+		`<rss xmlns:atom="a"><channel><link>/no</link><item><link>/page</link><atom:link>/no</atom:link></item></channel></rss>`,
+		`<feed xmlns="a"><link href="/no"/><entry><link href="/page"/><link rel="edit" href="/no"/></entry></feed>`,
+	} {
+		s, err := Parse([]byte(feed))
+		require.NoError(t, err)
+		assert.Equal(t, Sitemap{Pages: []string{"/page"}}, s, feed)
+	}
+}
