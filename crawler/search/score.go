@@ -33,7 +33,8 @@ func Score(terms []Evidence, page Lengths, meanBody float64) float64 {
 	damping := saturation * (1 - lengthBias + lengthBias*float64(page.Body)/max(meanBody, 1))
 	var score, nameRarity float64
 	var asked, covered int // words of the query, and those in the name
-	for _, t := range terms {
+	for i := range terms {
+		t := &terms[i] // a copy would stall on the fields that the caller has just set
 		asked += t.Words
 		n := float64(t.InBody)
 		score += t.Rarity * n * (saturation + 1) / (n + damping)

@@ -13,7 +13,8 @@ import (
 
 // indexSchema creates the search index. FTS5 is given words that
 // [search.Analyze] has already folded, so its plainest tokenizer only has to
-// split them at spaces, and it keeps no text of its own.
+// split them at spaces, and it keeps no text of its own. Searches read it with
+// package segments.
 //
 // A large hashsize makes a commit write one segment, and a high automerge
 // rewrites each word fewer times as the index grows. With crisismerge well above

@@ -32,6 +32,9 @@ func postingsOf(index *segments.Index, term search.Term) ([]posting, error) {
 			}
 			listed[p.id] = len(list)
 		}
+		if len(list) == cap(list) { // append would copy a long list more often
+			list = slices.Grow(list, max(len(list), 256))
+		}
 		list = append(list, p)
 	})
 	slices.SortFunc(list, func(p, q posting) int { return cmp.Compare(p.id, q.id) })

@@ -1,6 +1,6 @@
 // Package segments reads the posting lists of an FTS5 table from its shadow
-// tables. FTS5 writes and merges them, but its own queries take ten times as
-// long for each matching row, and gather all of a prefix's matches in memory.
+// tables. FTS5 writes and merges them, but its own queries take several times
+// as long for each matching row, and gather all of a prefix's matches in memory.
 //
 // The layout is part of SQLite's stable file format: see "FTS5 Data Structures"
 // at sqlite.org/fts5.html, and fts5_index.c for tombstones. The table must have
