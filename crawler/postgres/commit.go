@@ -92,6 +92,9 @@ func (w *session) send(ctx context.Context, batch store.Batch, results []result)
 		}
 		queueSegment(&tx, documents, index.Blocks())
 	}
+	if len(batch.Forget) > 0 {
+		tx.Queue("SELECT forget_seeds($1)", batch.Forget)
+	}
 	queueRoots(&tx, "add_seeds", batch.Seeds, func(s store.Seed) (string, string) { return s.URL, s.From })
 	queueRoots(&tx, "add_sitemaps", batch.Sitemaps, func(s store.Sitemap) (string, string) { return s.URL, s.Trail })
 	if len(results) > 0 {

@@ -7,6 +7,7 @@ type graphResult struct {
 	ID       int64          `json:"id"`
 	Host     int64          `json:"host"`
 	Depth    int            `json:"depth"`
+	Sitemap  bool           `json:"sitemap"`
 	Outcome  store.Outcome  `json:"outcome,omitempty"`
 	Detail   store.Detail   `json:"detail"`
 	Listed   bool           `json:"listed"`
@@ -32,7 +33,7 @@ func graphResults(results []result) []graphResult {
 	rows := make([]graphResult, len(results))
 	for i, r := range results {
 		row := &rows[i]
-		row.ID, row.Host, row.Depth = r.Task.ID, r.host, r.Task.Depth
+		row.ID, row.Host, row.Depth, row.Sitemap = r.Task.ID, r.host, r.Task.Depth, r.Task.Sitemap
 		if r.Keep {
 			continue
 		}

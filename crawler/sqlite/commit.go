@@ -17,6 +17,11 @@ type commit struct {
 
 func (w *writer) commit(batch store.Batch) error {
 	c := commit{writer: w, admit: batch.Admit}
+	for _, url := range batch.Forget {
+		if err := c.forget(url); err != nil {
+			return err
+		}
+	}
 	for _, seed := range batch.Seeds {
 		if err := c.addSeed(seed); err != nil {
 			return err
@@ -36,6 +41,25 @@ func (w *writer) commit(batch store.Batch) error {
 		return err
 	}
 	return w.pause(batch.Pauses)
+}
+
+// forget keeps the URL's row, as the links of other pages may hold its ID.
+func (c *commit) forget(url string) error {
+	old, err := c.find(url)
+	if err != nil || old.ID == 0 || old.queued {
+		return err
+	}
+	c.known.Clear()
+	for _, statement := range []string{
+		`DELETE FROM seeds WHERE url = (SELECT url FROM urls WHERE id = ?)`,
+		`DELETE FROM pages WHERE id = ?`,
+		`DELETE FROM links WHERE id = ?`,
+	} {
+		if err := c.sql.exec(statement, old.ID); err != nil {
+			return err
+		}
+	}
+	return c.save(old, &node{Task: store.Task{ID: old.ID, URL: url, Depth: noDepth}})
 }
 
 func (c *commit) addSeed(seed store.Seed) error {
@@ -59,7 +83,9 @@ func (c *commit) addSitemap(sitemap store.Sitemap) error {
 	}
 	n := old
 	c.lower(&n, 0, sitemap.Trail)
-	n.Sitemap, n.queued = true, n.queued || n.Outcome == ""
+	if !n.Sitemap || n.Outcome == "" {
+		n.Sitemap, n.queued, n.Detail = true, true, store.Unsettled
+	}
 	return c.save(old, &n)
 }
 
@@ -69,13 +95,15 @@ func (c *commit) finish(r *store.Result) error {
 		return err
 	}
 	n := old
+	n.queued = n.Sitemap && !r.Task.Sitemap // it has yet to be read as one
 	if r.Keep {
-		n.queued = false
 		return c.save(old, &n)
 	}
 	skipped := r.Page.Outcome == store.Skipped
-	n.queued = skipped && n.Depth < r.Task.Depth
-	n.Outcome, n.Detail, n.Version, n.unlisted = r.Page.Outcome, r.Detail, r.Version, r.Unlisted
+	n.Outcome, n.Version, n.unlisted = r.Page.Outcome, r.Version, r.Unlisted
+	if !n.queued {
+		n.Detail, n.queued = r.Detail, skipped && n.Depth < r.Task.Depth
+	}
 	if !skipped {
 		n.Trail = ""
 	}

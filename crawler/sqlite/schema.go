@@ -84,7 +84,7 @@ CREATE TABLE budgets (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE seeds (
-	id         INTEGER PRIMARY KEY,
+	id         INTEGER PRIMARY KEY AUTOINCREMENT,
 	url        TEXT NOT NULL UNIQUE,
 	moved_from TEXT NOT NULL
 ) STRICT;
@@ -127,13 +127,15 @@ func checkHeader(path string) error {
 	return checkFormat(int64(binary.BigEndian.Uint32(header[68:])), int64(binary.BigEndian.Uint32(header[60:])))
 }
 
-// checkDatabase is checkHeader as of the latest commit.
+// checkDatabase is checkHeader as of the latest commit. It reads in one
+// statement, as another process may be creating the store.
 func checkDatabase(sql *statements) error {
 	var id, version, changes int64
-	for pragma, value := range map[string]*int64{"application_id": &id, "user_version": &version, "schema_version": &changes} {
-		if err := sql.each(`PRAGMA `+pragma, func(row *sqlite3.Stmt) { *value = row.ColumnInt64(0) }); err != nil {
-			return err
-		}
+	err := sql.each(`SELECT * FROM pragma_application_id, pragma_user_version, pragma_schema_version`, func(row *sqlite3.Stmt) {
+		id, version, changes = row.ColumnInt64(0), row.ColumnInt64(1), row.ColumnInt64(2)
+	})
+	if err != nil {
+		return err
 	}
 	if id == 0 && changes == 0 {
 		return store.ErrNotFound

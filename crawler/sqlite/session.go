@@ -28,7 +28,7 @@ type session struct {
 	reader   *statements
 	leases   map[string]map[int64]bool // for each leased host, the URLs handed out
 	lastSeed int64                     // the last that a Claim returned
-	earlier  *int                      // the pages that earlier runs requested, as of the first Claim
+	earlier  int                       // the pages that earlier runs requested
 }
 
 // Join implements [store.Store]. It fails with [store.ErrBusy] while any
@@ -94,10 +94,10 @@ func (s *session) claim(ctx context.Context, demand store.Demand) (supply store.
 		return store.Supply{}, false, err
 	}
 	s.lastSeed = lastSeed
-	if s.earlier == nil {
-		s.earlier = new(supply.Counts.Requested())
+	if demand.Requested == 0 {
+		s.earlier = supply.Counts.Requested()
 	}
-	supply.Left = max(0, demand.MaxPages-*s.earlier-demand.Requested)
+	supply.Left = max(0, demand.MaxPages-s.earlier-demand.Requested)
 	supply.Allowed = supply.Left
 	for _, host := range supply.Hosts {
 		s.leases[host.Name] = map[int64]bool{}

@@ -163,12 +163,17 @@ type Task struct {
 
 // A Batch is what [Session.Commit] stores, in the order of its fields.
 type Batch struct {
+	// Forget lists seeds that are not in the search index. Each loses its record
+	// and its depth and ceases to be a seed, unless it is queued.
+	Forget []string
+
 	// Seeds are remembered, once for each URL. Each gets depth 0, and is queued
 	// unless it has a record with more detail than Unsettled.
 	Seeds []Seed
 
 	// Sitemaps are marked as such for good, and get depth 0. Each is queued if it
-	// has no record. Trail is set on those that had no depth.
+	// has no record. One that was not yet marked is queued in any case, and
+	// becomes Unsettled. Trail is set on those that had no depth.
 	Sitemaps []Sitemap
 
 	Results []Result
@@ -200,7 +205,9 @@ type Sitemap struct{ URL, Trail string }
 //     queued, is queued again with LinkTrail. This is how loops come to light.
 //
 // A Skipped result stays queued if its URL's depth is now less than the task's.
-// A URL's trail is cleared when it gets a record that is not Skipped.
+// Any result stays queued, and Unsettled, if its URL has become a sitemap since
+// the task was handed out. A URL's trail is cleared when it gets a record that
+// is not Skipped.
 type Result struct {
 	Task Task
 	Keep bool // leave the record, or the lack of one, as it is; ignore the fields below

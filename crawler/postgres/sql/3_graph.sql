@@ -95,6 +95,28 @@ BEGIN
     RETURN fresh || spread(dropped || lowered);
 END $$;
 
+CREATE FUNCTION forget_seeds(links text[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    link    text;
+    was     urls;
+    lost    text[] := '{}';
+    refunds bigint := 0;
+BEGIN
+    PERFORM lock_graph();
+    FOREACH link IN ARRAY links LOOP
+        DELETE FROM urls u WHERE url = link AND (SELECT id FROM queue WHERE id = u.id) IS NULL RETURNING * INTO was;
+        CONTINUE WHEN NOT FOUND;
+        DELETE FROM seeds WHERE url = link;
+        DELETE FROM pages WHERE id = was.id;
+        refunds := refunds + was.charged::int;
+        IF was.listed THEN
+            lost := array_append(lost, was.outcome);
+        END IF;
+    END LOOP;
+    UPDATE outcomes SET pages = pages - cardinality(array_positions(lost, outcome));
+    UPDATE crawl SET requested = requested - refunds;
+END $$;
+
 -- add_roots gives URLs depth 0, and returns their IDs. It takes them all at once,
 -- because each update of one row in a transaction costs more than the last.
 CREATE FUNCTION add_roots(links text[], trails text[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
@@ -117,14 +139,14 @@ CREATE FUNCTION add_sitemaps(links text[], trails text[]) RETURNS void LANGUAGE 
 DECLARE
     ids bigint[] := add_roots(links, trails);
 BEGIN
-    UPDATE urls SET sitemap = true WHERE id = ANY (ids) AND NOT sitemap;
-    PERFORM enqueue(ARRAY(SELECT id FROM urls WHERE id = ANY (ids) AND outcome = ''));
+    PERFORM enqueue(ARRAY(SELECT id FROM urls WHERE id = ANY (ids) AND (outcome = '' OR NOT sitemap)));
+    UPDATE urls SET sitemap = true, detail = 0 WHERE id = ANY (ids) AND NOT sitemap;
 END $$;
 
 -- The part of a store.Result that bears on the graph.
 CREATE TYPE result AS (
     id bigint, host bigint,
-    depth bigint, -- the task's
+    depth bigint, sitemap boolean, -- the task's
     outcome text, -- null to keep the record
     detail smallint, listed boolean, charged boolean, follow boolean,
     target text, trail text, -- of a redirect
@@ -153,9 +175,13 @@ BEGIN
         DELETE FROM queue WHERE id = r.id;
         removed := removed + FOUND::int;
         drained := array_append(drained, r.host);
+        SELECT depth, outcome, listed, charged, sitemap INTO was FROM urls WHERE id = r.id;
+        IF was.sitemap AND NOT r.sitemap THEN -- it has yet to be read as one
+            again := array_append(again, r.id);
+            r.detail := 0;
+        END IF;
         CONTINUE WHEN r.outcome IS NULL;
 
-        SELECT depth, outcome, listed, charged INTO was FROM urls WHERE id = r.id;
         UPDATE urls SET outcome = r.outcome, detail = r.detail, listed = r.listed, charged = r.charged, follow = r.follow,
             trail = CASE r.outcome WHEN 'skipped' THEN trail ELSE '' END
         WHERE id = r.id;

@@ -58,6 +58,24 @@ var queueTests = []test{
 		assert.Equal(t, []string{other}, c.queued())
 	}},
 
+	{"ForgottenSeedLeavesNoTraceUnlessItIsQueued", func(t *testing.T, c *crawl) {
+		c.seed(site, site+"old")
+		c.commit(store.Batch{Seeds: []store.Seed{{URL: site + "typo", From: site + "old"}}})
+		c.record(c.result(site+"old", store.Redirect, site+"typo"), c.result(site+"typo", store.Broken))
+		c.restart()
+		c.claim(store.Demand{})
+		c.commit(store.Batch{Forget: []string{site, site + "old", site + "typo", site + "unknown"}, Seeds: []store.Seed{{URL: other}}})
+		assert.Equal(t, []store.Seed{{URL: other}}, c.claimAll().Seeds)
+		assert.Equal(t, 5, c.claim(store.Demand{MaxPages: 5}).Left)
+		assert.Empty(t, c.pages(store.Filter{}))
+		assert.Empty(t, c.counts().Outcomes)
+
+		c.record(c.ok(site, site+"typo"))
+		assert.Equal(t, 1, c.task(site+"typo").Depth, "a link finds it anew")
+		c.restart()
+		assert.Equal(t, []store.Seed{{URL: site}, {URL: other}}, c.claim(store.Demand{}).Seeds)
+	}},
+
 	{"ClaimKeepsToTheDemandShallowestFirst", func(t *testing.T, c *crawl) {
 		c.seed(site)
 		c.record(c.ok(site, site+"z", site+"y", site+"x", other))
@@ -161,6 +179,22 @@ var queueTests = []test{
 		}, trails)
 		assert.Equal(t, []string{outside + "a", site + "checked", site + "queued", site + "skipped"}, c.queued())
 		assert.Equal(t, 4, c.counts().Queued)
+	}},
+
+	{"PageThatTurnsOutToBeASitemapIsQueuedAgain", func(t *testing.T, c *crawl) {
+		urls := []string{site + "in-flight", site + "kept", site + "recorded"}
+		c.seed(urls...)
+		c.record(c.ok(urls[2]))
+		c.commit(store.Batch{
+			Sitemaps: []store.Sitemap{{URL: urls[0]}, {URL: urls[1]}, {URL: urls[2]}},
+			Results:  []store.Result{c.ok(urls[0]), {Task: c.task(urls[1]), Keep: true}},
+		})
+		for _, url := range urls {
+			assert.True(t, c.task(url).Sitemap, url)
+			assert.Equal(t, store.Unsettled, c.task(url).Detail, url)
+			c.record(c.ok(url))
+		}
+		assert.True(t, c.claimAll().Done)
 	}},
 
 	{"SitemapIsQueuedOnceAndStaysOne", func(t *testing.T, c *crawl) {
