@@ -80,7 +80,7 @@ func (c *Crawler) Run(ctx context.Context, st store.Store) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, session.Close()) }()
-	stored, err := plant(ctx, session, c.seeds)
+	stored, err := c.earlierSeeds(ctx, st, session)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (c *Crawler) Run(ctx context.Context, st store.Store) (err error) {
 	}
 	defer client.Close()
 	queue := newFrontier(c, session, client)
-	if err := queue.open(ctx, stored); err != nil {
+	if err := queue.open(ctx, stored, c.seeds); err != nil {
 		return err
 	}
 

@@ -40,9 +40,11 @@ func newFrontier(c *Crawler, session store.Session, client *fetch.Client) *front
 	}
 }
 
-// open takes in the crawl's seeds, and queues what earlier runs left undone.
-func (f *frontier) open(ctx context.Context, seeds []store.Seed) error {
-	for _, seed := range seeds {
+// open queues what earlier runs left undone within the stored seeds, and then
+// adds the given ones. Known links that only those take in wait for the last
+// review, because a seed like /docs takes in the whole site until it redirects.
+func (f *frontier) open(ctx context.Context, stored []store.Seed, given []fetch.Seed) error {
+	for _, seed := range stored {
 		f.addSeed(seed)
 	}
 	if f.config.Refresh {
@@ -50,7 +52,15 @@ func (f *frontier) open(ctx context.Context, seeds []store.Seed) error {
 			return err
 		}
 	}
-	return f.review(ctx, true)
+	if err := f.review(ctx, true); err != nil {
+		return err
+	}
+	var batch store.Batch
+	for _, seed := range given {
+		batch.Seeds = append(batch.Seeds, store.Seed{URL: seed.URL})
+	}
+	_, err := f.session.Commit(ctx, batch)
+	return err
 }
 
 // review queues the URLs of which this crawl wants to know more than is
@@ -106,7 +116,7 @@ func (f *frontier) Wait(ctx context.Context) (bool, error) {
 	case f.hosts.stale.Load():
 		return true, nil
 	case f.widened.Load():
-		// Links that were turned away before a seed moved may be in scope now.
+		// Links that were turned away before a seed came or moved may be in scope now.
 		return true, f.review(ctx, false)
 	}
 	return false, nil
@@ -199,6 +209,9 @@ func (f *frontier) Commit(ctx context.Context, visits []*visit) error {
 			seed := store.Seed{URL: v.Page.Links[0], From: v.Task.URL}
 			f.addSeed(seed)
 			batch.Seeds = append(batch.Seeds, seed)
+		}
+		if v.paid {
+			v.Budget = v.budget
 		}
 		if !v.void {
 			batch.Results, sources = append(batch.Results, v.Result), append(sources, v)

@@ -51,6 +51,11 @@ type host struct {
 
 func (h *host) jobs() int { return len(h.ready) + len(h.retries) }
 
+// onlyRetries reports whether the host has nothing to do until a retry is due.
+func (h *host) onlyRetries() bool {
+	return h.requests == 0 && len(h.retries) > 0 && (len(h.ready) == 0 || h.needsRobots)
+}
+
 func (h *host) adopt(origin string, p *policy) {
 	h.policies[origin], h.delay = p, max(h.delay, p.rules.Delay)
 }

@@ -28,7 +28,7 @@ func (s *schedule) demand(now time.Time, holds func(host string) bool) store.Dem
 		case h.visits == 0 && (h.lost || h.idle):
 			d.Release[h.name] = max(0, h.resume.Sub(now))
 			delete(s.byName, h.name)
-			s.requested -= h.charged // the host's next holder is charged for them
+			s.quota.requested -= h.charged // the host's next holder is charged for them
 			return true
 		case h.lost:
 			return false
@@ -36,14 +36,14 @@ func (s *schedule) demand(now time.Time, holds func(host string) bool) store.Dem
 			d.More[h.name] = d.PerHost - len(h.ready)
 		}
 		h.idle = h.jobs()+h.visits == 0
-		if h.jobs()+h.visits > 0 && !h.resume.After(now) {
+		if !h.idle && !h.resume.After(now) && (!h.onlyRetries() || !h.retries[0].due.After(now)) {
 			awake++
 		}
 		return false
 	})
 	// Hosts that are waited for take no worker, so others are leased beside them.
 	d.Hosts = max(0, min(2*s.config.Workers-awake, max(maxHosts, 2*s.config.Workers)-len(s.hosts)))
-	d.MaxPages, d.Requested = s.limits.pages, s.requested
+	d.MaxPages, d.Requested = s.quota.pages, s.quota.requested
 	return d
 }
 
@@ -51,7 +51,7 @@ func (s *schedule) demand(now time.Time, holds func(host string) bool) store.Dem
 func (s *schedule) accept(now time.Time, d store.Demand, supply store.Supply, jobs []job) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.left, s.allowed = supply.Left, supply.Allowed
+	s.quota.left, s.quota.allowed = supply.Left, supply.Allowed
 	for _, leased := range supply.Hosts {
 		h := &host{name: leased.Name, spent: leased.Spent, policies: map[string]*policy{}}
 		if h.spent == nil {

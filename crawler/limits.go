@@ -15,6 +15,11 @@ const (
 	growingShare  = 100
 	maxRises      = 1  // times that the repeats may rise without a charge
 	maxGrowth     = 10 // links in a row by which a URL of one pattern may grow without one
+
+	// A host's sitemaps share a budget too. No more are read once they have listed
+	// so many times the limit on pages, which allows for lists that overlap.
+	sitemapBudget = "sitemaps"
+	listedMargin  = 4
 )
 
 // limits keeps a crawl finite. Its verdicts depend only on what the store
@@ -50,22 +55,54 @@ func budgetFor(url string, t trail) string {
 	return pattern[:min(len(pattern), 200)] // it becomes a key in the store
 }
 
-// forbid returns why j must be skipped, or "". left is what remains of the
-// limit on pages, and spent the host's budgets.
-func (l limits) forbid(j *job, left int, spent map[string]int) string {
+// A quota is what a run has used of its limits. Its schedule's lock guards it.
+type quota struct {
+	limits
+	requested int // pages that this run has been charged for
+	left      int // of the limit on pages, for all workers
+	allowed   int // of left, for this one
+	listed    int // pages in the sitemaps that this run has read
+}
+
+// forbid returns why j, a job of h, must be skipped, or "".
+func (q *quota) forbid(h *host, j *job) string {
+	isSitemap, spent := j.budget == sitemapBudget, h.spent[j.budget]
 	switch {
+	case j.paid:
+		return ""
 	case len(j.task.URL) > maxURLLength:
 		return fmt.Sprintf("the URL is longer than %d bytes", maxURLLength)
-	case !j.isCharged():
+	case !j.isCharged() && !isSitemap:
 		return ""
-	case j.task.Depth > l.depth:
-		return fmt.Sprintf("past the depth limit of %d", l.depth)
-	case left <= 0:
-		return fmt.Sprintf("past the limit of %d pages", l.pages)
-	case j.budget == growingBudget && spent[j.budget] >= max(1, l.trap/growingShare):
-		return fmt.Sprintf("a likely trap: URLs that keep growing have used their share of the trap budget of %d", l.trap)
-	case j.budget != "" && spent[j.budget] >= l.trap:
-		return fmt.Sprintf("a likely trap: URLs like %s have used the trap budget of %d", j.budget, l.trap)
+	case j.task.Depth > q.depth:
+		return fmt.Sprintf("past the depth limit of %d", q.depth)
+	case q.left <= 0, isSitemap && q.listed/listedMargin >= q.pages:
+		return fmt.Sprintf("past the limit of %d pages", q.pages)
+	case j.budget == growingBudget && spent >= max(1, q.trap/growingShare):
+		return fmt.Sprintf("a likely trap: URLs that keep growing have used their share of the trap budget of %d", q.trap)
+	case isSitemap && spent >= q.trap:
+		return fmt.Sprintf("a likely trap: sitemaps have used the trap budget of %d", q.trap)
+	case j.budget != "" && spent >= q.trap:
+		return fmt.Sprintf("a likely trap: URLs like %s have used the trap budget of %d", j.budget, q.trap)
 	}
 	return ""
+}
+
+// pay charges for j, once. It fails if what is left is set aside for other workers.
+func (q *quota) pay(h *host, j *job) bool {
+	switch {
+	case j.paid:
+		return true
+	case !j.isCharged():
+	case q.allowed == 0:
+		return false
+	default:
+		q.requested, q.left, q.allowed = q.requested+1, q.left-1, q.allowed-1
+		h.charged++
+	}
+	if j.budget != "" {
+		h.spent[j.budget]++
+	}
+	j.paid = true
+	return true
 }

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,10 +48,10 @@ func TestEndlessSpacesEndAndSpareTheirSiblings(t *testing.T) {
 			d := newDB(t)
 			status := d.crawl(config, s.url)
 			assert.Contains(t, d.with(store.OK, s.url), "/trap/about")
-			assert.Less(t, status.Outcomes[store.OK], 2*budget+200)
-			if name != "next month" && name != "changing name" {
-				assert.Less(t, status.Outcomes[store.OK], 300, "URLs that grow get a small share")
-			}
+			// One pattern gets the budget, URLs that keep changing theirs end at the
+			// depth limit, and those that grow get a hundredth. Some come before a trap shows.
+			share := cmp.Or(map[string]int{"next month": budget, "changing name": 2 * budget}[name], budget/100)
+			assert.Less(t, status.Outcomes[store.OK], share+map[bool]int{false: 20, true: 200}[name == "branching path"])
 			assert.NotEmpty(t, status.Skips)
 			assert.NotEmpty(t, d.with(store.Skipped, s.url))
 		})
@@ -122,4 +124,16 @@ func TestDepthIsTheShortestPathEvenIfThatIsSlower(t *testing.T) {
 	require.Equal(t, []string{"/", "/a", "/b", "/child", "/shared", "/slow"}, s.asked())
 	pages := d.pages(s.url)
 	assert.Equal(t, []int{2, 3, 4}, []int{pages["/shared"].Depth, pages["/child"].Depth, pages["/too-deep"].Depth})
+}
+
+func TestPageLimitHoldsAcrossAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := web{}
+		s := w.add("http://site.test", routes{"/": links(numbered(40)...), "*": reply(429, "", "Retry-After", "600")})
+		config := crawler.Config{Transport: w, MaxPages: 10}
+		d := crawl(t, config, s.url)
+		time.Sleep(time.Hour)
+		s.set("*", leaf)
+		assert.Equal(t, map[store.Outcome]int{store.OK: 10, store.Skipped: 31}, d.crawl(config).Outcomes)
+	})
 }

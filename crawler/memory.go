@@ -9,6 +9,10 @@ import (
 const (
 	sharedBytes = 48 << 20 // for all the bodies between retrieval and commit
 	shareBytes  = 8 << 20  // the most of that for one body
+
+	// Small bodies have a reserve besides, so large ones that stall hold up none.
+	reserveBytes = 8 << 20
+	smallBytes   = 512 << 10
 )
 
 // memory is the budget on bytes in flight.
@@ -17,18 +21,19 @@ const (
 // a time, and bodies that each hold some could all wait for more. Hence the
 // overdraft: its one holder takes all it needs, and so always finishes.
 type memory struct {
-	shared    *semaphore.Semaphore
-	overdraft chan struct{} // full while held
+	shared, reserve *semaphore.Semaphore
+	overdraft       chan struct{} // full while held
 }
 
 func newMemory() *memory {
-	return &memory{shared: semaphore.New(sharedBytes), overdraft: make(chan struct{}, 1)}
+	return &memory{shared: semaphore.New(sharedBytes), reserve: semaphore.New(reserveBytes), overdraft: make(chan struct{}, 1)}
 }
 
 // An account is what one visit holds of the budget.
 type account struct {
 	*memory
 	held      int64
+	ofShared  int64 // the rest is of the reserve
 	overdrawn bool
 }
 
@@ -39,40 +44,58 @@ func charge(ctx context.Context, n int64) error {
 	return ctx.Value(accountKey{}).(*account).take(ctx, n)
 }
 
+// take waits for n more bytes from the first source that can give them.
 func (a *account) take(ctx context.Context, n int64) error {
 	if a.overdrawn {
 		return nil
 	}
-	fits := a.held+n <= shareBytes
-	if fits && a.shared.TryAcquire(n) {
+	if a.held+n <= shareBytes && a.shared.TryAcquire(n) {
 		a.held += n
+		a.ofShared += n
 		return nil
 	}
-	var ready <-chan struct{}
-	leave := func() {}
-	if fits {
-		ticket, err := a.shared.Request(n)
-		if err != nil {
-			return err
-		}
-		ready, leave = ticket.Ready(), ticket.Release
-	}
+	shared, reserve := a.request(a.shared, n, shareBytes), a.request(a.reserve, n, smallBytes)
 	select {
-	case <-ready:
+	case <-shared.ready:
 		a.held += n
+		a.ofShared += n
+		reserve.leave()
+		return nil
+	case <-reserve.ready:
+		a.held += n
+		shared.leave()
 		return nil
 	case a.overdraft <- struct{}{}:
 		a.overdrawn = true
 	case <-ctx.Done():
 	}
-	leave()
+	shared.leave()
+	reserve.leave()
 	return ctx.Err()
+}
+
+// A place is one in the line for a source of bytes.
+type place struct {
+	ready <-chan struct{}
+	leave func()
+}
+
+// request returns a place that is never ready if n would take the account past most.
+func (a *account) request(source *semaphore.Semaphore, n, most int64) place {
+	if a.held+n > most {
+		return place{leave: func() {}}
+	}
+	ticket, _ := source.Request(n) // the source is larger than most
+	return place{ticket.Ready(), ticket.Release}
 }
 
 // close returns everything that the account holds.
 func (a *account) close() {
-	if a.held > 0 {
-		a.shared.Release(a.held)
+	if a.ofShared > 0 {
+		a.shared.Release(a.ofShared)
+	}
+	if a.held > a.ofShared {
+		a.reserve.Release(a.held - a.ofShared)
 	}
 	if a.overdrawn {
 		<-a.overdraft

@@ -34,11 +34,24 @@ func newParser(c *Crawler) *parser {
 }
 
 func (p *parser) parse(_ context.Context, v *visit) (*visit, error) {
-	r := &v.response
-	defer r.Release()
-	if v.void || v.started.IsZero() {
-		return v, nil
+	defer v.response.Release()
+	if !v.void && !v.started.IsZero() {
+		p.interpret(v)
 	}
+	if p.isFruitlessSeed(v) {
+		// Every run gives it another try. Its version shows if it ever was a page.
+		v.Detail, v.Version = store.Unsettled, v.Task.Version
+	}
+	return v, nil
+}
+
+func (p *parser) isFruitlessSeed(v *visit) bool {
+	return !v.hasPage() && !v.newSeed && p.scope.isSeed(v.Task.URL)
+}
+
+// interpret makes a record of v's response.
+func (p *parser) interpret(v *visit) {
+	r := &v.response
 	v.Page.Status, v.Page.ContentType = r.Status, r.ContentType
 	switch {
 	case r.Truncated:
@@ -51,6 +64,8 @@ func (p *parser) parse(_ context.Context, v *visit) (*visit, error) {
 		v.Keep = true
 	case r.Status/100 != 2:
 		p.fail(v)
+	case v.kind == externalKind && v.Task.Outcome == store.OK && v.Task.Detail > v.detail:
+		v.Keep = true // an earlier run read it, and this one only checks it
 	default:
 		v.Version = store.Version{ETag: r.ETag, LastModified: r.LastModified, Checksum: checksum(r)}
 		if v.Keep = v.mayBeUnchanged() && v.Version == v.Task.Version; !v.Keep {
@@ -59,7 +74,6 @@ func (p *parser) parse(_ context.Context, v *visit) (*visit, error) {
 		}
 	}
 	v.Unlisted = v.isMeans() && (v.Page.Outcome == store.OK || v.Page.Outcome == store.Redirect)
-	return v, nil
 }
 
 func (p *parser) fail(v *visit) {
@@ -73,9 +87,6 @@ func (p *parser) fail(v *visit) {
 		v.postpone(store.Broken, cause)
 	default:
 		v.settle(store.Broken, cause)
-		if p.scope.isSeed(v.Task.URL) {
-			v.Detail = store.Unsettled // to name a seed again is to ask for another try
-		}
 	}
 }
 
@@ -100,7 +111,7 @@ func (p *parser) redirect(v *visit) {
 		v.settle(store.Redirect, "")
 		v.Page.Links, v.LinkTrail = []string{target}, v.trail.through(url).String()
 		if v.kind == sitemapKind {
-			v.NoFollow = !p.addSitemap(v, target)
+			v.NoFollow = p.scope.isSeed(target) || !p.addSitemap(v, target)
 		} else {
 			v.newSeed = p.scope.follows(url, target)
 		}
@@ -161,6 +172,9 @@ func (p *parser) readSitemap(v *visit) {
 	for _, written := range list.Pages {
 		if url, ok := weburl.Resolve(v.Task.URL, written); ok && !seen[url] && p.scope.hasOrigin(url) {
 			v.Page.Links, seen[url] = append(v.Page.Links, url), true
+			if p.scope.kindOf(url) == pageKind {
+				v.listed++
+			}
 		}
 	}
 	if len(list.Sitemaps) > 0 && len(v.trail.hops) >= maxSitemapNesting {

@@ -3,8 +3,10 @@ package crawler_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -233,5 +235,48 @@ func TestStatusShowsTheHostBeingWaitedFor(t *testing.T) {
 		assert.False(t, status.Running)
 		assert.Equal(t, 2, status.Recorded)
 		assert.Equal(t, time.Minute, status.Elapsed)
+	})
+}
+
+func TestHostsThatAreBeingRetriedTakeNoPlaceFromOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := web{}
+		seeds := []string{w.add("http://fine.test", routes{"/": leaf}).url}
+		for i := range 12 {
+			seeds = append(seeds, w.add(fmt.Sprintf("http://h%d.test", i), routes{"/robots.txt": reply(500, "")}).url)
+		}
+		status := newDB(t).crawl(crawler.Config{Transport: w, Workers: 1}, seeds...)
+		assert.Less(t, status.Elapsed, 4*time.Second, "the tries of one host take 3.75 s")
+	})
+}
+
+// A stalling transport announces a large body for each URL under /large/, and
+// then sends none of it.
+type stalling struct{ web }
+
+func (s stalling) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := s.web.RoundTrip(r)
+	if err == nil && strings.HasPrefix(r.URL.Path, "/large/") {
+		body, sender := io.Pipe()
+		context.AfterFunc(r.Context(), func() { sender.CloseWithError(r.Context().Err()) })
+		response.ContentLength, response.Body = 8<<20-1, body
+	}
+	return response, err
+}
+
+func TestLargeBodiesThatStallLeaveMemoryForOtherHosts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := web{}
+		slow := routes{"/": links("large/1", "large/2", "large/3", "large/4"), "*": leaf}
+		w.add("http://a.test", slow)
+		w.add("http://b.test", slow)
+		fast := w.add("http://fast.test", routes{"/": links("1"), "/1": new(gauge).slowLeaf(time.Second)})
+		start := time.Now()
+		crawl(t, crawler.Config{Transport: stalling{w}, OnPage: func(_ context.Context, page store.Page) error {
+			if page.URL == fast.url+"/1" {
+				assert.Less(t, time.Since(start), 2*time.Second)
+			}
+			return nil
+		}}, "http://a.test", "http://b.test", fast.url)
 	})
 }

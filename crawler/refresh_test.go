@@ -105,3 +105,26 @@ func TestMendedLinkIsNoLongerBroken(t *testing.T) {
 	d.crawl(crawler.Config{Refresh: true})
 	assert.Empty(t, d.broken())
 }
+
+func TestRefreshThatOnlyChecksAPageKeepsItsText(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/docs/": links("/blog"), "/blog": leaf})
+	d := crawl(t, crawler.Config{WholeSite: true}, s.url+"/docs/")
+	d.crawl(crawler.Config{Refresh: true, CheckExternal: true})
+	assert.Equal(t, []string{"/blog"}, d.hits("leaf", s.url))
+}
+
+func TestDuplicateTakesOverWhenTheOneShownChangesOrGoes(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/": links("a", "b", "c"), "*": html("twin")})
+	d := crawl(t, crawler.Config{}, s.url)
+	require.Equal(t, []string{"/a"}, d.hits("twin", s.url))
+	for _, step := range []struct {
+		target, shown string
+		handler       http.HandlerFunc
+	}{{"/a", "/b", leaf}, {"/b", "/c", http.NotFound}, {"/a", "/a", html("twin")}} {
+		s.set(step.target, step.handler)
+		d.crawl(crawler.Config{Refresh: true})
+		assert.Equal(t, []string{step.shown}, d.hits("twin", s.url))
+	}
+}

@@ -20,27 +20,24 @@ const policyCacheSize = 4 << 20
 // Each job is in one place: its host's ready or retries, or a visit.
 type schedule struct {
 	config *Config
-	limits limits
 	wake   chan struct{} // holds a token if next may have a new answer
 
 	// stale means that the store may have changed since the last demand. A commit
 	// sets it and retires its visits in one step, under mu.
 	stale atomic.Bool
 
-	mu        sync.Mutex
-	hosts     []*host
-	byName    map[string]*host
-	turn      int // the index in hosts at which next starts to look
-	requests  int // in flight
-	requested int // pages that this run has charged to the limit
-	left      int // of the limit, for all workers
-	allowed   int // of left, for this one
-	policies  cache.Cache[string, *policy]
+	mu       sync.Mutex
+	hosts    []*host
+	byName   map[string]*host
+	turn     int // the index in hosts at which next starts to look
+	requests int // in flight
+	quota    quota
+	policies cache.Cache[string, *policy]
 }
 
 func newSchedule(config *Config, l limits) *schedule {
 	return &schedule{
-		config: config, limits: l, wake: make(chan struct{}, 1),
+		config: config, quota: quota{limits: l}, wake: make(chan struct{}, 1),
 		byName: map[string]*host{}, policies: cache.Cache[string, *policy]{Size: policyCacheSize},
 	}
 }
@@ -96,22 +93,37 @@ func (s *schedule) nextOf(h *host, now time.Time, l *lull) *visit {
 		return nil
 	}
 	j := &(*jobs)[0]
-	v := s.judge(h, j, now)
+	settled := s.judge(h, j, now)
 	switch {
-	case v != nil:
+	case settled != nil:
 	case h.needsRobots && !j.cleared, !s.hasRoom(h, now, l):
 		return nil
 	case !j.cleared:
 		h.needsRobots = true
 		url := weburl.Origin(j.task.URL) + "/robots.txt"
-		return s.start(h, job{task: store.Task{URL: url}, kind: robotsKind, cleared: true}, now)
-	case j.tries == 0 && j.isCharged() && s.allowed == 0:
+		return s.start(h, job{task: store.Task{URL: url}, kind: robotsKind, cleared: true, paid: true}, now)
+	}
+	// A URL that is recorded as its host's failure is paid for too, since the run
+	// that tries it again takes it as requested.
+	if (settled == nil || settled.Page.Outcome.Requested()) && !s.pay(h, j) {
 		return nil // until other workers use or give up what is left
-	default:
-		v = s.start(h, *j, now)
 	}
 	*jobs = (*jobs)[1:]
-	return v
+	if settled == nil {
+		return s.start(h, *j, now)
+	}
+	settled.paid = j.paid
+	return settled
+}
+
+// pay is quota.pay, and asks for a new claim when it takes the last page allowed.
+func (s *schedule) pay(h *host, j *job) bool {
+	wasLast := s.quota.allowed == 1
+	paid := s.quota.pay(h, j)
+	if wasLast && s.quota.allowed == 0 {
+		s.stale.Store(true)
+	}
+	return paid
 }
 
 // judge returns a settled visit if j is to get no request. Otherwise it marks j
@@ -122,10 +134,8 @@ func (s *schedule) judge(h *host, j *job, now time.Time) *visit {
 		v.Keep = true
 		return v
 	}
-	if j.tries == 0 {
-		if cause := s.limits.forbid(j, s.left, h.spent); cause != "" {
-			return newVisit(h, *j).postpone(store.Skipped, cause)
-		}
+	if cause := s.quota.forbid(h, j); cause != "" {
+		return newVisit(h, *j).postpone(store.Skipped, cause)
 	}
 	if h.giveUp != "" || h.resume.Sub(now) > max(maxPause, s.config.Delay) {
 		v := newVisit(h, *j)
@@ -194,25 +204,13 @@ func (l *lull) waitUntil(t time.Time) {
 	}
 }
 
-// start returns a visit that makes a request for j, and charges for it.
+// start returns a visit that makes a request for j.
 func (s *schedule) start(h *host, j job, now time.Time) *visit {
-	if j.tries == 0 && j.isCharged() {
-		s.requested, h.charged = s.requested+1, h.charged+1
-		if s.left, s.allowed = s.left-1, s.allowed-1; s.allowed == 0 {
-			s.stale.Store(true)
-		}
-		if j.budget != "" {
-			h.spent[j.budget]++
-		}
-	}
 	j.tries++
 	s.requests++
 	h.requests++
 	v := newVisit(h, j)
 	v.started = now
-	if j.isCharged() {
-		v.Budget = j.budget
-	}
 	return v
 }
 
@@ -261,7 +259,8 @@ func (s *schedule) retire(visits []*visit) {
 	defer s.mu.Unlock()
 	for _, v := range visits {
 		v.host.visits--
-		if !v.void && v.tries > 0 && v.isCharged() {
+		s.quota.listed += v.listed
+		if !v.void && v.paid && v.isCharged() {
 			v.host.charged--
 		}
 	}
@@ -277,7 +276,7 @@ func (s *schedule) activity() (requests int, waits []HostWait) {
 		switch {
 		case h.jobs() > 0 && h.resume.After(now):
 			waits = append(waits, HostWait{Host: h.name, Reason: h.reason, Until: h.resume})
-		case h.requests == 0 && len(h.retries) > 0 && (len(h.ready) == 0 || h.needsRobots):
+		case h.onlyRetries():
 			waits = append(waits, HostWait{Host: h.name, Reason: "retrying", Until: h.retries[0].due})
 		}
 	}

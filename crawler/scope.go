@@ -29,6 +29,7 @@ type scope struct {
 // A root is the part of a site that a seed takes in.
 type root struct {
 	dir   string // a URL that ends in a slash
+	from  string // the seed that redirected here, if any
 	moves int    // redirects from a seed that the user gave
 }
 
@@ -59,7 +60,7 @@ func (s *scope) add(seed store.Seed) bool {
 		return false
 	}
 	origin := weburl.Origin(seed.URL)
-	r := root{dir: weburl.Dir(seed.URL)}
+	r := root{dir: weburl.Dir(seed.URL), from: seed.From}
 	from, moved := s.seeds[seed.From]
 	if moved {
 		r.moves = from.moves + 1
@@ -68,17 +69,31 @@ func (s *scope) add(seed store.Seed) bool {
 	case s.wholeSite && !weburl.IsFile(seed.URL):
 		r.dir = origin + "/"
 	case moved && weburl.Target(seed.URL) == weburl.Target(seed.From)+"/":
-		// What looked like a file in the parent directory is itself a directory.
-		s.dirs[from.dir]--
-		from.dir = seed.From + "/"
-		s.dirs[from.dir]++
-		s.seeds[seed.From] = from
+		s.narrow(seed.From)
 	case moved && strings.HasPrefix(weburl.Target(seed.URL), path):
 		r.dir = origin + path
 	}
 	s.seeds[seed.URL], s.origins[origin] = r, true
 	s.dirs[r.dir]++
+	if bare := strings.TrimSuffix(seed.URL, "/"); !s.wholeSite && s.seeds[bare+"/"] != (root{}) {
+		s.narrow(bare)
+	}
 	return true
+}
+
+// narrow takes note that url, which looked like a file in its parent directory,
+// is itself a directory. So are the seeds of the same path that moved to it.
+func (s *scope) narrow(url string) {
+	for path := weburl.Target(url); s.seeds[url] != (root{}) && weburl.Target(url) == path; {
+		r := s.seeds[url]
+		if r.dir == url+"/" {
+			return
+		}
+		s.dirs[r.dir]--
+		r.dir = url + "/"
+		s.dirs[r.dir]++
+		s.seeds[url], url = r, r.from
+	}
 }
 
 // follows reports whether from is a seed whose redirect makes a seed of to: one

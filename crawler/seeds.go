@@ -1,9 +1,8 @@
 package crawler
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/braid/braid/crawler/internal/fetch"
@@ -22,20 +21,24 @@ func parseSeeds(typed []string) ([]fetch.Seed, error) {
 	return seeds, nil
 }
 
-// plant adds seeds to the crawl, and returns all that it has.
-func plant(ctx context.Context, session store.Session, seeds []fetch.Seed) ([]store.Seed, error) {
-	var batch store.Batch
-	for _, seed := range seeds {
-		batch.Seeds = append(batch.Seeds, store.Seed{URL: seed.URL})
-	}
-	if _, err := session.Commit(ctx, batch); err != nil {
-		return nil, err
-	}
+// earlierSeeds returns the seeds that earlier runs left. If this run has seeds
+// of its own, it first has the store forget those that were mistakes.
+func (c *Crawler) earlierSeeds(ctx context.Context, st store.Reader, session store.Session) ([]store.Seed, error) {
 	supply, err := session.Claim(ctx, store.Demand{})
-	if err == nil && len(supply.Seeds) == 0 {
-		err = ErrNoSeeds
+	switch {
+	case err != nil:
+		return nil, err
+	case len(c.seeds) == 0 && len(supply.Seeds) == 0:
+		return nil, ErrNoSeeds
+	case len(c.seeds) == 0:
+		return supply.Seeds, nil
 	}
-	return supply.Seeds, err
+	mistaken, err := mistakes(ctx, st, session, linesBesides(supply.Seeds, c.seeds))
+	if err != nil || len(mistaken) == 0 {
+		return supply.Seeds, err
+	}
+	_, err = session.Commit(ctx, store.Batch{Forget: slices.Collect(maps.Keys(mistaken))})
+	return slices.DeleteFunc(supply.Seeds, func(seed store.Seed) bool { return mistaken[seed.URL] != "" }), err
 }
 
 // ownSeeds returns the seeds that this run speaks for: those that it was given
@@ -57,48 +60,4 @@ func (c *Crawler) newClient(stored []store.Seed) (*fetch.Client, error) {
 		Transport: c.config.Transport, UserAgent: c.config.UserAgent, Header: c.config.Header,
 		Timeout: c.config.Timeout, PerHost: c.config.PerHost, Charge: charge,
 	})
-}
-
-// checkSeeds explains a finished run that got no page because no seed led to one.
-func (c *Crawler) checkSeeds(ctx context.Context, st store.Reader, stored []store.Seed) error {
-	gotPage, staleSeed := c.progress.reach()
-	if gotPage {
-		return nil
-	}
-	if staleSeed != nil {
-		return fmt.Errorf("%w %s: %s", ErrUnreachable, staleSeed.URL, staleSeed.Error)
-	}
-	var first error
-	for _, seed := range c.ownSeeds(stored) {
-		cause, err := deadEnd(ctx, st, seed.URL)
-		if err != nil || cause == "" {
-			return err
-		}
-		first = cmp.Or(first, fmt.Errorf("%w %s: %s", ErrUnreachable, seed.URL, cause))
-	}
-	return first
-}
-
-// deadEnd follows the recorded redirects from url, and returns why they lead to
-// no page. To be told to stay out, or to keep to a limit, is no failure.
-func deadEnd(ctx context.Context, st store.Reader, url string) (cause string, err error) {
-	for hops := range 2 * maxRedirects {
-		var page store.Page
-		for page, err = range st.Pages(ctx, store.Filter{URL: url}) {
-			if err != nil {
-				return "", err
-			}
-		}
-		switch {
-		case page.Outcome == store.Redirect:
-			url = page.Links[0]
-		case page.Outcome == "" && hops > 0:
-			return fmt.Sprintf("it redirects to %s, which is outside the crawl; give that as a seed to follow it", url), nil
-		case page.Outcome == store.Broken, page.Outcome == store.Throttled, page.Outcome == store.Blocked && page.Error != disallowed:
-			return page.Error, nil
-		default:
-			return "", nil
-		}
-	}
-	return "", nil
 }

@@ -90,7 +90,7 @@ func (p *progress) count(v *visit) {
 	switch {
 	case v.isNews():
 		p.status.Recorded++
-		p.gotPage = p.gotPage || v.Page.Outcome == store.OK || v.Page.Outcome == store.Truncated
+		p.gotPage = p.gotPage || v.hasPage()
 		if v.Page.Outcome == store.Skipped {
 			p.status.Skips[v.Page.Error]++
 		}

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
-	"unicode"
 
+	"github.com/braid/braid/crawler/export"
 	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/store"
@@ -30,6 +30,7 @@ type job struct {
 	detail  store.Detail // of the record that is wanted
 	trail   trail
 	budget  string    // what its first request is charged to, if anything
+	paid    bool      // it has been charged to the limits
 	tries   int       // requests started
 	due     time.Time // of the next try
 	cleared bool      // by robots.txt
@@ -37,13 +38,17 @@ type job struct {
 
 func newJob(task store.Task, k kind, config *Config) job {
 	j := job{task: task, kind: k, detail: config.detailFor(k), trail: parseTrail(task.Trail), cleared: weburl.IsFile(task.URL)}
-	if k == pageKind && !j.cleared { // a folder has an end
+	switch {
+	case task.Outcome.Requested() || weburl.IsFile(task.URL): // it was charged once, or its folder has an end
+	case k == pageKind:
 		j.budget = budgetFor(task.URL, j.trail)
+	case k == sitemapKind:
+		j.budget = sitemapBudget
 	}
 	return j
 }
 
-// isCharged reports whether j counts against the limits, which a URL does once.
+// isCharged reports whether j counts against the limit on pages, which a URL does once.
 func (j *job) isCharged() bool {
 	return !j.isMeans() && !j.task.Outcome.Requested()
 }
@@ -69,6 +74,7 @@ type visit struct {
 	started  time.Time // zero without a request
 	response fetch.Response
 	size     int64 // of the body
+	listed   int   // the pages in scope that this sitemap has
 	memory   account
 
 	// What goes to the store besides the result.
@@ -89,6 +95,10 @@ func newVisit(h *host, j job) *visit {
 func (v *visit) isNews() bool {
 	again := v.Task.Outcome == store.Redirect && v.Page.Outcome == store.Redirect && len(v.trail.hops) > 0
 	return !v.void && !v.Keep && !v.Unlisted && !again
+}
+
+func (v *visit) hasPage() bool {
+	return v.Page.Outcome == store.OK || v.Page.Outcome == store.Truncated
 }
 
 // settle ends a visit that got no page, in a way that another try would not change.
@@ -119,11 +129,4 @@ func describe(r *fetch.Response) string {
 }
 
 // printable returns the message of an error that may quote a server.
-func printable(err error) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, fmt.Sprintf("%.500s", err))
-}
+func printable(err error) string { return export.Plain(fmt.Sprintf("%.500s", err)) }
