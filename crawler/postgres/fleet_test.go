@@ -151,6 +151,13 @@ func TestBrokenConnectionIsReportedAndReplaced(t *testing.T) {
 	assert.ErrorContains(t, outages[0], s.String())
 }
 
+func TestLeavingDuringAnOutageIsNoFailure(t *testing.T) {
+	network := pgtest.NewProxy(t, newCrawl(t))
+	w := join(t, mustOpen(t, network.URL))
+	network.Close()
+	assert.NoError(t, w.Close())
+}
+
 func TestOnlyTheResultsOfLostHostsAreRefused(t *testing.T) {
 	s := mustOpen(t, newCrawl(t))
 	w := join(t, s)

@@ -139,13 +139,17 @@ func (w *session) close() error {
 	w.stop()
 	w.background.Wait()
 	w.holdings.lapse()
-	// If this fails the leases lapse by themselves, so it waits out no outage.
+	// In an outage the leases lapse by themselves, so that is no reason to wait or fail.
 	ctx, cancel := context.WithTimeout(context.Background(), w.store.leaseTTL/2)
 	defer cancel()
-	return w.store.explain(pgdb.Retry(ctx, pollInterval, func() error {
+	err := pgdb.Retry(ctx, pollInterval, func() error {
 		_, err := w.pool.Exec(ctx, "SELECT leave($1)", w.id)
 		return err
-	}))
+	})
+	if pgdb.IsTransient(err) {
+		return nil
+	}
+	return w.store.explain(err)
 }
 
 func signal(c chan<- struct{}) {

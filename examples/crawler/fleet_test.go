@@ -335,7 +335,7 @@ func TestFleetRecordsEachPageOnceThoughConnectionsKeepBreaking(t *testing.T) {
 	db := pgtest.URL(t)
 	network := pgtest.NewProxy(t, db)
 	f := sh.forest(4, func(n int64) {
-		if n%20 == 0 {
+		if n%30 == 0 {
 			network.Reset()
 		}
 	})

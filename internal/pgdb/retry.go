@@ -38,18 +38,26 @@ func IsTransient(err error) bool {
 // than patience, or ctx ends. try must be safe to repeat after a commit whose
 // answer was lost.
 func Retry(ctx context.Context, patience time.Duration, try func() error) error {
-	start := time.Now()
-	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
-		err := RetryConflicts(try)
-		if !IsTransient(err) || ctx.Err() != nil || time.Since(start) > patience {
-			return err
-		}
+	failingSince := time.Now()
+	err := RetryConflicts(try)
+	if !isTimeout(err) { // it may have been working well until now
+		failingSince = time.Now()
+	}
+	pause := 2 * time.Millisecond
+	for IsTransient(err) && ctx.Err() == nil && time.Since(failingSince) <= patience {
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2)):
 		case <-ctx.Done():
 			return fmt.Errorf("%w, after: %w", ctx.Err(), err)
 		}
+		err, pause = RetryConflicts(try), min(2*pause, 500*time.Millisecond)
 	}
+	return err
+}
+
+func isTimeout(err error) bool {
+	network, ok := errors.AsType[net.Error](err)
+	return ok && network.Timeout()
 }
 
 var conflicts = []string{

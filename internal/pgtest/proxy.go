@@ -17,6 +17,7 @@ type Proxy struct {
 	// URL reaches the database through the proxy.
 	URL string
 
+	close  func()
 	silent atomic.Bool
 	mu     sync.Mutex
 	conns  []net.Conn
@@ -52,14 +53,18 @@ func NewProxy(tb testing.TB, databaseURL string) *Proxy {
 			copying.Go(func() { p.forward(back, front) })
 		}
 	})
-	tb.Cleanup(func() {
+	p.close = func() {
 		_ = listener.Close()
 		accepting.Wait()
 		p.Reset()
 		copying.Wait()
-	})
+	}
+	tb.Cleanup(p.close)
 	return p
 }
+
+// Close breaks every connection and refuses new ones, for good.
+func (p *Proxy) Close() { p.close() }
 
 // Silence makes the proxy discard all that it is sent, with no sign to either end.
 func (p *Proxy) Silence() { p.silent.Store(true) }
