@@ -72,20 +72,21 @@ func TestTitleIsTheFirstInHTML(t *testing.T) {
 
 func TestLinksAreThoseABrowserWouldFollow(t *testing.T) {
 	for body, want := range map[string]string{
-		`<a href="a"><A class=x HREF=b><area href='c'><a href="a#x">`:          "/d/a /d/b /d/c",
-		`<frameset><frame src=a><noframes><a href=b></noframes><iframe src=c>`: "/d/a /d/b /d/c",
-		`<a href=" a "><a href="?x&amp;y&copy=1"><a href="100%.html">`:         "/d/a /d/p?x&y&copy=1 /d/100%.html",
-		`<a href=a><base target=x><base href="../e/"><base href=/f/>`:          "/e/a",
-		`<base href="javascript:x"><a href=a href=b>`:                          "/d/a",
-		`<meta http-equiv=Refresh content="0; URL='a b'x">`:                    "/d/a%20b",
-		`<svg><a xlink:href="a"><text>x</text></a></svg>`:                      "/d/a",
-		`<meta content="3,b" http-equiv=refresh>`:                              "/d/b",
-		`<svg/><![CDATA[x]]><svg><style/></svg><a href=a>`:                     "/d/a",
-		`<a ` + strings.Repeat("x ", hugeTag) + `href=a><a href=b>`:            "/d/a /d/b",
-		`<script ` + strings.Repeat("x ", hugeTag) + `><a href=a></script>`:    "",
-		`<meta http-equiv=refresh content=30><a name=x><a href="mailto:a@b">`:  "",
-		`<!-- <a href=a> --><script>"<a href=b>"</script><template><a href=c>`: "",
-		`<link rel=dns-prefetch href=//x.test><img src=a><iframe src="">`:      "",
+		`<a href="a"><A class=x HREF=b><area href='c'><a href="a#x">`:              "/d/a /d/b /d/c",
+		`<frameset><frame src=a><noframes><a href=b></noframes><iframe src=c>`:     "/d/a /d/b /d/c",
+		`<a href=" a "><a href="?x&amp;y&copy=1"><a href="100%.html">`:             "/d/a /d/p?x&y&copy=1 /d/100%.html",
+		`<a href=a><base target=x><base href="../e/"><base href=/f/>`:              "/e/a",
+		`<base href="javascript:x"><a href=a href=b>`:                              "/d/a",
+		`<meta http-equiv=Refresh content="0; URL='a b'x">`:                        "/d/a%20b",
+		`<svg><a xlink:href="a"><text>x</text></a></svg>`:                          "/d/a",
+		`<a title=' href="x"' href="a"><a id="i" data-href="x" href="b" href="x">`: "/d/a /d/b",
+		`<meta content="3,b" http-equiv=refresh>`:                                  "/d/b",
+		`<svg/><![CDATA[x]]><svg><style/></svg><a href=a>`:                         "/d/a",
+		`<a ` + strings.Repeat("x ", hugeTag) + `href=a><a href=b>`:                "/d/a /d/b",
+		`<script ` + strings.Repeat("x ", hugeTag) + `><a href=a></script>`:        "",
+		`<meta http-equiv=refresh content=30><a name=x><a href="mailto:a@b">`:      "",
+		`<!-- <a href=a> --><script>"<a href=b>"</script><template><a href=c>`:     "",
+		`<link rel=dns-prefetch href=//x.test><img src=a><iframe src="">`:          "",
 	} {
 		var links []string
 		for _, path := range strings.Fields(want) {

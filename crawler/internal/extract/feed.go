@@ -59,31 +59,13 @@ func inertTag(markup []byte) int {
 	if i == start || markup[start] < 'a' || start == len("<") && bearsOnLinks(markup[start:i]) {
 		return 0
 	}
-	for ; i+1 < len(markup); i++ {
-		if markup[i] == '>' {
-			return i + 1
-		} else if markup[i] != ' ' {
-			break
+	rest := markup[i:]
+	for plain := true; plain; _, _, rest, plain = cutPlainAttribute(rest) {
+		if bytes.HasPrefix(rest, []byte(">")) {
+			return len(markup) - len(rest) + len(">")
 		}
-		name := i + 1
-		if i = endOfName(markup, name); i == name || !bytes.HasPrefix(markup[i:], []byte(`="`)) {
-			break
-		}
-		n := bytes.IndexByte(markup[i+len(`="`):], '"')
-		if n < 0 {
-			break
-		}
-		i += len(`="`) + n
 	}
 	return 0
-}
-
-// endOfName returns where the lower-case name at markup[i:] ends.
-func endOfName(markup []byte, i int) int {
-	for i < len(markup) && ('a' <= markup[i] && markup[i] <= 'z' || '0' <= markup[i] && markup[i] <= '9' || markup[i] == '-') {
-		i++
-	}
-	return i
 }
 
 // bearsOnLinks reports whether a start tag has a link or a directive, or changes

@@ -169,7 +169,7 @@ func (s *scanner) breakWordAt(tag atom.Atom) {
 func (s *scanner) attributes(tag atom.Atom, raw []byte) {
 	switch tag {
 	case atom.A, atom.Area:
-		if href, ok := leadingHref(raw); ok {
+		if href, ok := plainHref(raw); ok {
 			s.links.add(href)
 		} else if href, ok := s.attribute("href"); ok {
 			s.links.add(href)

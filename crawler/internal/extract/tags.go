@@ -23,15 +23,39 @@ func tagName(raw []byte) atom.Atom {
 	return 0
 }
 
-// leadingHref returns the link in the commonest form of anchor, `<a href="...`
-// with nothing to decode.
-func leadingHref(raw []byte) ([]byte, bool) {
-	rest, ok := bytes.CutPrefix(raw, []byte(`<a href="`))
-	if !ok {
-		return nil, false
+// endOfName returns where the lower-case name at markup[i:] ends.
+func endOfName(markup []byte, i int) int {
+	for i < len(markup) && ('a' <= markup[i] && markup[i] <= 'z' || '0' <= markup[i] && markup[i] <= '9' || markup[i] == '-') {
+		i++
 	}
-	href := rest[:bytes.IndexByte(rest, '"')]
-	return href, bytes.IndexByte(href, '&') < 0 && bytes.IndexByte(href, 0) < 0
+	return i
+}
+
+// cutPlainAttribute cuts an attribute off the start of markup, if it has exactly
+// the form ` name="value"`.
+func cutPlainAttribute(markup []byte) (name, value, rest []byte, ok bool) {
+	end := endOfName(markup, len(" "))
+	if end == len(" ") || markup[0] != ' ' || !bytes.HasPrefix(markup[end:], []byte(`="`)) {
+		return nil, nil, nil, false
+	}
+	rest = markup[end+len(`="`):]
+	n := bytes.IndexByte(rest, '"')
+	if n < 0 {
+		return nil, nil, nil, false
+	}
+	return markup[len(" "):end], rest[:n], rest[n+1:], true
+}
+
+// plainHref returns the link in the commonest form of anchor, which has only
+// plain attributes up to its href, and nothing to decode.
+func plainHref(raw []byte) (href []byte, ok bool) {
+	for rest, plain := bytes.CutPrefix(raw, []byte("<a")); plain; {
+		var name []byte
+		if name, href, rest, plain = cutPlainAttribute(rest); string(name) == "href" {
+			return href, bytes.IndexByte(href, '&') < 0 && bytes.IndexByte(href, 0) < 0
+		}
+	}
+	return nil, false
 }
 
 // mentionsCanonical spares most <link> tags the decoding of their attributes.
