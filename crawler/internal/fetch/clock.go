@@ -31,6 +31,12 @@ func (c *clock) pause() (resume func()) {
 	}
 }
 
+// shorten ends the context after d instead, and that is no timeout.
+func (c *clock) shorten(d time.Duration) {
+	c.timer.Stop()
+	c.timer = time.AfterFunc(d, func() { c.cancel(nil) })
+}
+
 func (c *clock) stop() {
 	c.timer.Stop()
 	c.cancel(nil)

@@ -10,13 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
-	"golang.org/x/net/publicsuffix"
 
 	"github.com/braid/braid/crawler/internal/robots"
 	"github.com/braid/braid/crawler/internal/weburl"
@@ -112,7 +110,7 @@ type Client struct {
 	token   string
 	public  http.Header            // sent to everybody
 	trusted map[string]http.Header // sent instead to these origins
-	jar     *cookiejar.Jar
+	jar     jar
 	guard   *guard
 	folders folders
 
@@ -127,11 +125,10 @@ func newClient(config Config, network network) (*Client, error) {
 	config.UserAgent = cmp.Or(config.UserAgent, DefaultUserAgent)
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.MaxBytes = cmp.Or(config.MaxBytes, DefaultMaxBytes)
-	c := &Client{config: config, token: robots.Token(config.UserAgent), transport: config.Transport}
+	c := &Client{config: config, token: robots.Token(config.UserAgent), jar: newJar(), transport: config.Transport}
 	if err := c.prepareHeaders(); err != nil {
 		return nil, err
 	}
-	c.jar, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it never fails
 	if c.transport != nil {
 		network = network.withoutLookups()
 	}

@@ -290,3 +290,24 @@ func TestABadHeaderIsRefusedWithoutShowingIt(t *testing.T) {
 		assert.NotContains(t, err.Error(), "secret")
 	}
 }
+
+func TestAnUnwantedBodyIsNotWaitedFor(t *testing.T) {
+	const timeout = time.Minute
+	start := time.Now()
+	resp := getFrom(t, Config{Timeout: timeout}, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "image/png")
+		w.Header().Set("Content-Length", "100")
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	})
+	require.NoError(t, resp.Err)
+	assert.Less(t, time.Since(start), timeout)
+}
+
+func TestACookieGoesBackAsItWasSet(t *testing.T) {
+	u, jar := &url.URL{Scheme: "http", Host: "h.test", Path: "/"}, newJar()
+	jar.keep(u, http.Header{"Set-Cookie": {`a= b c+%20 `, `j={"k":"é"}; Path=/`, `q="x"`, "gone=1; Max-Age=0", "no=1; Path=/other"}})
+	header := http.Header{"Cookie": {"own=1"}}
+	jar.add(u, header)
+	assert.Equal(t, []string{`own=1; a=b c+%20; j={"k":"é"}; q="x"`}, header["Cookie"])
+}

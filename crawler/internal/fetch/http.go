@@ -16,9 +16,12 @@ import (
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
-// maxDrain is the longest unwanted body that is read to keep its connection.
-// So little has usually arrived with the headers.
-const maxDrain = 4 << 10
+// An unwanted body is read to keep its connection, if it is so short that it
+// has usually come with the headers.
+const (
+	maxDrain     = 4 << 10
+	maxDrainTime = 100 * time.Millisecond
+)
 
 // proxyKey holds, in a request's context, the *url.URL of its proxy.
 type proxyKey struct{}
@@ -100,9 +103,7 @@ func (c *Client) send(ctx context.Context, req Request) (*http.Response, error) 
 	if req.LastModified != "" {
 		out.Header["If-Modified-Since"] = []string{req.LastModified}
 	}
-	for _, cookie := range c.jar.Cookies(target) {
-		out.AddCookie(cookie)
-	}
+	c.jar.add(target, out.Header)
 	answer, err := c.transport.RoundTrip(out)
 	if err != nil {
 		return nil, err
@@ -110,9 +111,7 @@ func (c *Client) send(ctx context.Context, req Request) (*http.Response, error) 
 	if answer.Body == nil { // as http.Client allows of a custom transport
 		answer.Body = http.NoBody
 	}
-	if cookies := answer.Cookies(); len(cookies) > 0 {
-		c.jar.SetCookies(target, cookies)
-	}
+	c.jar.keep(target, answer.Header)
 	return answer, nil
 }
 
@@ -131,6 +130,7 @@ func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer 
 	wanted := req.Want == Any || req.Want == HTML && (resp.HTML || resp.ContentType == "")
 	if !wanted || resp.Status/100 != 2 {
 		if 0 < answer.ContentLength && answer.ContentLength <= maxDrain {
+			clock.shorten(maxDrainTime)
 			_, _ = io.CopyN(io.Discard, answer.Body, maxDrain+1) // failing only costs the connection
 		}
 		return resp.setLocation(req.URL, header.Get("Location"))
