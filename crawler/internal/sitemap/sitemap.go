@@ -29,6 +29,8 @@ const (
 // ErrTooLarge reports a sitemap that passes a limit.
 var ErrTooLarge = errors.New("sitemap is too large")
 
+var errUnreadable = errors.New("neither XML nor a list of URLs, in UTF-8")
+
 // A Sitemap holds URLs as they were written.
 type Sitemap struct {
 	Pages    []string
@@ -83,10 +85,12 @@ func parseXML(r io.Reader, limit *limiter) (Sitemap, error) {
 		}
 		return nil
 	}
-	for {
+	for rooted := false; ; rooted = rooted || len(open) > 0 {
 		limit.startToken()
 		token, err := d.Token()
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) && !rooted {
+			return s, errUnreadable
+		} else if errors.Is(err, io.EOF) {
 			return s, nil
 		} else if err != nil {
 			return s, err
@@ -123,16 +127,20 @@ func attribute(element xml.StartElement, name string) string {
 
 func parseList(r io.Reader, limit *limiter) (Sitemap, error) {
 	var s Sitemap
+	blank := true
 	for lines := bufio.NewReader(r); ; {
 		limit.startToken()
 		line, err := lines.ReadString('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
 			return s, err
 		}
-		if u := strings.Trim(line, "\ufeff \t\r\n"); strings.HasPrefix(u, "http") {
-			s.Pages = append(s.Pages, u)
+		line = strings.Trim(line, "\ufeff \t\r\n")
+		if blank = blank && line == ""; strings.HasPrefix(line, "http") {
+			s.Pages = append(s.Pages, line)
 		}
-		if err != nil {
+		if err != nil && !blank && s.Pages == nil {
+			return s, errUnreadable
+		} else if err != nil {
 			return s, nil
 		}
 	}

@@ -80,3 +80,14 @@ func TestAFeedIsASitemap(t *testing.T) {
 		assert.Equal(t, Sitemap{Pages: []string{"/page"}}, s, feed)
 	}
 }
+
+func TestWhatCannotBeReadIsNotAnEmptySitemap(t *testing.T) {
+	for _, body := range []string{"no such file", "\xff\xfe<\x00", `<?xml version="1.0" encoding="utf-16"?><urlset></urlset> `} {
+		_, err := Parse([]byte(body))
+		require.ErrorIs(t, err, errUnreadable, body)
+	}
+	for _, body := range []string{"\n", "<urlset/>"} {
+		_, err := Parse([]byte(body))
+		require.NoError(t, err, body)
+	}
+}
