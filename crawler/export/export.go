@@ -100,10 +100,10 @@ func each(pages iter.Seq2[store.Page, error], write func(record) error) error {
 }
 
 // Plain returns s with a space for each control character, so that it is one
-// line and cannot command a terminal.
+// line and can neither command a terminal nor reverse the text that follows it.
 func Plain(s string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
+		if unicode.IsControl(r) || '\u2028' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069' {
 			return ' '
 		}
 		return r
