@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/braid/braid/bench/internal/sites"
 	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/postgres"
 	"github.com/braid/braid/crawler/search"
@@ -34,13 +33,13 @@ var stores = []struct {
 }
 
 // crawl fills st with default settings, and returns the number of pages.
-func crawl(b *testing.B, st store.Store, seed string) int {
-	c, err := crawler.New(crawler.Config{Seeds: []string{seed}})
+func crawl(b *testing.B, st store.Store, seeds []string) int {
+	c, err := crawler.New(crawler.Config{Seeds: seeds})
 	require.NoError(b, err)
 	require.NoError(b, c.Run(b.Context(), st))
 	counts, err := st.Counts(b.Context())
 	require.NoError(b, err)
-	require.Greater(b, counts.Outcomes[store.OK], 10_000)
+	require.Greater(b, counts.Outcomes[store.OK], 10_000*len(seeds))
 	return counts.Outcomes[store.OK]
 }
 
@@ -49,7 +48,7 @@ func crawl(b *testing.B, st store.Store, seed string) int {
 // its default settings and shares the machine. The reference is the same crawl
 // into SQLite.
 func BenchmarkPostgresCrawl(b *testing.B) {
-	seed := sites.JDK.Serve(b)
+	seeds := serveJDK(b)
 	for _, kind := range stores {
 		b.Run("jdk/"+kind.name, func(b *testing.B) {
 			pages := 0
@@ -58,7 +57,7 @@ func BenchmarkPostgresCrawl(b *testing.B) {
 				st, err := kind.open(b)
 				require.NoError(b, err)
 				b.StartTimer()
-				pages += crawl(b, st, seed)
+				pages += crawl(b, st, seeds)
 				require.NoError(b, st.Close())
 			}
 			b.ReportMetric(float64(pages)/b.Elapsed().Seconds(), "pages/s")
@@ -70,13 +69,13 @@ func BenchmarkPostgresCrawl(b *testing.B) {
 // is the time for each page that a commit spends under the lock which all
 // workers share, and bytes/page the size of all tables and indexes.
 func BenchmarkPostgresCostPerPage(b *testing.B) {
-	seed := sites.JDK.Serve(b)
+	seeds := serveJDK(b)
 	b.Run("jdk/braid", func(b *testing.B) {
 		for b.Loop() {
 			url := pgtest.URL(b)
 			st, err := postgres.Open(b.Context(), url+"&track_functions=pl")
 			require.NoError(b, err)
-			pages := float64(crawl(b, st, seed))
+			pages := float64(crawl(b, st, seeds))
 			require.NoError(b, st.Close())
 
 			conn, err := pgx.Connect(b.Context(), url)
@@ -103,13 +102,13 @@ func BenchmarkPostgresCostPerPage(b *testing.B) {
 // often as they are written. The reference is the same queries on SQLite, which
 // must find as many pages.
 func BenchmarkPostgresSearch(b *testing.B) {
-	seed := sites.JDK.Serve(b)
+	seeds := serveJDK(b)
 	filled := make([]store.Store, len(stores))
 	for i, kind := range stores {
 		st, err := kind.open(b)
 		require.NoError(b, err)
 		defer st.Close()
-		crawl(b, st, seed)
+		crawl(b, st, seeds)
 		filled[i] = st
 	}
 	pairs := wordPairs(b, filled[len(filled)-1], 200)

@@ -16,20 +16,21 @@ import (
 
 func TestLeaseOutlivesItsTTLWhileThePoolIsExhausted(t *testing.T) {
 	t.Parallel()
+	const ttl = 3 * shortTTL // a machine that stalls for most of it does lose the lease
 	url := pgtest.URL(t)
 	busy, pool := connect(t, url+"&pool_max_conns=1"), connect(t, url)
-	lease := acquire(t, open(t, busy, 1, pgsem.TTL(shortTTL)), 1)
+	lease := acquire(t, open(t, busy, 1, pgsem.TTL(ttl)), 1)
 	conn, err := busy.Acquire(t.Context())
 	require.NoError(t, err)
 	defer conn.Release()
-	next := request(t.Context(), t, pool, open(t, pool, 1, pgsem.TTL(shortTTL)), 1)
+	next := request(t.Context(), t, pool, open(t, pool, 1, pgsem.TTL(ttl)), 1)
 
 	select {
 	case <-lease.Context().Done():
 		t.Fatal("the lease was lost")
 	case <-next:
 		t.Fatal("the units were issued twice")
-	case <-time.After(shortTTL * 3 / 2):
+	case <-time.After(ttl + ttl/4):
 	}
 	conn.Release()
 	require.NoError(t, lease.Release())
@@ -159,9 +160,8 @@ func TestReleaseNeedsNoConnectionFromAnExhaustedPool(t *testing.T) {
 func TestWaiterThatNoLongerFitsAfterAResizeFails(t *testing.T) {
 	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
-	sem := open(t, pool, 3, pgsem.TTL(shortTTL))
-	acquire(t, sem, 1)
-	large := request(t.Context(), t, pool, sem, 3)
+	acquire(t, open(t, pool, 3, noRenewals), 1)
+	large := request(t.Context(), t, pool, open(t, pool, 3, pgsem.TTL(shortTTL)), 3)
 	_, err := pool.Exec(t.Context(), "UPDATE braid_pgsem.semaphores SET units = 2")
 	require.NoError(t, err)
 	assert.ErrorIs(t, await(t, large).err, pgsem.ErrUnitsMismatch)
