@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"html/template"
 	"net/url"
 	"strconv"
@@ -23,6 +24,7 @@ var formats = template.FuncMap{
 	"duration": duration,
 	"isWeb":    isWeb,
 	"readable": readable,
+	"brief":    brief,
 	"pieces":   pieces,
 }
 
@@ -81,6 +83,14 @@ func readable(address string) string {
 		return address
 	}
 	return decoded
+}
+
+// brief cuts short a title that would fill the page.
+func brief(title string) string {
+	if short := fmt.Sprintf("%.200s", title); len(short) < len(title) {
+		return short + "…"
+	}
+	return title
 }
 
 type piece struct {

@@ -3,8 +3,10 @@ package web
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 )
 
 // Limits on the parameters page and limit.
@@ -19,6 +21,16 @@ type pager struct {
 	Limit  int
 	Total  int // items in the whole list
 	params url.Values
+}
+
+// parameters is r.URL.Query, except that it drops nothing in silence, and takes
+// a semicolon as text.
+func parameters(r *http.Request) (url.Values, error) {
+	params, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
+	if err != nil {
+		return nil, badParameter("The address is malformed. Write a percent sign as %25.")
+	}
+	return params, nil
 }
 
 func newPager(params url.Values, defaultLimit int) (pager, error) {

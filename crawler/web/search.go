@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -56,7 +57,11 @@ func (h *handler) answer(ctx context.Context, params url.Values) (answer, error)
 func (h *handler) serveSearchJSON(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	out := json.NewEncoder(w) // it fails only if the client has left
-	found, err := h.answer(r.Context(), r.URL.Query())
+	var found answer
+	params, err := parameters(r)
+	if err == nil {
+		found, err = h.answer(r.Context(), params)
+	}
 	if err != nil {
 		status, problem := h.explain(r, err)
 		w.WriteHeader(status)
@@ -80,7 +85,7 @@ type searchView struct {
 }
 
 func (h *handler) serveSearch(w http.ResponseWriter, r *http.Request) {
-	params := r.URL.Query()
+	params, malformed := parameters(r)
 	view := &searchView{
 		frame:    frame{Tab: "search", Title: "Search"},
 		Typed:    params.Get("q"),
@@ -97,7 +102,7 @@ func (h *handler) serveSearch(w http.ResponseWriter, r *http.Request) {
 		view.Answer, err = h.answer(r.Context(), params)
 		view.Pager, view.Terms = view.Answer.pager, search.Parse(view.Answer.Query)
 	}
-	h.render(w, r, &view.frame, view, err)
+	h.render(w, r, &view.frame, view, cmp.Or(malformed, err))
 }
 
 // maxHostChoices keeps the filter usable, and the page small, on a wide crawl.

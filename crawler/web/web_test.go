@@ -166,6 +166,7 @@ func TestPages(t *testing.T) {
 			"/":                           "Type to search",
 			"/?q=ott":                     "24 results for ott*",
 			"/?q=zebra":                   "No page matches zebra",
+			"/?q=otter();":                "24 results",
 			"/?q=-otter":                  "Add a word",
 			"/?q=otter&host=none.example": "Search all hosts",
 			"/?q=otter&page=9":            "They end on page 3",
@@ -205,6 +206,7 @@ func TestPages(t *testing.T) {
 		for params, want := range map[string]string{
 			"q=a&page=0":                       "page must be",
 			"q=a&page=99999999999999999999":    "page must be",
+			"q=100%":                           "as %25",
 			"q=a&limit=101":                    "limit must be a number from 1 to 100",
 			"q=" + strings.Repeat("a", 10_000): "too long",
 		} {
@@ -247,6 +249,13 @@ func TestFilesAreNotLinks(t *testing.T) {
 		assert.Contains(t, p.text(), "file://")
 		assert.NotRegexp(t, "file:|ZgotmplZ", p.references())
 	}
+}
+
+func TestEndlessTitleIsCutShort(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "index.html"), []byte(`<meta charset=utf-8><title>`+strings.Repeat("獺", 1000)), 0o600))
+	p := get(t, web.Handler(crawled(t, dir), web.Options{}), "/?q=獺")
+	assert.Equal(t, []string{strings.Repeat("獺", 200) + "…"}, p.texts("h2"))
 }
 
 func TestEmptyStoreSaysSo(t *testing.T) {
