@@ -27,7 +27,8 @@ const (
 type Config struct {
 	// Seeds are URLs, bare ones like example.org/docs included, or folders. They
 	// join those that the store has from earlier runs, so a crawl can be resumed
-	// or joined with none.
+	// or joined with none. An earlier seed that never led to a page is forgotten
+	// when others are given, unless a page links to it.
 	Seeds []string
 
 	// A crawl stays on each seed's origin, under its directory.

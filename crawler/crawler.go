@@ -66,7 +66,8 @@ func New(config Config) (*Crawler, error) {
 
 // Run crawls into st until no work is left anywhere, or [Crawler.Stop] is
 // called. Broken pages are recorded and are no error, unless no seed leads to a
-// page. If ctx ends, Run drops what it has not committed and returns ctx.Err().
+// page. If ctx ends, Run drops what it has not committed, and its error wraps
+// ctx.Err().
 //
 // Run panics if it is called twice.
 func (c *Crawler) Run(ctx context.Context, st store.Store) (err error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/store"
@@ -104,4 +105,33 @@ func TestLargeBodiesOfUnknownSizeAllFinish(t *testing.T) {
 	s := serve(t, routes{"/": links(numbered(12)...), "*": html("<!--" + strings.Repeat("x", 2<<20+1))})
 	status := newDB(t).crawl(crawler.Config{PerHost: 12, NoIndex: true}, s.url)
 	assert.Equal(t, map[store.Outcome]int{store.OK: 13}, status.Outcomes)
+}
+
+func TestRunLeavesNoGoroutineOrConnection(t *testing.T) {
+	enough := errors.New("enough")
+	for _, want := range []error{nil, context.Canceled, enough} {
+		ctx, cancel := context.WithCancel(t.Context())
+		s := serve(t, routes{"/": links("a", "b", "endless"), "*": leaf, "/endless": func(w http.ResponseWriter, r *http.Request) {
+			leaf(w, r)
+			if want != nil {
+				w.(http.Flusher).Flush()
+				<-r.Context().Done()
+			}
+		}})
+		d := newDB(t)
+		before := goleak.IgnoreCurrent() // the server has a goroutine for each connection left open
+		c, err := crawler.New(crawler.Config{Seeds: []string{s.url}, OnPage: func(_ context.Context, page store.Page) error {
+			if page.Depth == 0 {
+				return nil
+			} else if errors.Is(want, context.Canceled) {
+				cancel()
+				return nil
+			}
+			return want
+		}})
+		require.NoError(t, err)
+		require.ErrorIs(t, c.Run(ctx, d), want)
+		goleak.VerifyNone(t, before)
+		cancel()
+	}
 }

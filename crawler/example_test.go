@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"testing/fstest"
 
@@ -16,46 +17,111 @@ import (
 	"github.com/braid/braid/crawler/store"
 )
 
-func Example() {
-	ctx := context.Background()
-	site := httptest.NewServer(http.FileServerFS(fstest.MapFS{
+// newSite serves three linked pages on loopback. One of their links is broken.
+func newSite() *httptest.Server {
+	return httptest.NewServer(http.FileServerFS(fstest.MapFS{
 		"index.html": {Data: []byte(`<title>Home</title><a href="knots.html">Knots</a>`)},
-		"knots.html": {Data: []byte(`<title>Knots</title><p>A braid has three strands.`)},
+		"knots.html": {Data: []byte(`<title>Knots</title><p>A braid has three strands.<p><a href="ropes.html">Ropes</a>`)},
+		"ropes.html": {Data: []byte(`<title>Ropes</title><a href="hemp.html">Hemp</a>`)},
 	}))
-	defer site.Close()
+}
+
+// newStore opens a store in a temporary folder.
+func newStore() (st *sqlite.Store, remove func()) {
 	dir, err := os.MkdirTemp("", "crawl")
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-
-	db, err := sqlite.Open(ctx, filepath.Join(dir, "crawl.db"))
-	if err != nil {
+	if st, err = sqlite.Open(context.Background(), filepath.Join(dir, "crawl.db")); err != nil {
 		log.Fatal(err)
 	}
-	defer db.Close()
+	return st, func() { _, _ = st.Close(), os.RemoveAll(dir) }
+}
+
+func Example() {
+	ctx := context.Background()
+	site := newSite()
+	defer site.Close()
+	st, remove := newStore()
+	defer remove()
 
 	c, err := crawler.New(crawler.Config{
 		Seeds: []string{site.URL},
 		OnPage: func(_ context.Context, page store.Page) error {
-			fmt.Println(page.Outcome, page.Title)
+			fmt.Printf("%d %q\n", page.Status, page.Title)
 			return nil
 		},
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := c.Run(ctx, db); err != nil {
+	if err := c.Run(ctx, st); err != nil {
 		log.Fatal(err)
 	}
 
-	results, err := db.Search(ctx, search.Request{Query: "strands"})
+	results, err := st.Search(ctx, search.Request{Query: "strands"})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(results.Hits[0].Snippet)
+	fmt.Println("found:", results.Hits[0].Title)
 	// Output:
-	// ok Home
-	// ok Knots
-	// A braid has three strands.
+	// 200 "Home"
+	// 200 "Knots"
+	// 200 "Ropes"
+	// 404 ""
+	// found: Knots
+}
+
+// A link check needs no text.
+func Example_brokenLinks() {
+	ctx := context.Background()
+	site := newSite()
+	defer site.Close()
+	st, remove := newStore()
+	defer remove()
+
+	c, err := crawler.New(crawler.Config{Seeds: []string{site.URL}, NoIndex: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := c.Run(ctx, st); err != nil {
+		log.Fatal(err)
+	}
+
+	links, err := store.BrokenLinks(ctx, st)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, link := range links {
+		fmt.Printf("%s: %s, on %s\n", path.Base(link.URL), link.Error, path.Base(link.Referrers[0]))
+	}
+	// Output: hemp.html: 404 Not Found, on ropes.html
+}
+
+// Each run goes on from what the store holds.
+func Example_resume() {
+	site := newSite()
+	defer site.Close()
+	st, remove := newStore()
+	defer remove()
+
+	for _, config := range []crawler.Config{
+		{Seeds: []string{site.URL}, MaxPages: 2},
+		{},              // takes up what the limit kept out
+		{Refresh: true}, // asks for every page again
+	} {
+		c, err := crawler.New(config)
+		if err != nil {
+			log.Fatal(err)
+		}
+		if err := c.Run(context.Background(), st); err != nil {
+			log.Fatal(err)
+		}
+		status := c.Status()
+		fmt.Println(status.Outcomes, "unchanged:", status.Unchanged)
+	}
+	// Output:
+	// map[ok:2 skipped:1] unchanged: 0
+	// map[broken:1 ok:3] unchanged: 0
+	// map[broken:1 ok:3] unchanged: 3
 }

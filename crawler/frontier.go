@@ -7,7 +7,6 @@ import (
 
 	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/robots"
-	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -109,6 +108,8 @@ func (f *frontier) Take(ctx context.Context) (*visit, bool, error) {
 	}
 }
 
+// Wait ends the loop when the store is done, nothing is on its way to it, and
+// the scope has not grown since the last review.
 func (f *frontier) Wait(ctx context.Context) (bool, error) {
 	switch {
 	case !f.done || !f.hosts.isQuiet():
@@ -146,6 +147,7 @@ func (f *frontier) pollChanges() {
 	}
 }
 
+// claim trades with the store: hosts that are done with, for new hosts and jobs.
 func (f *frontier) claim(ctx context.Context) error {
 	demand := f.hosts.demand(time.Now(), f.session.Holds)
 	supply, err := f.session.Claim(ctx, demand)
@@ -184,19 +186,7 @@ func (f *frontier) finish(v *visit) {
 	f.hosts.finish(v, p)
 }
 
-// sitemapsIn returns those of the sitemaps named at robotsURL that the crawl reads.
-func (f *frontier) sitemapsIn(robotsURL string, p *policy) (sitemaps []store.Sitemap) {
-	if f.config.MaxDepth != nil || !f.scope.hasOrigin(robotsURL) {
-		return nil
-	}
-	for _, written := range p.rules.Sitemaps {
-		if url, ok := weburl.Resolve(robotsURL, written); ok && f.scope.admitsSitemap(robotsURL, url) {
-			sitemaps = append(sitemaps, store.Sitemap{URL: url})
-		}
-	}
-	return sitemaps
-}
-
+// Commit stores visits, and frees what they held.
 func (f *frontier) Commit(ctx context.Context, visits []*visit) error {
 	batch := store.Batch{Results: make([]store.Result, 0, len(visits)), Pauses: map[string]time.Duration{}, Admit: f.scope.admits}
 	sources := make([]*visit, 0, len(visits)) // of the results

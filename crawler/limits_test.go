@@ -48,10 +48,16 @@ func TestEndlessSpacesEndAndSpareTheirSiblings(t *testing.T) {
 			d := newDB(t)
 			status := d.crawl(config, s.url)
 			assert.Contains(t, d.with(store.OK, s.url), "/trap/about")
-			// One pattern gets the budget, URLs that keep changing theirs end at the
-			// depth limit, and those that grow get a hundredth. Some come before a trap shows.
-			share := cmp.Or(map[string]int{"next month": budget, "changing name": 2 * budget}[name], budget/100)
-			assert.Less(t, status.Outcomes[store.OK], share+map[bool]int{false: 20, true: 200}[name == "branching path"])
+			most := budget/100 + 20 // for URLs that grow, and those that come before a trap shows
+			switch name {
+			case "next month":
+				most = budget + 10
+			case "changing name": // no pattern repeats, so the depth limit ends it
+				most = 2*budget + 10
+			case "branching path":
+				most += 150
+			}
+			assert.Less(t, status.Outcomes[store.OK], most)
 			assert.NotEmpty(t, status.Skips)
 			assert.NotEmpty(t, d.with(store.Skipped, s.url))
 		})
@@ -61,18 +67,20 @@ func TestEndlessSpacesEndAndSpareTheirSiblings(t *testing.T) {
 func TestArchiveOfHalfTheBudgetLosesNoPage(t *testing.T) {
 	t.Parallel()
 	config, budget := trapConfig()
-	s := serve(t, routes{"/": links("/archive?page=1"), "*": func(w http.ResponseWriter, r *http.Request) {
-		var hrefs []string
-		var n int
-		if _, err := fmt.Sscanf(r.URL.RawQuery, "page=%d", &n); err == nil {
-			hrefs = append(hrefs, fmt.Sprint("?page=", min(n+1, budget/2)))
-			for post := range 4 {
-				hrefs = append(hrefs, fmt.Sprint("/post/", 4*n+post))
+	for _, post := range []string{"/post/", "/archive?post="} {
+		s := serve(t, routes{"/": links("/archive?page=1"), "*": func(w http.ResponseWriter, r *http.Request) {
+			var hrefs []string
+			var n int
+			if _, err := fmt.Sscanf(r.URL.RawQuery, "page=%d", &n); err == nil {
+				hrefs = append(hrefs, fmt.Sprint("?page=", min(n+1, budget/2)))
+				for i := range 4 {
+					hrefs = append(hrefs, fmt.Sprint(post, 4*n+i))
+				}
 			}
-		}
-		links(hrefs...)(w, r)
-	}})
-	assert.Equal(t, map[store.Outcome]int{store.OK: 1 + 5*budget/2}, newDB(t).crawl(config, s.url).Outcomes)
+			links(hrefs...)(w, r)
+		}})
+		assert.Equal(t, map[store.Outcome]int{store.OK: 1 + 5*budget/2}, newDB(t).crawl(config, s.url).Outcomes, post)
+	}
 }
 
 func TestHigherLimitTakesUpWhatWasSkipped(t *testing.T) {

@@ -3,24 +3,16 @@ package crawler
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"net/http"
 
 	"github.com/braid/braid/crawler/internal/extract"
 	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/robots"
-	"github.com/braid/braid/crawler/internal/sitemap"
-	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
 )
-
-// maxSitemapNesting is above the protocol's one level of index, which real sites exceed.
-const maxSitemapNesting = 5
 
 // A parser is the stage that turns a response into a result.
 type parser struct {
@@ -33,6 +25,7 @@ func newParser(c *Crawler) *parser {
 	return &parser{config: &c.config, scope: c.scope, extractor: extract.Extractor{Agent: robots.Token(c.config.UserAgent)}}
 }
 
+// parse fills in v's result, and lets go of its body.
 func (p *parser) parse(_ context.Context, v *visit) (*visit, error) {
 	defer v.response.Release()
 	if !v.void && !v.started.IsZero() {
@@ -152,70 +145,4 @@ func (p *parser) readHTML(v *visit) {
 			Content: digest(page.Title, page.Text), Identity: digest(identity), Alias: identity != url,
 		}
 	}
-}
-
-func (p *parser) readSitemap(v *visit) {
-	list, err := sitemap.Parse(v.response.Body)
-	switch {
-	case v.response.HTML && len(list.Pages)+len(list.Sitemaps) == 0 && p.scope.kindOf(v.Task.URL) == pageKind:
-		// A sitemap that is gone often redirects to the home page, which must stay a page.
-		v.kind, v.detail = pageKind, p.config.detailFor(pageKind)
-		p.read(v)
-		return
-	case err == nil || v.Page.Outcome == store.Truncated:
-	case errors.Is(err, sitemap.ErrTooLarge):
-		v.Page.Outcome, v.Page.Error = store.Truncated, printable(err)
-	default:
-		v.Page.Outcome, v.Page.Error = store.Broken, printable(err)
-	}
-	seen := make(map[string]bool)
-	for _, written := range list.Pages {
-		if url, ok := weburl.Resolve(v.Task.URL, written); ok && !seen[url] && p.scope.hasOrigin(url) {
-			v.Page.Links, seen[url] = append(v.Page.Links, url), true
-			if p.scope.kindOf(url) == pageKind {
-				v.listed++
-			}
-		}
-	}
-	if len(list.Sitemaps) > 0 && len(v.trail.hops) >= maxSitemapNesting {
-		v.Page.Outcome, v.Page.Error = store.Truncated, fmt.Sprintf("sitemap indexes are nested more than %d deep", maxSitemapNesting)
-		return
-	}
-	for _, written := range list.Sitemaps {
-		if url, ok := weburl.Resolve(v.Task.URL, written); ok {
-			p.addSitemap(v, url)
-		}
-	}
-}
-
-func (p *parser) addSitemap(v *visit, url string) bool {
-	admitted := p.scope.admitsSitemap(v.Task.URL, url)
-	if admitted {
-		v.sitemaps = append(v.sitemaps, store.Sitemap{URL: url, Trail: v.trail.through(v.Task.URL).String()})
-	}
-	return admitted
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// checksum tells whether a URL's response has changed, where the server will
-// not say. Two CRCs give 64 bits at the speed of memory.
-func checksum(r *fetch.Response) int64 {
-	header := crc32.ChecksumIEEE(fmt.Append(nil, r.Status, r.ContentType, r.Directives))
-	return int64(crc32.Update(header, crc32.IEEETable, r.Body))<<32 | int64(crc32.Checksum(r.Body, castagnoli))
-}
-
-// digest tells different pages apart, so it is one that a site cannot forge.
-func digest(parts ...string) int64 {
-	hash := sha256.New()
-	var buffer [4 << 10]byte // spares a copy of the whole text
-	for _, part := range parts {
-		for len(part) > 0 {
-			n := copy(buffer[:], part)
-			hash.Write(buffer[:n])
-			part = part[n:]
-		}
-		hash.Write([]byte{0})
-	}
-	return int64(binary.BigEndian.Uint64(hash.Sum(buffer[:0])))
 }

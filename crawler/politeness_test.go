@@ -280,3 +280,16 @@ func TestLargeBodiesThatStallLeaveMemoryForOtherHosts(t *testing.T) {
 		}}, "http://a.test", "http://b.test", fast.url)
 	})
 }
+
+func TestCrawlDelayTooLongToWaitForAllowsAPageEachRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := web{}
+		s := w.add("http://site.test", routes{"/robots.txt": html("User-agent: *\nCrawl-delay: 600"), "/": links("a"), "/a": leaf})
+		d := newDB(t)
+		for _, want := range []string{"/", "/a"} {
+			d.crawl(crawler.Config{Transport: w}, s.url)
+			assert.Equal(t, []string{want}, s.asked())
+			time.Sleep(time.Hour)
+		}
+	})
+}

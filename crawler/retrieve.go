@@ -22,6 +22,7 @@ func newRetriever(queue *frontier) *retriever {
 	return &retriever{client: queue.client, queue: queue, memory: newMemory()}
 }
 
+// retrieve makes v's request, if it is to have one. A failure is a response too.
 func (r *retriever) retrieve(ctx context.Context, v *visit) (*visit, error) {
 	if v.started.IsZero() {
 		return v, nil

@@ -1,7 +1,6 @@
 package crawler
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -80,6 +79,7 @@ func (s *schedule) next(now time.Time) (*visit, lull) {
 	return nil, l
 }
 
+// nextOf is next for one host. It adds to l its reason for returning nil.
 func (s *schedule) nextOf(h *host, now time.Time, l *lull) *visit {
 	jobs := &h.ready
 	if len(h.retries) > 0 {
@@ -124,52 +124,6 @@ func (s *schedule) pay(h *host, j *job) bool {
 		s.stale.Store(true)
 	}
 	return paid
-}
-
-// judge returns a settled visit if j is to get no request. Otherwise it marks j
-// as cleared, unless robots.txt has to be read first.
-func (s *schedule) judge(h *host, j *job, now time.Time) *visit {
-	if j.kind == outside {
-		v := newVisit(h, *j)
-		v.Keep = true
-		return v
-	}
-	if cause := s.quota.forbid(h, j); cause != "" {
-		return newVisit(h, *j).postpone(store.Skipped, cause)
-	}
-	if h.giveUp != "" || h.resume.Sub(now) > max(maxPause, s.config.Delay) {
-		v := newVisit(h, *j)
-		if j.kind == robotsKind {
-			h.needsRobots, v.void = false, true
-		}
-		return v.postpone(cmp.Or(h.giveUp, store.Throttled), "left for a later run, because of its host: "+h.reason)
-	}
-	if !j.cleared {
-		p := s.policyFor(h, weburl.Origin(j.task.URL), now)
-		if p == nil {
-			return nil
-		}
-		if v := p.refuse(h, j); v != nil {
-			return v
-		}
-		j.cleared = true
-	}
-	return nil
-}
-
-// policyFor returns nil if the origin's robots.txt has to be read.
-func (s *schedule) policyFor(h *host, origin string, now time.Time) *policy {
-	p := h.policies[origin]
-	if p == nil {
-		if p, _ = s.policies.Get(origin); p == nil {
-			return nil
-		}
-		h.adopt(origin, p)
-	}
-	if now.After(p.expires) {
-		return nil
-	}
-	return p
 }
 
 // hasRoom reports whether a request to h may start now.
@@ -234,10 +188,11 @@ func (s *schedule) finish(v *visit, p *policy) {
 		h.adopt(origin, p)
 		h.needsRobots, v.void = false, true
 	}
-	if h.delay > s.config.Delay {
-		h.pause(now, h.delay, "Crawl-delay")
-	} else {
+	switch {
+	case h.delay <= s.config.Delay:
 		h.pause(now, h.delay, "delay")
+	case h.delay <= maxPause || v.kind != robotsKind: // or no run would get past robots.txt
+		h.pause(now, h.delay, "Crawl-delay")
 	}
 	v.resume = h.resume
 }
@@ -265,21 +220,4 @@ func (s *schedule) retire(visits []*visit) {
 		}
 	}
 	s.stale.Store(true)
-}
-
-// activity returns the number of requests in flight, and the hosts being waited for.
-func (s *schedule) activity() (requests int, waits []HostWait) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now := time.Now()
-	for _, h := range s.hosts {
-		switch {
-		case h.jobs() > 0 && h.resume.After(now):
-			waits = append(waits, HostWait{Host: h.name, Reason: h.reason, Until: h.resume})
-		case h.onlyRetries():
-			waits = append(waits, HostWait{Host: h.name, Reason: "retrying", Until: h.retries[0].due})
-		}
-	}
-	slices.SortFunc(waits, func(a, b HostWait) int { return cmp.Compare(a.Host, b.Host) })
-	return s.requests, waits
 }

@@ -116,3 +116,14 @@ func TestPageLimitSparesTheSitemapsThatItDoesNotNeed(t *testing.T) {
 		assert.Equal(t, map[store.Outcome]int{store.OK: 1 + sitemaps*each}, d.crawl(config).Outcomes)
 	})
 }
+
+func TestSitemapThatIsGoneIsABrokenLinkOnlyIfAPageLinksToIt(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/robots.txt": html("Sitemap: /old.xml\nSitemap: /linked.xml"), "/": links("linked.xml"), "/old.xml": listing("url")})
+	d := crawl(t, crawler.Config{}, s.url)
+	s.set("/robots.txt", http.NotFound)
+	s.set("/old.xml", http.NotFound)
+	d.crawl(crawler.Config{Refresh: true})
+	assert.Equal(t, []string{"/linked.xml", "/old.xml"}, d.with(store.Broken, s.url))
+	assert.Equal(t, []store.BrokenLink{{URL: s.url + "/linked.xml", Status: 404, Error: "404 Not Found", Referrers: []string{s.url + "/"}}}, d.broken())
+}

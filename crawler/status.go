@@ -1,7 +1,9 @@
 package crawler
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -110,4 +112,21 @@ func (p *progress) reach() (gotPage bool, staleSeed *store.Page) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.gotPage, p.staleSeed
+}
+
+// activity returns the number of requests in flight, and the hosts being waited for.
+func (s *schedule) activity() (requests int, waits []HostWait) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	for _, h := range s.hosts {
+		switch {
+		case h.jobs() > 0 && h.resume.After(now):
+			waits = append(waits, HostWait{Host: h.name, Reason: h.reason, Until: h.resume})
+		case h.onlyRetries():
+			waits = append(waits, HostWait{Host: h.name, Reason: "retrying", Until: h.retries[0].due})
+		}
+	}
+	slices.SortFunc(waits, func(a, b HostWait) int { return cmp.Compare(a.Host, b.Host) })
+	return s.requests, waits
 }

@@ -76,12 +76,13 @@ func (t trail) passes(url string) (n int) {
 func shortHash(s string) int { return int(crc32.ChecksumIEEE([]byte(s)) >> 1) }
 
 // patternOf returns url's path with "#" for each segment that has a digit, and
-// with "?" for any query: "/calendar/#/#?".
+// with "?" for any query: "/calendar/#/#?". A lone parameter keeps its name, as
+// on some sites that is all that tells "/?page=2" from "/?post=2".
 func patternOf(url string) string {
-	path, _, hasQuery := strings.Cut(weburl.Target(url), "?")
+	path, query, hasQuery := strings.Cut(weburl.Target(url), "?")
 	segments := strings.Split(path, "/")
 	for i, segment := range segments {
-		if strings.ContainsAny(segment, "0123456789") {
+		if hasDigit(segment) {
 			segments[i] = "#"
 		}
 	}
@@ -89,8 +90,13 @@ func patternOf(url string) string {
 	if hasQuery {
 		pattern += "?"
 	}
+	if name, _, named := strings.Cut(query, "="); named && !strings.Contains(query, "&") && !hasDigit(name) {
+		pattern += name
+	}
 	return pattern
 }
+
+func hasDigit(s string) bool { return strings.ContainsAny(s, "0123456789") }
 
 // repeatsIn returns how many of url's path segments and query keys repeat an
 // earlier one. Numbers are left out, as dates and shards repeat them freely.

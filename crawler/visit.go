@@ -86,7 +86,7 @@ type visit struct {
 func newVisit(h *host, j job) *visit {
 	return &visit{job: j, host: h, Result: store.Result{
 		Task: j.task,
-		Page: store.Page{URL: j.task.URL, Depth: j.task.Depth, Fetched: time.Now()},
+		Page: store.Page{URL: j.task.URL, Depth: j.task.Depth, Sitemap: j.task.Sitemap, Fetched: time.Now()},
 	}}
 }
 

@@ -44,7 +44,8 @@ func (s *Store) Pages(ctx context.Context, filter store.Filter) iter.Seq2[store.
 	}
 	query := `
 		SELECT id, url, (SELECT depth FROM urls WHERE id = p.id), outcome, status, error, content_type, title,
-			CASE WHEN $2 THEN '' ELSE text END, CASE WHEN NOT $2 THEN links END, canonical, fetched
+			CASE WHEN $2 THEN '' ELSE text END, CASE WHEN NOT $2 THEN links END, canonical, fetched,
+			(SELECT sitemap FROM urls WHERE id = p.id)
 		FROM pages p WHERE id > $1 AND listed ` + condition + ` ORDER BY id LIMIT $3`
 
 	return func(yield func(store.Page, error) bool) {
@@ -76,7 +77,7 @@ type numberedPage struct {
 func scanPage(row pgx.CollectableRow) (p numberedPage, err error) {
 	var fetched pgtype.Timestamptz
 	err = row.Scan(&p.id, &p.URL, &p.Depth, &p.Outcome, &p.Status, &p.Error, &p.ContentType, &p.Title,
-		&p.Text, &p.Links, &p.Canonical, &fetched)
+		&p.Text, &p.Links, &p.Canonical, &fetched, &p.Sitemap)
 	p.Fetched = fetched.Time.UTC()
 	return p, err
 }

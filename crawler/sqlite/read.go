@@ -36,7 +36,7 @@ func readPages(sql *statements, filter store.Filter, yield func(store.Page) bool
 		match = `u.url = ?2`
 	}
 	query := `
-		SELECT u.url, u.depth, u.outcome, p.status, p.error, p.content_type, p.canonical, p.fetched, p.title, ` + bulk + `
+		SELECT u.url, u.depth, u.outcome, p.status, p.error, p.content_type, p.canonical, p.fetched, p.title, ` + bulk + `, u.sitemap
 		FROM urls u CROSS JOIN pages p USING (id)
 		WHERE u.outcome != '' AND NOT u.unlisted AND ?1 IN ('', u.outcome) AND ` + match + ` ORDER BY u.id`
 	names := cache.Cache[int64, string]{Size: urlCacheSize}
@@ -46,6 +46,7 @@ func readPages(sql *statements, filter store.Filter, yield func(store.Page) bool
 			URL: row.ColumnText(0), Depth: row.ColumnInt(1), Outcome: store.Outcome(row.ColumnText(2)),
 			Status: row.ColumnInt(3), Error: row.ColumnText(4), ContentType: row.ColumnText(5), Canonical: row.ColumnText(6),
 			Fetched: time.Unix(row.ColumnInt64(7), 0), Title: row.ColumnText(8), Text: row.ColumnText(9),
+			Sitemap: row.ColumnBool(11),
 		}
 		page.Links, failure = linkURLs(sql, &names, row.ColumnBlob(10, nil))
 		return failure == nil && yield(page)

@@ -33,6 +33,7 @@ func (s *statements) while(query string, row func(*sqlite3.Stmt) bool, args ...a
 		}
 		s.prepared[query] = stmt
 	}
+	defer func() { _ = stmt.ClearBindings() }() // SQLite's copies may be whole pages; it cannot fail
 	for i, arg := range args {
 		switch arg := arg.(type) {
 		case string:

@@ -15,8 +15,7 @@ type BrokenLink struct {
 }
 
 // BrokenLinks returns the broken links of a crawl, in the order in which they
-// were found. A URL to which nothing links any more is left out, unless it is a
-// seed or a sitemap.
+// were found. A URL to which nothing links is left out, unless it is a seed.
 func BrokenLinks(ctx context.Context, r Reader) ([]BrokenLink, error) {
 	var pages []Page
 	var urls []string
@@ -32,7 +31,7 @@ func BrokenLinks(ctx context.Context, r Reader) ([]BrokenLink, error) {
 	}
 	var links []BrokenLink
 	for _, page := range pages {
-		if referrers := pagesLeadingTo(page.URL, graph); len(referrers) > 0 || page.Depth == 0 {
+		if referrers := pagesLeadingTo(page.URL, graph); len(referrers) > 0 || page.Depth == 0 && !page.Sitemap {
 			links = append(links, BrokenLink{URL: page.URL, Status: page.Status, Error: page.Error, Referrers: referrers})
 		}
 	}

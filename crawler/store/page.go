@@ -39,7 +39,8 @@ const (
 // A Page is the record of a URL.
 type Page struct {
 	URL         string
-	Depth       int // the shortest path from a seed; the store keeps it, and Commit ignores it
+	Depth       int  // the shortest path from a seed; the store keeps it, and Commit ignores it
+	Sitemap     bool // robots.txt or an index has named it as one; likewise
 	Outcome     Outcome
 	Status      int    // 0 with no response
 	Error       string // the cause of any outcome but OK and Redirect

@@ -71,6 +71,8 @@ var readTests = []test{
 		gone := c.result(site+"gone", store.Broken)
 		gone.Page.Status, gone.Page.Error = 404, "404 Not Found"
 		c.record(gone, c.result(site+"mended", store.Broken), c.result(site+"old", store.Redirect, site+"gone"))
+		c.commit(store.Batch{Sitemaps: []store.Sitemap{{URL: site + "unlinked.xml"}}})
+		c.record(c.result(site+"unlinked.xml", store.Broken))
 		c.refresh()
 		c.record(c.ok(site + "c"))
 
