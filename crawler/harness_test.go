@@ -22,7 +22,7 @@ import (
 	"github.com/braid/braid/crawler/store"
 )
 
-var long = flag.Bool("long", false, "run the traps at their default budgets, which takes a minute")
+var long = flag.Bool("long", false, "run the traps at their default budgets, and many random sites, which takes a minute")
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
