@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"flag"
 	"math/rand/v2"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid/braid/bench/internal/sites"
 	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/postgres"
 	"github.com/braid/braid/crawler/search"
@@ -32,14 +35,22 @@ var stores = []struct {
 	}},
 }
 
+var copies = flag.Int("copies", 1, "crawl so many copies of the JDK documentation, to see how costs grow")
+
+func serveJDK(b *testing.B) (seed string) {
+	server := httptest.NewServer(sites.Copies(sites.JDK.Handler(b), *copies))
+	b.Cleanup(server.Close)
+	return server.URL
+}
+
 // crawl fills st with default settings, and returns the number of pages.
-func crawl(b *testing.B, st store.Store, seeds []string) int {
-	c, err := crawler.New(crawler.Config{Seeds: seeds})
+func crawl(b *testing.B, st store.Store, seed string) int {
+	c, err := crawler.New(crawler.Config{Seeds: []string{seed}})
 	require.NoError(b, err)
 	require.NoError(b, c.Run(b.Context(), st))
 	counts, err := st.Counts(b.Context())
 	require.NoError(b, err)
-	require.Greater(b, counts.Outcomes[store.OK], 10_000*len(seeds))
+	require.Greater(b, counts.Outcomes[store.OK], *copies*10_000)
 	return counts.Outcomes[store.OK]
 }
 
@@ -48,7 +59,7 @@ func crawl(b *testing.B, st store.Store, seeds []string) int {
 // its default settings and shares the machine. The reference is the same crawl
 // into SQLite.
 func BenchmarkPostgresCrawl(b *testing.B) {
-	seeds := serveJDK(b)
+	seed := serveJDK(b)
 	for _, kind := range stores {
 		b.Run("jdk/"+kind.name, func(b *testing.B) {
 			pages := 0
@@ -57,7 +68,7 @@ func BenchmarkPostgresCrawl(b *testing.B) {
 				st, err := kind.open(b)
 				require.NoError(b, err)
 				b.StartTimer()
-				pages += crawl(b, st, seeds)
+				pages += crawl(b, st, seed)
 				require.NoError(b, st.Close())
 			}
 			b.ReportMetric(float64(pages)/b.Elapsed().Seconds(), "pages/s")
@@ -69,13 +80,13 @@ func BenchmarkPostgresCrawl(b *testing.B) {
 // is the time for each page that a commit spends under the lock which all
 // workers share, and bytes/page the size of all tables and indexes.
 func BenchmarkPostgresCostPerPage(b *testing.B) {
-	seeds := serveJDK(b)
+	seed := serveJDK(b)
 	b.Run("jdk/braid", func(b *testing.B) {
 		for b.Loop() {
 			url := pgtest.URL(b)
 			st, err := postgres.Open(b.Context(), url+"&track_functions=pl")
 			require.NoError(b, err)
-			pages := float64(crawl(b, st, seeds))
+			pages := float64(crawl(b, st, seed))
 			require.NoError(b, st.Close())
 
 			conn, err := pgx.Connect(b.Context(), url)
@@ -102,13 +113,13 @@ func BenchmarkPostgresCostPerPage(b *testing.B) {
 // often as they are written. The reference is the same queries on SQLite, which
 // must find as many pages.
 func BenchmarkPostgresSearch(b *testing.B) {
-	seeds := serveJDK(b)
+	seed := serveJDK(b)
 	filled := make([]store.Store, len(stores))
 	for i, kind := range stores {
 		st, err := kind.open(b)
 		require.NoError(b, err)
 		defer st.Close()
-		crawl(b, st, seeds)
+		crawl(b, st, seed)
 		filled[i] = st
 	}
 	pairs := wordPairs(b, filled[len(filled)-1], 200)

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/braid/braid/crawler/internal/ranking"
 	"github.com/braid/braid/crawler/postgres/internal/postings"
 	"github.com/braid/braid/crawler/store"
 )
@@ -86,7 +87,7 @@ func (w *session) send(ctx context.Context, batch store.Batch, results []result)
 		for _, r := range results {
 			if r.isIndexed() {
 				words := r.Index.Words
-				words.Body += hostWord(r.host) + " "
+				words.Body += ranking.HostWord(r.host) + " "
 				index.Add(r.document, words)
 			}
 		}

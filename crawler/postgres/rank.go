@@ -2,13 +2,11 @@ package postgres
 
 import (
 	"context"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/braid/braid/crawler/internal/shortlist"
+	"github.com/braid/braid/crawler/internal/ranking"
 	"github.com/braid/braid/crawler/postgres/internal/postings"
 	"github.com/braid/braid/crawler/search"
 )
@@ -17,105 +15,78 @@ import (
 // looking one up.
 const lookupCost = 8
 
-// hostWord ends the body of each of a host's documents. No text or query has it.
-func hostWord(host int64) string { return "\x01" + strconv.FormatInt(host, 10) }
-
-// matches are the documents that have one term.
-type matches = *postings.Table[postings.Match]
-
-// rank returns the best pages up to the end of those requested, best first, and
-// how many there are in all.
-func rank(ctx context.Context, tx pgx.Tx, req search.Request, query search.Query) (best []shortlist.Entry, total int, err error) {
-	var (
-		visible, hidden int
-		meanBody        float64
-		host            int64 // 0 is no host's ID
-	)
+// rank returns the requested page of matches, and how many there are in all.
+func rank(ctx context.Context, tx pgx.Tx, req search.Request, query search.Query) (best []ranking.Entry, total int, err error) {
+	s := snapshot{tx: tx}
+	x := ranking.Index{
+		Postings: func(term search.Term) ([]ranking.Posting, error) { return s.postings(ctx, term) },
+		Lengths:  s.lengths,
+	}
 	err = tx.QueryRow(ctx, `
-		SELECT visible, (SELECT coalesce(sum(size), 0) FROM segments) - visible, words::float8 / greatest(visible, 1),
-			coalesce((SELECT id FROM hosts WHERE name = $1), 0)
-		FROM crawl`, strings.ToLower(req.Host)).Scan(&visible, &hidden, &meanBody, &host)
+		SELECT visible, words::float8 / greatest(visible, 1), coalesce((SELECT id FROM hosts WHERE name = $1), 0),
+			(SELECT coalesce(sum(size), 0) FROM segments) - visible
+		FROM crawl`, strings.ToLower(req.Host)).Scan(&x.Pages, &x.MeanBody, &x.Host, &s.hiddenCount)
 	if err != nil {
 		return nil, 0, err
 	}
-	required := query.Include
-	if req.Host != "" {
-		required = append(slices.Clip(required), search.Term{Words: []string{hostWord(host)}})
-	}
-	source := blockSource(ctx, tx)
-	var found []matches // for each of the required terms, and then of the excluded
-	for i, term := range slices.Concat(required, query.Exclude) {
-		m, err := postings.Find(source, term)
-		if err != nil || i < len(required) && m.Len() == 0 {
-			return nil, 0, err
-		}
-		found = append(found, m)
-	}
-	included := found[:len(query.Include)]
-	if err := dropHidden(ctx, tx, included, hidden); err != nil {
-		return nil, 0, err
-	}
-
-	evidence := make([]search.Evidence, len(included))
-	for i, m := range included {
-		evidence[i] = search.Evidence{Rarity: search.Rarity(m.Len(), visible), Words: len(query.Include[i].Words)}
-	}
-	list := shortlist.List{Keep: min(req.Offset, visible) + min(req.Limit, visible)}
-	for document := range included[0].All() {
-		if hasOnly(document, found, len(required)) {
-			total++
-			list.Offer(shortlist.Entry{Document: document, Score: search.Score(evidence, weigh(document, included, evidence), meanBody)})
-		}
-	}
-	return list.Sorted(), total, nil
+	return x.Rank(req, query)
 }
 
-// hasOnly reports whether a document has the first n terms, and none of the rest.
-func hasOnly(document int64, terms []matches, n int) bool {
-	for i, m := range terms {
-		if has := m.Get(document) != nil; has != (i < n) {
-			return false
-		}
-	}
-	return true
+// A snapshot is the index as one search sees it.
+type snapshot struct {
+	tx          pgx.Tx
+	hiddenCount int
+	allHidden   []int64                           // once they have been read
+	found       []*postings.Table[postings.Match] // for each term so far
 }
 
-// weigh fills in the evidence for a document that has all the terms, and returns
-// the lengths that bear on its score.
-func weigh(document int64, terms []matches, evidence []search.Evidence) (lengths search.Lengths) {
-	for i, term := range terms {
-		m, e := term.Get(document), &evidence[i]
-		e.InBody, e.InTitle, e.TitleAt = m.InBody, m.InTitle, m.TitleAt
-		if i == 0 || m.InTitle {
-			lengths = m.Lengths
+func (s *snapshot) postings(ctx context.Context, term search.Term) ([]ranking.Posting, error) {
+	found, err := postings.Find(blockSource(ctx, s.tx), term)
+	if err != nil {
+		return nil, err
+	}
+	hidden, err := s.hiddenAmong(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	for _, document := range hidden {
+		found.Delete(document)
+	}
+	s.found = append(s.found, found)
+	list := make([]ranking.Posting, 0, found.Len())
+	for _, m := range found.All() {
+		list = append(list, m.Posting)
+	}
+	return list, nil
+}
+
+// hiddenAmong returns at least those of the matches that searches must not find,
+// in time that grows with the lesser of the matches and all that are hidden.
+func (s *snapshot) hiddenAmong(ctx context.Context, found *postings.Table[postings.Match]) (hidden []int64, err error) {
+	switch {
+	case s.hiddenCount == 0 || s.allHidden != nil:
+		return s.allHidden, nil
+	case found.Len() >= s.hiddenCount/lookupCost:
+		err = s.tx.QueryRow(ctx, "SELECT ARRAY(TABLE hidden)").Scan(&s.allHidden)
+		return s.allHidden, err
+	}
+	documents := make([]int64, 0, found.Len())
+	for document := range found.All() {
+		documents = append(documents, document)
+	}
+	err = s.tx.QueryRow(ctx, "SELECT ARRAY(SELECT document FROM hidden WHERE document = ANY ($1))", documents).Scan(&hidden)
+	return hidden, err
+}
+
+// lengths takes a document's from a term in its title, if there is one: the
+// others know only that of its body.
+func (s *snapshot) lengths(document int64) (lengths search.Lengths) {
+	for _, found := range s.found {
+		if m := found.Get(document); m != nil {
+			if lengths = m.Lengths; m.TitleAt >= 0 {
+				break
+			}
 		}
 	}
 	return lengths
-}
-
-// dropHidden leaves the documents that searches may find, in time that grows
-// with the lesser of the matches and the hidden documents.
-func dropHidden(ctx context.Context, tx pgx.Tx, terms []matches, hidden int) error {
-	matched := 0
-	for _, m := range terms {
-		matched += m.Len()
-	}
-	query, args := "SELECT ARRAY(TABLE hidden)", []any{}
-	if matched < hidden/lookupCost {
-		candidates := make([]int64, 0, matched)
-		for _, m := range terms {
-			for document := range m.All() {
-				candidates = append(candidates, document)
-			}
-		}
-		query, args = "SELECT ARRAY(SELECT document FROM hidden WHERE document = ANY ($1))", []any{candidates}
-	}
-	var documents []int64
-	err := tx.QueryRow(ctx, query, args...).Scan(&documents)
-	for _, m := range terms {
-		for _, document := range documents {
-			m.Delete(document)
-		}
-	}
-	return err
 }

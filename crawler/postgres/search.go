@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/braid/braid/crawler/internal/shortlist"
+	"github.com/braid/braid/crawler/internal/ranking"
 	"github.com/braid/braid/crawler/postgres/internal/postings"
 	"github.com/braid/braid/crawler/search"
 )
@@ -24,18 +24,18 @@ func (s *Store) Search(ctx context.Context, req search.Request) (search.Results,
 		return search.Results{}, err
 	}
 	results := search.Results{Hits: []search.Hit{}}
-	if len(query.Include) == 0 || !isText(req.Host) {
+	if !isText(req.Host) {
 		return results, nil
 	}
-	snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+	readOnly := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
 	err = s.read(ctx, func() error {
-		return pgx.BeginTxFunc(ctx, s.pool, snapshot, func(tx pgx.Tx) error {
+		return pgx.BeginTxFunc(ctx, s.pool, readOnly, func(tx pgx.Tx) error {
 			best, total, err := rank(ctx, tx, req, query)
 			if err != nil {
 				return err
 			}
 			results.Total = total
-			results.Hits, err = present(ctx, tx, query, best[min(req.Offset, len(best)):])
+			results.Hits, err = present(ctx, tx, query, best)
 			return err
 		})
 	})
@@ -74,7 +74,7 @@ func eachBlock(ctx context.Context, tx pgx.Tx, visit func([]byte), query string,
 	return rows.Err()
 }
 
-func present(ctx context.Context, tx pgx.Tx, query search.Query, best []shortlist.Entry) ([]search.Hit, error) {
+func present(ctx context.Context, tx pgx.Tx, query search.Query, best []ranking.Entry) ([]search.Hit, error) {
 	hits := make([]search.Hit, len(best))
 	var batch pgx.Batch
 	for i, e := range best {

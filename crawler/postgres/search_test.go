@@ -90,3 +90,20 @@ func TestDuplicatesStayHiddenHoweverManyThereAre(t *testing.T) {
 	assert.Equal(t, 1, total(t, s, "rare"))
 	assert.Equal(t, 2, total(t, s, "common"))
 }
+
+func TestScoreFromPostingsIsThatOfTheWholePage(t *testing.T) {
+	s := mustOpen(t, newCrawl(t))
+	w := join(t, s)
+	w.seed(hostSeeds(2)...)
+	tasks := w.claim(greedy).Tasks
+	page, other := visited(tasks[0], ""), visited(tasks[1], "body title")
+	page.Index.Words = search.Analyze("Long title | Site", "body and body again")
+	w.commit(page, other)
+
+	results, err := s.Search(t.Context(), search.Request{Query: "body title", Host: store.HostOf(tasks[0].URL)})
+	require.NoError(t, err)
+	require.Len(t, results.Hits, 1)
+	rarity := search.Rarity(2, 2)
+	evidence := []search.Evidence{{Rarity: rarity, Words: 1, InBody: 2}, {Rarity: rarity, Words: 1, InTitle: true, TitleAt: 1}}
+	assert.InDelta(t, search.Score(evidence, page.Index.Words.Lengths, 3), results.Hits[0].Score, 1e-9)
+}

@@ -3,11 +3,11 @@ package sqlite
 import (
 	"errors"
 	"math"
-	"strconv"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 
+	"github.com/braid/braid/crawler/internal/ranking"
 	"github.com/braid/braid/crawler/search"
 )
 
@@ -39,9 +39,6 @@ CREATE TABLE index_docs (
 	words INTEGER NOT NULL
 ) STRICT;
 `
-
-// hostWord is what a page of the host has in the host column. No text folds to it.
-func hostWord(host int64) string { return "§" + strconv.FormatInt(host, 10) }
 
 // A docID names one version of a page in the index. Its high bits count up,
 // because FTS5 is fast only for ascending rows. Its low bits hold the page's
@@ -133,7 +130,7 @@ func updateIndex(conn *sqlite3.Conn, changes []indexChange) (err error) {
 	}
 	for _, a := range additions {
 		err := sql.exec(`INSERT INTO index_words (rowid, title, body, host) VALUES (?, ?, ?, ?)`,
-			int64(a.id), a.doc.Title, a.doc.Body, hostWord(a.host))
+			int64(a.id), a.doc.Title, a.doc.Body, ranking.HostWord(a.host))
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/braid/braid/crawler/internal/shortlist"
+	"github.com/braid/braid/crawler/internal/ranking"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/sqlite/internal/segments"
 )
@@ -44,7 +44,7 @@ func (s *Store) Search(ctx context.Context, req search.Request) (search.Results,
 	}
 	var results search.Results
 	err = s.readIndex(ctx, func(sql *statements) (err error) {
-		var best []shortlist.Entry
+		var best []ranking.Entry
 		if best, results.Total, err = rank(sql, req, query); err == nil {
 			results.Hits, err = present(sql, query, best)
 		}
@@ -57,20 +57,14 @@ func (s *Store) Search(ctx context.Context, req search.Request) (search.Results,
 }
 
 // rank returns the requested page of matches, and how many there are in all.
-func rank(sql *statements, req search.Request, query search.Query) (best []shortlist.Entry, total int, err error) {
-	var (
-		pages    int
-		meanBody float64
-		only     string
-	)
+func rank(sql *statements, req search.Request, query search.Query) (best []ranking.Entry, total int, err error) {
+	var x ranking.Index
 	err = sql.each(`
 		SELECT sum(pages), total(words) / sum(pages), (SELECT id FROM index_hosts WHERE name = lower(?)) FROM index_hosts`,
 		func(row *sqlite3.Stmt) {
-			if pages, meanBody = row.ColumnInt(0), row.ColumnFloat(1); req.Host != "" {
-				only = hostWord(row.ColumnInt64(2)) // 0 is no host's ID
-			}
+			x.Pages, x.MeanBody, x.Host = row.ColumnInt(0), row.ColumnFloat(1), row.ColumnInt64(2) // 0 is no host's ID
 		}, req.Host)
-	if err != nil || len(query.Include) == 0 {
+	if err != nil {
 		return nil, 0, err
 	}
 	index, err := segments.Open(func(query string, row func([]byte) bool, args ...any) error {
@@ -79,18 +73,13 @@ func rank(sql *statements, req search.Request, query search.Query) (best []short
 	if err != nil {
 		return nil, 0, err
 	}
-	m, err := findMatch(index, query, only, pages)
-	if err != nil {
-		return nil, 0, err
-	}
-	if total = m.total(); req.Offset < total {
-		best = m.best(req.Offset+min(req.Limit, total), meanBody)[req.Offset:]
-	}
-	return best, total, nil
+	x.Postings = func(term search.Term) ([]ranking.Posting, error) { return postingsOf(index, term) }
+	x.Lengths = func(document int64) search.Lengths { return docID(document).lengths() }
+	return x.Rank(req, query)
 }
 
 // present gives each of docs its title and snippet.
-func present(sql *statements, query search.Query, docs []shortlist.Entry) ([]search.Hit, error) {
+func present(sql *statements, query search.Query, docs []ranking.Entry) ([]search.Hit, error) {
 	hits := make([]search.Hit, 0, len(docs))
 	for _, doc := range docs {
 		err := sql.each(`SELECT url, title, text FROM pages WHERE id = (SELECT page FROM index_docs WHERE id = ?)`,

@@ -4,48 +4,35 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/braid/braid/crawler/internal/ranking"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/sqlite/internal/segments"
 )
 
-// A posting is what the index knows of one term in one page.
-type posting struct {
-	id      docID
-	inBody  int32
-	titleAt int32 // where the term first begins in the title, or -1
-}
-
 // postingsOf returns the pages that have term, in ascending order.
-func postingsOf(index *segments.Index, term search.Term) ([]posting, error) {
-	var list []posting
-	var listed map[docID]int // for a prefix, several of whose words may be in a page
+func postingsOf(index *segments.Index, term search.Term) ([]ranking.Posting, error) {
+	var list []ranking.Posting
+	var listed map[int64]int // for a prefix, several of whose words may be in a page
 	if term.Prefix {
-		listed = map[docID]int{}
+		listed = map[int64]int{}
 	}
 	err := scanPhrase(index, term.Words, term.Prefix, func(row int64, ends segments.Places) {
 		titleAt, inBody := ends.Tally()
-		p := posting{docID(row), int32(inBody), int32(max(titleAt-len(term.Words)+1, -1))}
+		p := ranking.Posting{Document: row, InBody: int32(inBody), TitleAt: int32(max(titleAt-len(term.Words)+1, -1))}
 		if term.Prefix {
-			if i, ok := listed[p.id]; ok {
-				list[i].add(p)
+			if i, ok := listed[p.Document]; ok {
+				list[i].Add(p)
 				return
 			}
-			listed[p.id] = len(list)
+			listed[p.Document] = len(list)
 		}
 		if len(list) == cap(list) { // append would copy a long list more often
 			list = slices.Grow(list, max(len(list), 256))
 		}
 		list = append(list, p)
 	})
-	slices.SortFunc(list, func(p, q posting) int { return cmp.Compare(p.id, q.id) })
+	slices.SortFunc(list, func(p, q ranking.Posting) int { return cmp.Compare(p.Document, q.Document) })
 	return list, err
-}
-
-func (p *posting) add(q posting) {
-	p.inBody += q.inBody
-	if p.titleAt < 0 || q.titleAt >= 0 && q.titleAt < p.titleAt {
-		p.titleAt = q.titleAt
-	}
 }
 
 // scanPhrase is [segments.Index.Scan] for words that must follow one another.
@@ -97,25 +84,4 @@ func (t *placeTable) find(row int64) segments.Places {
 	}
 	t.next++
 	return t.places[t.rows[i].from:t.rows[i].to]
-}
-
-// sift keeps those of list whose pages are in others or, if in is false, are
-// not. Both must ascend.
-func sift(list, others []posting, in bool) []posting {
-	kept := list[:0]
-	for _, p := range list {
-		others = skipTo(others, p.id)
-		if in == (len(others) > 0 && others[0].id == p.id) {
-			kept = append(kept, p)
-		}
-	}
-	return kept
-}
-
-// skipTo drops the postings before id from the start of list.
-func skipTo(list []posting, id docID) []posting {
-	for len(list) > 0 && list[0].id < id {
-		list = list[1:]
-	}
-	return list
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
+	"github.com/braid/braid/crawler/internal/ranking"
 	"github.com/braid/braid/crawler/search"
 )
 
@@ -13,11 +14,8 @@ type Source func(low, high []byte, visit func(block []byte)) error
 
 // A Match is how a term occurs in a document.
 type Match struct {
-	Document int64
-	Lengths  search.Lengths // Name and Title only if InTitle
-	InBody   int
-	InTitle  bool
-	TitleAt  int // of the first, if InTitle
+	ranking.Posting
+	Lengths search.Lengths // Name and Title only if the term is in the title
 }
 
 // Find returns the documents that have a term.
@@ -29,7 +27,8 @@ func Find(source Source, term search.Term) (*Table[Match], error) {
 		next := new(Table[entry])
 		err := scan(source, word, false, starts, i, func(e entry) {
 			e.title, e.body = bytes.Clone(e.title), bytes.Clone(e.body)
-			*next.add(e.document) = e
+			kept, _ := next.add(e.document)
+			*kept = e
 		})
 		if err != nil {
 			return nil, err
@@ -40,12 +39,15 @@ func Find(source Source, term search.Term) (*Table[Match], error) {
 	}
 	found := new(Table[Match])
 	err := scan(source, term.Words[last], term.Prefix, starts, last, func(e entry) {
-		m := found.add(e.document)
-		m.Document, m.Lengths.Body = e.document, e.lengths.Body
-		m.InBody += countPlaces(e.body)
-		if at, _ := cutNumber(e.title); len(e.title) > 0 && (!m.InTitle || int(at) < m.TitleAt) {
-			m.InTitle, m.TitleAt, m.Lengths = true, int(at), e.lengths
+		m, known := found.add(e.document)
+		if !known {
+			m.Document, m.TitleAt, m.Lengths.Body = e.document, -1, e.lengths.Body
 		}
+		p := ranking.Posting{InBody: int32(countPlaces(e.body)), TitleAt: -1}
+		if at, _ := cutNumber(e.title); len(e.title) > 0 {
+			p.TitleAt, m.Lengths = int32(at), e.lengths
+		}
+		m.Add(p)
 	})
 	return found, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid/braid/crawler/internal/ranking"
 	"github.com/braid/braid/crawler/search"
 )
 
@@ -47,8 +48,10 @@ func find(t *testing.T, source Source, term search.Term) map[int64]Match {
 	found, err := Find(source, term)
 	require.NoError(t, err)
 	all := map[int64]Match{}
+	last := int64(-1)
 	for document, m := range found.All() {
-		all[document] = *m
+		require.Greater(t, document, last)
+		all[document], last = *m, document
 	}
 	require.Len(t, all, found.Len())
 	return all
@@ -85,11 +88,11 @@ func TestFindAgreesWithReadingEveryDocument(t *testing.T) {
 		term := search.Term{Words: words(1 + random.IntN(3)), Prefix: random.IntN(3) == 0}
 		want := map[int64]Match{}
 		for id, d := range documents {
-			o := Match{Document: id, Lengths: search.Lengths{Body: d.Lengths.Body}, InBody: len(starts(d.Body, term))}
+			o := Match{ranking.Posting{Document: id, InBody: int32(len(starts(d.Body, term))), TitleAt: -1}, search.Lengths{Body: d.Lengths.Body}}
 			if title := starts(d.Title, term); len(title) > 0 {
-				o.InTitle, o.TitleAt, o.Lengths = true, title[0], d.Lengths
+				o.TitleAt, o.Lengths = int32(title[0]), d.Lengths
 			}
-			if o.InTitle || o.InBody > 0 {
+			if o.TitleAt >= 0 || o.InBody > 0 {
 				want[id] = o
 			}
 		}

@@ -1,6 +1,10 @@
 package postings
 
-import "iter"
+import (
+	"iter"
+	"maps"
+	"slices"
+)
 
 // runBits sets how many consecutive documents share one entry of a Table's map.
 const runBits = 5
@@ -40,10 +44,11 @@ func (t *Table[V]) Delete(document int64) {
 	}
 }
 
-// All yields the documents and their values, in no particular order.
+// All yields the documents in ascending order, with their values.
 func (t *Table[V]) All() iter.Seq2[int64, *V] {
 	return func(yield func(int64, *V) bool) {
-		for key, r := range t.runs {
+		for _, key := range slices.Sorted(maps.Keys(t.runs)) {
+			r := t.runs[key]
 			for i := range r.has {
 				if r.has[i] && !yield(key<<runBits|int64(i), &r.values[i]) {
 					return
@@ -53,8 +58,8 @@ func (t *Table[V]) All() iter.Seq2[int64, *V] {
 	}
 }
 
-// add returns the value for a document, which is zero if it had none.
-func (t *Table[V]) add(document int64) *V {
+// add returns the value for a document, which is zero unless it was known.
+func (t *Table[V]) add(document int64) (value *V, known bool) {
 	r, i := t.locate(document)
 	if r == nil {
 		if t.runs == nil {
@@ -63,11 +68,11 @@ func (t *Table[V]) add(document int64) *V {
 		r = &run[V]{key: document >> runBits}
 		t.runs[r.key] = r
 	}
-	if !r.has[i] {
+	if known = r.has[i]; !known {
 		r.has[i] = true
 		t.size++
 	}
-	return &r.values[i]
+	return &r.values[i], known
 }
 
 func (t *Table[V]) locate(document int64) (*run[V], int64) {
