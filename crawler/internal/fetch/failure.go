@@ -42,7 +42,7 @@ func explain(err error) error {
 	case errors.Is(err, io.EOF):
 		return errors.New("the server closed the connection without an answer")
 	case strings.Contains(err.Error(), "response headers exceeded"):
-		return fmt.Errorf("response headers are too large: over %d KiB", MaxHeaderBytes>>10)
+		return fmt.Errorf("response headers are too large: over %d KiB", maxHeaderBytes>>10)
 	}
 	return err
 }

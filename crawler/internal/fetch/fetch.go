@@ -24,8 +24,8 @@ import (
 const (
 	DefaultUserAgent = "braid/1.0"
 	DefaultTimeout   = 30 * time.Second
-	DefaultMaxBytes  = 32 << 20
-	MaxHeaderBytes   = 256 << 10
+	defaultMaxBytes  = 32 << 20
+	maxHeaderBytes   = 256 << 10
 )
 
 // Causes that [Response.Err] may wrap.
@@ -57,7 +57,6 @@ type Config struct {
 	UserAgent string
 	Header    http.Header
 	Timeout   time.Duration // for a request and its whole body
-	MaxBytes  int64         // of a body, once decompressed
 	PerHost   int           // connections to keep open to each host
 
 	// Charge, if set, is called before a body takes n more bytes of memory. It may
@@ -80,7 +79,7 @@ type Request struct {
 	URL                string
 	ETag, LastModified string // from an earlier Response, to get a 304 if nothing changed
 	Want               Want
-	MaxBytes           int64 // overrides Config.MaxBytes
+	MaxBytes           int64 // of the body, once decompressed; 32 MiB by default
 }
 
 // A Response is the outcome of a [Request], good or bad.
@@ -124,7 +123,6 @@ func New(config Config) (*Client, error) { return newClient(config, systemNetwor
 func newClient(config Config, network network) (*Client, error) {
 	config.UserAgent = cmp.Or(config.UserAgent, DefaultUserAgent)
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
-	config.MaxBytes = cmp.Or(config.MaxBytes, DefaultMaxBytes)
 	c := &Client{config: config, token: robots.Token(config.UserAgent), jar: newJar(), transport: config.Transport}
 	if err := c.prepareHeaders(); err != nil {
 		return nil, err
@@ -196,7 +194,7 @@ func (c *Client) prepareHeaders() error {
 // Get makes the request. Once ctx has ended, the Response says nothing about
 // the URL and should only be released.
 func (c *Client) Get(ctx context.Context, req Request) Response {
-	req.MaxBytes = cmp.Or(req.MaxBytes, c.config.MaxBytes)
+	req.MaxBytes = cmp.Or(req.MaxBytes, defaultMaxBytes)
 	get := c.getHTTP
 	if weburl.IsFile(req.URL) {
 		get = c.getFile

@@ -42,9 +42,13 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 // getFrom makes one request to a new server.
 func getFrom(t *testing.T, config Config, handler http.HandlerFunc) Response {
+	return getUpTo(t, 0, config, handler)
+}
+
+func getUpTo(t *testing.T, maxBytes int, config Config, handler http.HandlerFunc) Response {
 	u := serve(t, handler) + "/a/"
 	config.Seeds = []Seed{{URL: u}}
-	return open(t, config).Get(t.Context(), Request{URL: u})
+	return open(t, config).Get(t.Context(), Request{URL: u, MaxBytes: int64(maxBytes)})
 }
 
 type transportFunc func(*http.Request) (*http.Response, error)
@@ -129,9 +133,8 @@ func TestBodiesAreDecompressedUpToTheLimit(t *testing.T) {
 		require.NoError(t, w.Close())
 		for _, limit := range []int{len(page), len(page) - 1} {
 			var charged int64
-			resp := getFrom(t, Config{
-				MaxBytes: int64(limit),
-				Charge:   func(_ context.Context, n int64) error { charged += n; return nil },
+			resp := getUpTo(t, limit, Config{
+				Charge: func(_ context.Context, n int64) error { charged += n; return nil },
 			}, func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Content-Type", "text/html")
 				w.Header().Set("Content-Encoding", coding)
@@ -148,7 +151,7 @@ func TestBodiesAreDecompressedUpToTheLimit(t *testing.T) {
 }
 
 func TestAnEndlessBodyStopsAtTheSizeLimit(t *testing.T) {
-	resp := getFrom(t, Config{MaxBytes: maxTruncatedPage + 1}, func(w http.ResponseWriter, _ *http.Request) {
+	resp := getUpTo(t, maxTruncatedPage+1, Config{}, func(w http.ResponseWriter, _ *http.Request) {
 		for err := error(nil); err == nil; {
 			_, err = fmt.Fprint(w, "<p>", strings.Repeat("語", 1000))
 		}
@@ -195,7 +198,7 @@ func TestFailuresArePassingOrLasting(t *testing.T) {
 		"HTTP/1.1 404 Not found\r\n\r\n":     false,
 		"SSH-2.0\r\n":                        false,
 		ok + "Content-Encoding: gzip\r\n\r\nthis is not gzip":           false,
-		ok + "X: " + strings.Repeat("x", 2*MaxHeaderBytes) + "\r\n\r\n": false,
+		ok + "X: " + strings.Repeat("x", 2*maxHeaderBytes) + "\r\n\r\n": false,
 	} {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)

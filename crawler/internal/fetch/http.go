@@ -44,7 +44,7 @@ func newTransport(config Config, guard *guard) *http.Transport {
 		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,
 		TLSHandshakeTimeout:    config.Timeout,
-		MaxResponseHeaderBytes: MaxHeaderBytes,
+		MaxResponseHeaderBytes: maxHeaderBytes,
 		MaxIdleConns:           max(512, config.PerHost),
 		MaxIdleConnsPerHost:    max(4, config.PerHost),
 		IdleConnTimeout:        time.Minute,
