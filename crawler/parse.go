@@ -144,5 +144,8 @@ func (p *parser) readHTML(v *visit) {
 			Words:   search.Analyze(page.Title, page.Text),
 			Content: digest(page.Title, page.Text), Identity: digest(identity), Alias: identity != url,
 		}
+		if v.Index.Words.Trim() && v.Page.Outcome == store.OK {
+			v.Page.Outcome, v.Page.Error = store.Truncated, fmt.Sprintf("only its first %d different words are indexed", search.MaxVocabulary)
+		}
 	}
 }

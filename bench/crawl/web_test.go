@@ -78,13 +78,13 @@ func BenchmarkAwkwardSite(b *testing.B) {
 }
 
 // BenchmarkHugePages crawls and indexes four pages of 31 MiB, just under the
-// limit on size, that are nothing but text. The figure that matters is the peak
-// of memory.
+// limit on size, that are nothing but words, no two alike. The figure that
+// matters is the peak of memory.
 func BenchmarkHugePages(b *testing.B) {
 	const pages = 4
 	var text []byte
 	for i := 0; len(text) < 31<<20; i++ {
-		text = fmt.Appendf(text, "word%d ", i%50_000)
+		text = fmt.Appendf(text, "word%d ", i)
 	}
 	origin := serve(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "<title>%s</title>", r.URL.Path)
