@@ -2,23 +2,10 @@ package sqlite
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"iter"
-	"os"
-	"strings"
 
 	"github.com/ncruces/go-sqlite3"
-
-	"github.com/braid/braid/crawler/store"
-)
-
-// The file's header carries these as its application ID and user version.
-const (
-	applicationID = 0x42726169 // "Brai"
-	formatVersion = 1
 )
 
 // schema keeps what the loop reads and rewrites, in urls and links, apart from
@@ -100,58 +87,6 @@ const (
 	queuedCounter     = "#queued"
 	refreshingCounter = "#refreshing" // 1 while a refresh is under way
 )
-
-// checkHeader refuses a file that is not ours before SQLite sees it, since even
-// reading a database can make SQLite recover it. An empty file counts as absent.
-func checkHeader(path string) error {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return store.ErrNotFound
-	case err != nil:
-		return errors.Unwrap(err)
-	case !info.Mode().IsRegular():
-		return store.ErrForeign
-	case info.Size() == 0:
-		return store.ErrNotFound
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer file.Close()
-	var header [72]byte // see sqlite.org/fileformat.html
-	if _, err := io.ReadFull(file, header[:]); err != nil || !strings.HasPrefix(string(header[:]), "SQLite format 3\x00") {
-		return store.ErrForeign
-	}
-	return checkFormat(int64(binary.BigEndian.Uint32(header[68:])), int64(binary.BigEndian.Uint32(header[60:])))
-}
-
-// checkDatabase is checkHeader as of the latest commit. It reads in one
-// statement, as another process may be creating the store.
-func checkDatabase(sql *statements) error {
-	var id, version, changes int64
-	err := sql.each(`SELECT * FROM pragma_application_id, pragma_user_version, pragma_schema_version`, func(row *sqlite3.Stmt) {
-		id, version, changes = row.ColumnInt64(0), row.ColumnInt64(1), row.ColumnInt64(2)
-	})
-	if err != nil {
-		return err
-	}
-	if id == 0 && changes == 0 {
-		return store.ErrNotFound
-	}
-	return checkFormat(id, version)
-}
-
-func checkFormat(id, version int64) error {
-	switch {
-	case id != applicationID || version < formatVersion:
-		return store.ErrForeign
-	case version > formatVersion:
-		return fmt.Errorf("%w (format %d; this one reads %d)", store.ErrNewer, version, formatVersion)
-	}
-	return nil
-}
 
 func createSchema(conn *sqlite3.Conn) error {
 	return conn.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, formatVersion) +

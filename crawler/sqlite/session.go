@@ -42,6 +42,9 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 		return nil, s.wrap(err)
 	}
 	w, err := newWriter(s)
+	if errors.Is(err, sqlite3.BUSY) { // another crawl set out to create the file at the same moment
+		err = store.ErrBusy
+	}
 	if err != nil {
 		return nil, s.wrap(errors.Join(err, unlock()))
 	}

@@ -85,6 +85,23 @@ func TestFileThatIsNotOursOrIsNewerIsRefusedUntouched(t *testing.T) {
 	}
 }
 
+// SQLite gives a new file its full size before it writes to it.
+func TestStoreWhoseCreationWasKilledIsCreatedAgain(t *testing.T) {
+	journal := make([]byte, 512) // of a database that had no pages, with sectors of 512 bytes and pages of 8192
+	copy(journal, "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7")
+	copy(journal[20:], "\x00\x00\x02\x00\x00\x00\x20\x00")
+	path := filepath.Join(t.TempDir(), "crawl.db")
+	require.NoError(t, os.WriteFile(path, make([]byte, 24*8192), 0o600))
+	_, err := sqlite.Open(t.Context(), path)
+	require.ErrorIs(t, err, store.ErrForeign, "zeros alone may be anybody's")
+
+	require.NoError(t, os.WriteFile(path+"-journal", journal, 0o600))
+	_, err = sqlite.OpenExisting(t.Context(), path)
+	require.ErrorIs(t, err, store.ErrNotFound)
+	_, err = open(t, path).Counts(t.Context())
+	require.NoError(t, err)
+}
+
 func TestOpenExistingCreatesNothing(t *testing.T) {
 	dir := t.TempDir()
 	_, err := sqlite.OpenExisting(t.Context(), filepath.Join(dir, "crawl.db"))
