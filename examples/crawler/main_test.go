@@ -91,6 +91,7 @@ func TestFlagsReachTheCrawlAndSecretsNothingElse(t *testing.T) {
 		"--whole-site", "--exclude", "/no$", "--max-depth", "1", "--no-index")
 	p.Stdin = strings.NewReader("\ufeff# ours\r\n" + strings.Replace(origin, "//", "//ann:secret2@", 1) + "/d/\r\n")
 	assert.NotContains(t, sh.expect(0, p).stderr.String(), "secret")
+	assert.Contains(t, p.stderr.String(), "run again with a higher")
 
 	got := map[string]string{}
 	for u, record := range sh.objects(0, "export") {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -48,6 +49,9 @@ func printSummary(db database, s crawler.Status, interrupted bool) {
 	note("%v holds %s.", db, holdings)
 }
 
+// adjustableLimit matches the causes of a skip that a flag can lift.
+var adjustableLimit = regexp.MustCompile(`limit of|trap budget`)
+
 // printHints says what to run next.
 func printHints(db database, config crawler.Config, s crawler.Status, interrupted bool) {
 	switch {
@@ -56,7 +60,7 @@ func printHints(db database, config crawler.Config, s crawler.Status, interrupte
 		return
 	case s.Requested() == 0 && s.Outcomes[store.Blocked] > 0:
 		note("The site's robots.txt does not allow %s there.", config.UserAgent)
-	case s.Outcomes[store.Skipped] > 0:
+	case slices.ContainsFunc(slices.Collect(maps.Keys(s.Skips)), adjustableLimit.MatchString):
 		note("If a limit left out pages that you want, run again with a higher --max-pages, --max-depth or --trap-budget.")
 	case s.Outcomes[store.Throttled] > 0:
 		note("Run again later for the throttled pages, perhaps with a --delay.")

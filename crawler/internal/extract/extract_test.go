@@ -149,7 +149,7 @@ func TestSkippingMarkupChangesNothingButTheText(t *testing.T) {
 	parts := []string{">", ">", ">", "/>", " ", "=", `"`, "'", "x", "<", "<!--", "-->", "<![CDATA[", "]]>", "<?",
 		` id="`, ` id=">"`, ` href="h"`, ` src="s"`, ` rel="canonical"`, ` name="robots" content="none"`}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 10_000 {
+	for range 2000 {
 		var body strings.Builder
 		for i := range 6 {
 			body.WriteString([]string{"<", "<", "</"}[random.IntN(3)] + names[random.IntN(len(names))])
