@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/braid/braid/sync/stabilize"
@@ -23,15 +24,17 @@ type terms struct {
 // greeting is a node's part of the handshake.
 type greeting struct {
 	Terms    terms
-	Self     rootID // if the node is a root
-	Follows  rootID // if it has a way to another, with fresh news of it
-	Attached bool   // it is a root, or has a way to one
+	Self     pulse    // with no Root, unless the node is one
+	Ousted   []rootID // roots that an older one has heard of
+	Follows  rootID   // if it has a way to another, with fresh news of it
+	Attached bool     // it is a root, or has a way to one
 }
 
 func (n *Node) greeting() []byte {
 	g := greeting{Terms: terms{n.cfg.Units, n.cfg.MaxNodes, n.cfg.TTL}}
 	n.runner.Do(func() {
-		if g.Self, g.Attached = n.roots.self, n.attached(); g.Attached {
+		g.Self, g.Ousted = n.roots.pulse(0), slices.Clone(n.roots.ousted[:])
+		if g.Attached = n.attached(); g.Attached {
 			g.Follows = n.roots.oldest()
 		}
 	})
@@ -47,14 +50,15 @@ func (n *Node) admit(sent, received []byte) (err error) {
 	}
 	n.runner.Do(func() {
 		switch {
-		case theirs.Self.olderThan(ours.Self):
+		case theirs.Self.Root.olderThan(ours.Self.Root), n.cfg.Root && slices.Contains(theirs.Ousted, ours.Self.Root):
 			err = ErrSecondRoot
 			n.end(err)
-		case theirs.Follows.olderThan(ours.Self):
+		case theirs.Follows.olderThan(ours.Self.Root):
 			err = errors.New("treesem: the neighbour follows an older root, which may be this one's former life")
-			n.roots.suspect(theirs.Follows)
-		case ours.Self.olderThan(theirs.Self), ours.Follows.olderThan(theirs.Self):
+			n.contested = true
+		case ours.Self.Root.olderThan(theirs.Self.Root), ours.Follows.olderThan(theirs.Self.Root):
 			err = errors.New("treesem: the neighbour is a second root, or one that has only just restarted")
+			n.roots.receive(stabilize.NoPort, theirs.Self) // for the older root to answer, if it lives
 		case ours.Terms != theirs.Terms:
 			err = fmt.Errorf("%w: the neighbour has %+v, this node %+v", ErrMismatch, theirs.Terms, ours.Terms)
 			if theirs.Attached {
@@ -62,6 +66,9 @@ func (n *Node) admit(sent, received []byte) (err error) {
 			}
 		default:
 			n.markAdmitted()
+			if theirs.Attached {
+				n.welcomed = time.Now()
+			}
 		}
 	})
 	return err
@@ -87,7 +94,7 @@ func (n *Node) awaitWelcome(ctx context.Context, tried <-chan struct{}) (err err
 	// node later on, Acquire reports that.
 	wait(tried, 250*time.Millisecond)
 	var contested bool
-	n.runner.Do(func() { contested = n.roots.rival != 0 })
+	n.runner.Do(func() { contested = n.contested })
 	if contested {
 		wait(n.admitted, 2*n.cfg.TTL)
 	}
@@ -109,6 +116,8 @@ func (n *Node) attached() bool {
 func (n *Node) refuse(err error) {
 	if !n.attached() {
 		n.refusal, n.refused = err, time.Now()
+	}
+	if err := n.unusable(); err != nil {
 		n.failWaiters(err)
 	}
 }
@@ -119,7 +128,7 @@ func (n *Node) unusable() error {
 	if n.life.Err() != nil {
 		return context.Cause(n.life)
 	}
-	if !n.attached() && time.Since(n.refused) < memory {
+	if !n.attached() && time.Since(n.refused) < memory && time.Since(n.welcomed) >= memory {
 		return n.refusal
 	}
 	return nil

@@ -14,8 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -112,70 +110,6 @@ func runChild(encoded string) {
 		go use(1, true)
 	}
 	os.Exit(0)
-}
-
-// wire is a proxy that stands for the network between two nodes.
-type wire struct {
-	address []string
-	target  atomic.Pointer[string] // nil while there is nobody to connect to
-	frozen  sync.RWMutex           // locked while data is held up, with no sign of it at either end
-
-	mu    sync.Mutex
-	conns []net.Conn
-}
-
-func newWire(t *testing.T) *wire {
-	w := &wire{}
-	var listener net.Listener
-	listener, w.address = listen(t)
-	t.Cleanup(w.cut)
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			w.carry(near)
-		}
-	}()
-	return w
-}
-
-func (w *wire) carry(near net.Conn) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if target := w.target.Load(); target != nil {
-		if far, err := net.Dial("tcp", *target); err == nil {
-			w.conns = append(w.conns, near, far)
-			go w.pump(near, far)
-			go w.pump(far, near)
-			return
-		}
-	}
-	_ = near.Close()
-}
-
-func (w *wire) pump(from, to net.Conn) {
-	defer to.Close()
-	for buffer := make([]byte, 4096); ; {
-		n, readErr := from.Read(buffer)
-		w.frozen.RLock()
-		_, writeErr := to.Write(buffer[:n])
-		w.frozen.RUnlock()
-		if readErr != nil || writeErr != nil {
-			return
-		}
-	}
-}
-
-// cut closes every connection, and refuses new ones until target is set again.
-func (w *wire) cut() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.target.Store(nil)
-	for _, conn := range w.conns {
-		_ = conn.Close()
-	}
 }
 
 // ring is five processes. Node i dials node i+1 through wires[i+1].

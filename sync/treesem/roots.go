@@ -3,6 +3,7 @@ package treesem
 import (
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/braid/braid/sync/stabilize"
@@ -47,18 +48,21 @@ func (l layers) Advance(elapsed time.Duration) {
 // two is the older. Clocks that disagree change only which one that is.
 type rootID uint64
 
+// olderThan is false if either is not a root.
+func (id rootID) olderThan(other rootID) bool { return id != 0 && id < other }
+
 // pulse is flooded through the network to show that a root is alive.
 type pulse struct {
 	Root   rootID
 	Serial uint64
+	Ousts  rootID // a younger root that this one has just heard of
 }
 
 // roots finds out when a network has two roots, and retires the younger.
 //
-// A root that restarts hears of its own former life, which is older too. But
-// news of a root stays fresh for only TTL/2, so a rival is real if fresh news
-// of it keeps coming for TTL. That is well inside the 2×TTL before a new root
-// creates any token.
+// A root that restarts hears of its own former life, which is older too, for as
+// long as links delay the news. So to hear of an older root proves nothing. A
+// root retires when an older one names it, as a former life cannot.
 type roots struct {
 	self   rootID // 0 unless this node is a root
 	ttl    time.Duration
@@ -67,12 +71,10 @@ type roots struct {
 
 	ports     map[int]struct{}
 	heard     map[rootID]news
+	ousted    [4]rootID // the latest first, to be told if they come to the door again
 	now       time.Duration
 	nextPulse time.Duration
 	serial    uint64
-
-	rival                 rootID // the older root that this one last heard of
-	rivalFirst, rivalLast time.Duration
 }
 
 type news struct {
@@ -95,16 +97,31 @@ func (r *roots) advance(elapsed time.Duration) {
 	r.nextPulse = r.now + r.ttl/4
 	maps.DeleteFunc(r.heard, func(_ rootID, n news) bool { return r.now-n.at > 4*r.ttl })
 	if r.self != 0 {
-		r.serial++
-		r.flood(stabilize.NoPort, pulse{r.self, r.serial})
+		r.flood(stabilize.NoPort, r.pulse(0))
 	}
 }
 
+// pulse returns news of this node that nobody has heard yet.
+func (r *roots) pulse(ousts rootID) pulse {
+	r.serial++
+	return pulse{r.self, r.serial, ousts}
+}
+
 func (r *roots) receive(port int, p pulse) {
-	if p.Root != r.self && p.Serial > r.heard[p.Root].serial {
-		r.heard[p.Root] = news{p.Serial, r.now}
-		r.flood(port, p)
-		r.suspect(p.Root)
+	if p.Root == r.self || p.Serial <= r.heard[p.Root].serial {
+		return
+	}
+	r.heard[p.Root] = news{p.Serial, r.now}
+	r.flood(port, p)
+	switch {
+	case r.self.olderThan(p.Root):
+		r.flood(stabilize.NoPort, r.pulse(p.Root))
+	case p.Ousts == 0:
+	case p.Ousts == r.self:
+		r.retire()
+	case !slices.Contains(r.ousted[:], p.Ousts):
+		copy(r.ousted[1:], r.ousted[:])
+		r.ousted[0] = p.Ousts
 	}
 }
 
@@ -125,22 +142,3 @@ func (r *roots) oldest() (oldest rootID) {
 	}
 	return oldest
 }
-
-// suspect takes note of fresh news of a root.
-func (r *roots) suspect(id rootID) {
-	if !id.olderThan(r.self) {
-		return
-	}
-	// Of several rivals, stay with the oldest for as long as it is heard of.
-	if id < r.rival || r.rival == 0 || r.now-r.rivalLast > r.ttl {
-		r.rival, r.rivalFirst = id, r.now
-	}
-	if id == r.rival {
-		if r.rivalLast = r.now; r.now-r.rivalFirst >= r.ttl {
-			r.retire()
-		}
-	}
-}
-
-// olderThan is false if either is not a root.
-func (id rootID) olderThan(other rootID) bool { return id != 0 && id < other }

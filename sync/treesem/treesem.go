@@ -52,12 +52,14 @@ type Node struct {
 	markAdmitted func()
 
 	// The rest is guarded by the runner's lock.
-	machine *stabilize.Leased
-	roots   roots
-	waiters list.List // of *Lease, oldest first; the machine has the first one's request
-	leases  map[uint64]*Lease
-	refusal error // the latest ErrMismatch that was this node's fault
-	refused time.Time
+	machine   *stabilize.Leased
+	roots     roots
+	waiters   list.List // of *Lease, oldest first; the machine has the first one's request
+	leases    map[uint64]*Lease
+	refusal   error // the latest ErrMismatch that was this node's fault
+	refused   time.Time
+	welcomed  time.Time // when a neighbour with a way to the root last admitted this node
+	contested bool      // this root has been turned away by a neighbour that follows an older one
 }
 
 // Join starts a node. It returns when the neighbours that are up have answered,

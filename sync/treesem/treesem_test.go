@@ -364,7 +364,7 @@ func TestARestartedRootIsNotTakenForASecondOne(t *testing.T) {
 
 func FuzzGreeting(f *testing.F) {
 	f.Add([]byte(`{"Terms":{"Units":1,"MaxNodes":64,"TTL":2000000000},"Attached":true}`))
-	f.Add([]byte(`{"Self":1}`))
+	f.Add([]byte(`{"Self":{"Root":1}}`))
 	f.Fuzz(func(t *testing.T, received []byte) {
 		n := unlinked(t, Config{Root: true, Units: 1})
 		if n.admit(n.greeting(), received) == nil {
