@@ -93,8 +93,11 @@ func (n *Node) awaitWelcome(ctx context.Context, tried <-chan struct{}) (err err
 	// A neighbour may be listening and not yet answering. If it refuses this
 	// node later on, Acquire reports that.
 	wait(tried, 250*time.Millisecond)
-	var contested bool
-	n.runner.Do(func() { contested = n.contested })
+	var refused, contested bool
+	n.runner.Do(func() { refused, contested = n.unusable() != nil, n.contested })
+	if refused {
+		wait(tried, n.cfg.TTL) // a slower one may yet welcome it
+	}
 	if contested {
 		wait(n.admitted, 2*n.cfg.TTL)
 	}

@@ -102,12 +102,12 @@ func TestLateNewsOfItsFormerLifeDoesNotRetireARoot(t *testing.T) {
 
 func TestANeighbourThatDisagreesDoesNotKeepOutANodeThatAnotherAdmits(t *testing.T) {
 	t.Parallel()
-	_, stray := line(t, 1, Config{Units: 2})
-	_, address := line(t, 1, Config{Units: 1})
+	_, stray := line(t, 1, Config{Units: 2, TTL: time.Minute})
+	_, address := line(t, 1, Config{Units: 1, TTL: time.Minute})
 	w := wireTo(t, address)
-	w.latency.Store(int64(5 * time.Millisecond))
-	for range 5 {
-		join(t, Config{Units: 1, Neighbors: append(stray, w.address...)})
+	for _, latency := range []time.Duration{5 * time.Millisecond, 400 * time.Millisecond} {
+		w.latency.Store(int64(latency))
+		join(t, Config{Units: 1, TTL: time.Minute, Neighbors: append(stray, w.address...)})
 	}
 }
 
@@ -122,4 +122,22 @@ func TestGarbageEndsOnlyItsOwnConnection(t *testing.T) {
 		require.NoError(t, conn.Close())
 	}
 	acquire(t, nodes[1], 1)
+}
+
+func TestSecondRootsThatOnlyListenAreRefusedToo(t *testing.T) {
+	t.Parallel()
+	cfg := Config{Units: 1, TTL: 8 * time.Second} // they must be found before they grant
+	_, neighbors := line(t, 2, cfg)
+	var seconds []*Node
+	for range 6 {
+		time.Sleep(20 * time.Millisecond) // younger by any clock
+		nodes, address := line(t, 1, cfg)
+		seconds, neighbors = append(seconds, nodes...), append(neighbors, address...)
+	}
+	cfg.Neighbors = neighbors
+	join(t, cfg)
+	for _, n := range seconds {
+		_, err := n.Acquire(t.Context(), 1)
+		assert.Equal(t, ErrSecondRoot, err)
+	}
 }
