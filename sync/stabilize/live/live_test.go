@@ -260,6 +260,18 @@ func TestARefusedPeerIsToldWhyAndGetsNoLink(t *testing.T) {
 	}
 }
 
+func TestAClientWithoutACertificateHearsNothing(t *testing.T) {
+	l, address := listen(t)
+	secure := mutualTLS(t)
+	newRecorder(t).serveTCP(t, TCP{Listener: l, TLS: secure})
+	conn, err := tls.Dial("tcp", address[0], &tls.Config{RootCAs: secure.RootCAs})
+	require.NoError(t, err) // in TLS 1.3 the client finishes first
+	defer conn.Close()
+	heard, err := io.ReadAll(conn)
+	assert.Error(t, err)
+	assert.Empty(t, heard)
+}
+
 // claimedAddress is a listener that exists only to report an address.
 type claimedAddress struct {
 	net.Listener

@@ -156,13 +156,12 @@ func TestAFailureNamesItsSeed(t *testing.T) {
 
 func TestEveryChoiceTriesEachSequenceOnce(t *testing.T) {
 	var tried []string
-	EveryChoice(func(choose Choose) bool {
+	everyChoice(func(choose Choose) {
 		sequence := ""
 		for range choose(3) {
 			sequence += fmt.Sprint(choose(2))
 		}
 		tried = append(tried, sequence)
-		return true
 	})
 	require.Equal(t, []string{"", "0", "1", "00", "01", "10", "11"}, tried)
 }

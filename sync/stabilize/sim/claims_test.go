@@ -177,9 +177,9 @@ func TestExclusionStarvesWithoutThePriorityToken(t *testing.T) {
 	}
 
 	net := start()
-	before := capture(net, false)
+	before := tokenState(net, false).capture()
 	round(net)
-	assert.Equal(t, before, capture(net, false), "the round can repeat for ever, and a never enters")
+	assert.Equal(t, before, tokenState(net, false).capture(), "the round can repeat for ever, and a never enters")
 
 	net = start()
 	net.Nodes[a].Receive(0, prio)

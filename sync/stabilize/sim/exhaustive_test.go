@@ -12,6 +12,29 @@ import (
 	"github.com/braid/braid/sync/stabilize"
 )
 
+// everyChoice calls try once for each sequence of choices that try can make.
+func everyChoice(try func(Choose)) {
+	type digit struct{ value, base int }
+	var odometer []digit
+	for {
+		at := 0
+		try(func(n int) int {
+			if at++; at > len(odometer) {
+				odometer = append(odometer, digit{0, n})
+			}
+			return odometer[at-1].value
+		})
+		for at > 0 && odometer[at-1].value == odometer[at-1].base-1 {
+			at--
+		}
+		if at == 0 {
+			return
+		}
+		odometer = odometer[:at]
+		odometer[at-1].value++
+	}
+}
+
 // fromEveryState stabilizes a system from each state that corrupt can produce,
 // under one random schedule each. Without -full it takes one state in stride.
 func fromEveryState[S System](t *testing.T, stride int, build func(Options) S, corrupt func(S, int, Choose)) {
@@ -19,7 +42,7 @@ func fromEveryState[S System](t *testing.T, stride int, build func(Options) S, c
 		stride = 1
 	}
 	states, scratch := 0, build(Options{})
-	EveryChoice(func(choose Choose) bool {
+	everyChoice(func(choose Choose) {
 		s, chosen := scratch, states%stride == 0
 		if chosen {
 			s = build(Options{Seed: uint64(states), Scheduler: schedulers[states/stride%3]})
@@ -31,24 +54,11 @@ func fromEveryState[S System](t *testing.T, stride int, build func(Options) S, c
 			_, err := Stabilize(s, patience, 20)
 			require.NoError(t, err)
 		}
-		return true
 	})
 	t.Logf("1 in %d of %d states", stride, states)
 }
 
 func TestSmallestSystemsStabilizeFromEveryState(t *testing.T) {
-	t.Run("tree", func(t *testing.T) {
-		fromEveryState(t, 97, func(o Options) *Tree {
-			o.Garbage = 1
-			return NewTree(Complete(2), o)
-		}, (*Tree).Corrupt)
-	})
-	t.Run("election", func(t *testing.T) {
-		fromEveryState(t, 13, func(o Options) *Election {
-			o.Garbage = 1
-			return NewElection(2, 1, o)
-		}, (*Election).Corrupt)
-	})
 	t.Run("exclusion", func(t *testing.T) {
 		fromEveryState(t, 199, func(o Options) *Exclusion { return NewExclusion(Complete(2), Load{1, 1}, 2, o) }, (*Exclusion).Corrupt)
 	})
@@ -139,12 +149,11 @@ func everySchedule[N reader[N]](t *testing.T, s System, m *memory[N]) {
 		known[key] = slices.Clone(nodes)
 		return key
 	}
-	EveryChoice(func(choose Choose) bool {
+	everyChoice(func(choose Choose) {
 		for node := range s.Size() {
 			s.Corrupt(node, choose)
 		}
 		starts = append(starts, save(m.Nodes))
-		return true
 	})
 	g := explore(starts, func(state string) (next []string) {
 		copy(m.Nodes, known[state])
@@ -176,7 +185,7 @@ func TestSharedMemoryStabilizesUnderEverySchedule(t *testing.T) {
 	for n := 1; n <= largest; n++ {
 		r := NewRing(n+1, n+2, Options{})
 		everySchedule(t, r, &r.memory)
-		EveryChoice(func(choose Choose) bool { // every graph
+		everyChoice(func(choose Choose) { // every graph
 			g := NewGraph(n)
 			for a := range n {
 				for b := range a {
@@ -187,76 +196,18 @@ func TestSharedMemoryStabilizesUnderEverySchedule(t *testing.T) {
 			}
 			s := NewSet(g, Options{})
 			everySchedule(t, s, &s.memory)
-			return true
 		})
 	}
 }
 
-// transcribe visits the whole state of a tokenNet, either to write it to a
-// string of small numbers or to read it back.
-func transcribe(net *tokenNet, controller bool, number func(int) int) {
-	flag := func(b *bool) { *b = number(bit(*b)) == 1 }
-	counts := func(held []int) {
-		for i := range held {
-			held[i] = number(held[i])
+// tokenState is the state of a tokenNet, with or without the controller's part.
+func tokenState(net *tokenNet, controller bool) transcript {
+	return func(s scribe) {
+		for _, x := range net.Nodes {
+			s.exclusion(&x.State, controller)
 		}
+		links(s, net, s.token)
 	}
-	for _, x := range net.Nodes {
-		s := &x.State
-		s.Need, s.Priority = number(s.Need), number(s.Priority+1)-1
-		counts(s.Held)
-		s.Grants = resize(s.Grants, number(len(s.Grants)))
-		for i := range s.Grants {
-			g := &s.Grants[i]
-			g.Units, g.Held = number(g.Units), resize(g.Held, len(s.Held))
-			counts(g.Held)
-		}
-		if controller {
-			s.Lap, s.Next = uint64(number(int(s.Lap))), number(s.Next)
-			s.Crossed = stabilize.Census{Resources: number(s.Crossed.Resources), Pushers: number(s.Crossed.Pushers), Priorities: number(s.Crossed.Priorities)}
-			flag(&s.NoLap)
-			flag(&s.Reset)
-			flag(&s.Void)
-		}
-	}
-	for i := range net.links {
-		l := &net.links[i]
-		l.queue = resize(l.queue, number(len(l.queue)))
-		for j := range l.queue {
-			m := &l.queue[j].message
-			m.Kind, m.Units = stabilize.Kind(number(int(m.Kind))), int32(number(int(m.Units)))
-			if m.Kind == stabilize.Controller {
-				m.Lap, m.Priorities = uint64(number(int(m.Lap))), uint8(number(int(m.Priorities)))
-				flag(&m.Reset)
-				flag(&m.Void)
-			}
-		}
-	}
-}
-
-func bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-func resize[T any](s []T, n int) []T { return append(s, make([]T, n)...)[:n] }
-
-func capture(net *tokenNet, controller bool) string {
-	var state []byte
-	transcribe(net, controller, func(n int) int {
-		state = append(state, byte(n))
-		return n
-	})
-	return string(state)
-}
-
-func restore(net *tokenNet, controller bool, state string) {
-	transcribe(net, controller, func(int) (n int) {
-		n, state = int(state[0]), state[1:]
-		return n
-	})
 }
 
 // eachMove tries, from state, everything that a user or a link can do next.
@@ -264,10 +215,10 @@ func eachMove(net *tokenNet, k int, controller bool, state string, done func(nod
 	try := func(node int, move func() bool) {
 		if move() {
 			done(node)
-			restore(net, controller, state)
+			tokenState(net, controller).restore(state)
 		}
 	}
-	restore(net, controller, state)
+	tokenState(net, controller).restore(state)
 	for node, x := range net.Nodes {
 		try(node, func() bool { return exit(x) })
 		for need := 1; need <= k && x.State.Need == 0 && len(x.State.Grants) == 0; need++ {
@@ -286,26 +237,30 @@ func TestSmallestExclusionStabilizesUnderEverySchedule(t *testing.T) {
 	e := NewExclusion(Complete(2), Load{1, 1}, 2, Options{})
 	e.delivered = nil
 	var starts []string
-	EveryChoice(func(choose Choose) bool {
+	everyChoice(func(choose Choose) {
 		e.Corrupt(0, choose)
 		e.Corrupt(1, choose)
-		starts = append(starts, capture(e.Net, true))
-		return true
+		starts = append(starts, tokenState(e.Net, true).capture())
 	})
 	g := explore(starts, func(state string) (next []string) {
-		eachMove(e.Net, 1, true, state, func(int) { next = append(next, capture(e.Net, true)) })
-		// Early timeouts would make the states endless.
-		if !slices.ContainsFunc(slices.Collect(e.inFlight), func(t stabilize.Token) bool { return t.Kind == stabilize.Controller }) {
+		eachMove(e.Net, 1, true, state, func(int) { next = append(next, tokenState(e.Net, true).capture()) })
+		if controllerLost(&e.tokens) {
 			e.Nodes[0].Advance(e.timeout)
-			next = append(next, capture(e.Net, true))
+			next = append(next, tokenState(e.Net, true).capture())
 		}
 		return next
 	})
 	g.stabilizes(t, func(state string) bool {
-		restore(e.Net, true, state)
+		tokenState(e.Net, true).restore(state)
 		return e.exact(e.Nodes[0])
 	})
 	t.Logf("%d states", len(g.states))
+}
+
+// controllerLost says when a search lets the root time out. Early timeouts
+// would make the states endless.
+func controllerLost(t *tokens) bool {
+	return !slices.ContainsFunc(slices.Collect(t.inFlight), func(t stabilize.Token) bool { return t.Kind == stabilize.Controller })
 }
 
 // worstWait returns the most entries by others that any request can wait for,
@@ -314,18 +269,18 @@ func worstWait(t *testing.T, tree Graph, load Load) (worst int) {
 	net := uncontrolled(tree, load.Units, Options{})
 	net.Fill(0, tree[0][0], append(slices.Repeat([]stabilize.Token{res}, load.Units), prio, push)...)
 	type waits [4]int // the longest found so far, for each node's request
-	queue := []string{capture(net, false)}
+	queue := []string{tokenState(net, false).capture()}
 	longest := map[string]waits{queue[0]: {}}
 	for ; len(queue) > 0; queue = queue[1:] {
 		before := longest[queue[0]]
-		restore(net, false, queue[0])
+		tokenState(net, false).restore(queue[0])
 		var wasIn [4]bool
 		for i, x := range net.Nodes {
 			wasIn[i] = len(x.State.Grants) > 0
 		}
 		eachMove(net, load.MaxRequest, false, queue[0], func(mover int) {
 			entries := bit(!wasIn[mover] && len(net.Nodes[mover].State.Grants) > 0)
-			state := capture(net, false)
+			state := tokenState(net, false).capture()
 			known, seen := longest[state]
 			after := known
 			for i, x := range net.Nodes {

@@ -28,9 +28,10 @@ type Leased struct {
 
 	cfg       stabilize.LeasedConfig
 	uses      []leaseUse
-	lostAt    int // Lost, at the last checkpoint
-	soundLaps int // in a row
-	soundAsOf int // the number of faults before them
+	hoards    []bool // for each node, whether its user keeps leases until they are lost
+	lostAt    int    // Lost, at the last checkpoint
+	soundLaps int    // in a row
+	soundAsOf int    // the number of faults before them
 }
 
 type leaseUse struct {
@@ -52,7 +53,7 @@ func NewLeased(g Graph, load Load, o Options) *Leased {
 		cfg.Lost = func(id uint64) { l.lose(node, id) }
 		return stabilize.NewLeased(cfg, send)
 	})
-	l.MaxDelay = 2
+	l.MaxDelay, l.hoards = 2, make([]bool, len(g))
 	l.spanning = spanning[stabilize.LeasePacket, *stabilize.Leased]{
 		net: l.Net, period: l.cfg.Period(),
 		tree: func(m *stabilize.Leased) *stabilize.Tree { return m.Tree },
@@ -94,7 +95,7 @@ func (l *Leased) act(node int) {
 	m := l.Nodes[node]
 	grants := m.Exclusion.State.Grants
 	switch roll := l.rng.IntN(16); {
-	case roll < 4 && len(grants) > 0:
+	case roll < 4 && len(grants) > 0 && !l.hoards[node]:
 		id := grants[l.rng.IntN(len(grants))].ID
 		l.uses = slices.DeleteFunc(l.uses, func(u leaseUse) bool { return u.machine == m && u.id == id })
 		m.Release(id)

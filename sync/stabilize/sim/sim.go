@@ -48,34 +48,10 @@ type Options struct {
 }
 
 // Choose returns a number in 0..n-1. It is the source of arbitrary states:
-// random ones, or each in turn under [EveryChoice].
+// random ones, or each in turn in a search.
 type Choose func(n int) int
 
 func (c Choose) flag() bool { return c(2) == 1 }
-
-// EveryChoice calls try once for each sequence of choices that try can make,
-// until it returns false.
-func EveryChoice(try func(Choose) bool) {
-	type digit struct{ value, base int }
-	var odometer []digit
-	for {
-		at := 0
-		more := try(func(n int) int {
-			if at++; at > len(odometer) {
-				odometer = append(odometer, digit{0, n})
-			}
-			return odometer[at-1].value
-		})
-		for at > 0 && odometer[at-1].value == odometer[at-1].base-1 {
-			at--
-		}
-		if !more || at == 0 {
-			return
-		}
-		odometer = odometer[:at]
-		odometer[at-1].value++
-	}
-}
 
 // System is all the nodes of one algorithm, and whatever lies between them.
 type System interface {
