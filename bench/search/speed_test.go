@@ -59,14 +59,14 @@ func BenchmarkSearchProcess(b *testing.B) {
 		queries = append(queries, w.queries[:25]...)
 	}
 	for _, side := range []struct {
-		name, pkg string
+		name, dir string
 		args      []string
 	}{
-		{"braid", "examples/crawler", []string{"search", "--json", "--db", allSites.storePath()}},
-		{"bleve", "bench/search/peer/blevesearch", []string{allSites.blevePath()}},
+		{"braid", "../../examples/crawler", []string{"search", "--json", "--db", allSites.storePath()}},
+		{"bleve", "peer/blevesearch", []string{allSites.blevePath()}},
 	} {
-		program := filepath.Join(*indexDir, side.name+".exe")
-		out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "github.com/braid/braid/"+side.pkg).CombinedOutput()
+		program := filepath.Join(b.TempDir(), side.name+".exe")
+		out, err := exec.CommandContext(b.Context(), "go", "build", "-C", side.dir, "-o", program).CombinedOutput()
 		require.NoError(b, err, "%s", out)
 		b.Run(side.name, func(b *testing.B) {
 			timeEach(b, queries, func(q string) {
