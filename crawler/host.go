@@ -36,6 +36,7 @@ type host struct {
 	requests int // in flight
 	visits   int // taken and not yet committed
 	charged  int // jobs that count against the limit on pages, and have no result in the store yet
+	seeds    int // that have been requested, and have no result in the store yet
 	spent    map[string]int
 
 	policies    map[string]*policy // by origin

@@ -96,6 +96,8 @@ func (s *schedule) nextOf(h *host, now time.Time, l *lull) *visit {
 	settled := s.judge(h, j, now)
 	switch {
 	case settled != nil:
+	case j.kind == sitemapKind && j.tries == 0 && h.seeds > 0:
+		return nil // a seed's redirect may yet put most of what it lists out of scope
 	case h.needsRobots && !j.cleared, !s.hasRoom(h, now, l):
 		return nil
 	case !j.cleared:
@@ -160,7 +162,9 @@ func (l *lull) waitUntil(t time.Time) {
 
 // start returns a visit that makes a request for j.
 func (s *schedule) start(h *host, j job, now time.Time) *visit {
-	j.tries++
+	if j.tries++; j.tries == 1 && j.seed {
+		h.seeds++
+	}
 	s.requests++
 	h.requests++
 	v := newVisit(h, j)
@@ -215,6 +219,9 @@ func (s *schedule) retire(visits []*visit) {
 	for _, v := range visits {
 		v.host.visits--
 		s.quota.listed += v.listed
+		if !v.void && v.tries > 0 && v.seed {
+			v.host.seeds--
+		}
 		if !v.void && v.paid && v.isCharged() {
 			v.host.charged--
 		}

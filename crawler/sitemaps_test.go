@@ -127,3 +127,14 @@ func TestSitemapThatIsGoneIsABrokenLinkOnlyIfAPageLinksToIt(t *testing.T) {
 	assert.Equal(t, []string{"/linked.xml", "/old.xml"}, d.with(store.Broken, s.url))
 	assert.Equal(t, []store.BrokenLink{{URL: s.url + "/linked.xml", Status: 404, Error: "404 Not Found", Referrers: []string{s.url + "/"}}}, d.broken())
 }
+
+func TestSitemapWaitsForTheRedirectThatNarrowsASeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := web{}
+		s := w.add("http://site.test", routes{
+			"/robots.txt": html("Sitemap: /map.xml"), "/map.xml": listing("url", "/blog", "/docs/orphan"),
+			"/docs": inTurn(reply(502, ""), redirect("/docs/")), "*": leaf,
+		})
+		assert.Equal(t, []string{"/docs/", "/docs/orphan"}, crawl(t, crawler.Config{Transport: w}, s.url+"/docs").with(store.OK, s.url))
+	})
+}

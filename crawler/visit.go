@@ -30,6 +30,7 @@ type job struct {
 	detail  store.Detail // of the record that is wanted
 	trail   trail
 	budget  string    // what its first request is charged to, if anything
+	seed    bool      // or a page that one redirects to
 	paid    bool      // it has been charged to the limits
 	tries   int       // requests started
 	due     time.Time // of the next try
@@ -38,6 +39,7 @@ type job struct {
 
 func newJob(task store.Task, k kind, config *Config) job {
 	j := job{task: task, kind: k, detail: config.detailFor(k), trail: parseTrail(task.Trail), cleared: weburl.IsFile(task.URL)}
+	j.seed = k == pageKind && task.Depth == 0
 	switch {
 	case task.Outcome.Requested() || weburl.IsFile(task.URL): // it was charged once, or its folder has an end
 	case k == pageKind:
