@@ -109,7 +109,7 @@ type Client struct {
 	token   string
 	public  http.Header            // sent to everybody
 	trusted map[string]http.Header // sent instead to these origins
-	jar     jar
+	jar     *jar
 	guard   *guard
 	folders folders
 
