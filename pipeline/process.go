@@ -33,6 +33,11 @@ type Processor[A, B any] interface {
 // change nor keep the slice.
 type Previewer[A any] interface{ Preview(items []A) }
 
+// An absorber is a Processor that can follow a call of Item with the next items in
+// bulk: as many as would neither make it emit nor move its deadline. It says how
+// many it took.
+type absorber[A any] interface{ absorb(items []A) int }
+
 // Process runs a [Processor] as a stage. Each run calls start for a new one.
 // The stages before it run on a goroutine of their own, up to 128 items ahead.
 func Process[A, B any](s Stream[A], start func() Processor[A, B]) Stream[B] {
@@ -98,6 +103,7 @@ func (d *driver[A, B]) advance(items []A, open bool) error {
 	if p, ok := d.machine.(Previewer[A]); ok && len(items) > 1 && ctx.Err() == nil {
 		p.Preview(items)
 	}
+	absorber, _ := d.machine.(absorber[A])
 	for i := 0; ; i++ {
 		if d.alarm.hasRung() {
 			if err := d.expire(); err != nil {
@@ -115,6 +121,11 @@ func (d *driver[A, B]) advance(items []A, open bool) error {
 			return err
 		}
 		d.follow(d.machine.Deadline())
+		if absorber != nil {
+			n := absorber.absorb(items[i+1:])
+			d.st.meter.addQueued(-n)
+			i += n
+		}
 	}
 	asked := d.flushDue.Swap(false)
 	if !d.flushed && (asked || !open) {

@@ -101,6 +101,15 @@ func (w *countWindow[T]) Item(_ context.Context, item T, emit func([]T) error) e
 	return nil
 }
 
+func (w *countWindow[T]) absorb(items []T) int {
+	if !w.unsent {
+		return 0
+	}
+	n := min(len(items), w.size-len(w.items)-1)
+	w.items = append(w.items, items[:n]...)
+	return n
+}
+
 func (w *countWindow[T]) Expire(ctx context.Context, _ time.Time, emit func([]T) error) error {
 	return w.Flush(ctx, emit)
 }
@@ -133,6 +142,12 @@ func (w *timeWindow[T]) Item(_ context.Context, item T, _ func([]T) error) error
 	w.panes.at(w.panes.len-1).items++
 	w.add(item)
 	return nil
+}
+
+func (w *timeWindow[T]) absorb(items []T) int {
+	w.panes.at(w.panes.len - 1).items += len(items)
+	w.items = append(w.items, items...)
+	return len(items)
 }
 
 func (w *timeWindow[T]) Expire(_ context.Context, _ time.Time, emit func([]T) error) error {
