@@ -11,14 +11,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/braid/braid/crawler/search"
+	"github.com/braid/braid/internal/human"
 )
 
 // formats are the functions of the templates. None returns HTML, so the
 // templates escape all that they print.
 var formats = template.FuncMap{
-	"number":   number,
+	"number":   human.Number,
 	"rounded":  rounded,
-	"count":    count,
+	"count":    human.Count,
 	"rate":     rate,
 	"percent":  percent,
 	"duration": duration,
@@ -26,15 +27,6 @@ var formats = template.FuncMap{
 	"readable": readable,
 	"brief":    brief,
 	"pieces":   pieces,
-}
-
-// number writes a count with commas.
-func number(n int) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
 }
 
 // rounded writes a count in about three digits.
@@ -45,21 +37,14 @@ func rounded(n int) string {
 	case n >= 1e3:
 		return rate(float64(n)/1e3) + "k"
 	}
-	return number(n)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
+	return human.Number(n)
 }
 
 func rate(perSecond float64) string {
 	if perSecond > 0 && perSecond < 10 {
 		return strconv.FormatFloat(perSecond, 'f', 1, 64)
 	}
-	return number(int(perSecond + 0.5))
+	return human.Number(int(perSecond + 0.5))
 }
 
 func percent(share float64) int { return int(100*share + 0.5) }

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/braid/braid/internal/human"
 )
 
 // Limits on the parameters page and limit.
@@ -48,7 +50,7 @@ func numberParameter(params url.Values, name string, fallback, most int) (int, e
 	}
 	n, err := strconv.Atoi(params.Get(name))
 	if err != nil || n < 1 || n > most {
-		return 0, badParameter(fmt.Sprintf("The %s must be a number from 1 to %s.", name, number(most)))
+		return 0, badParameter(fmt.Sprintf("The %s must be a number from 1 to %s.", name, human.Number(most)))
 	}
 	return n, nil
 }

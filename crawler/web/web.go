@@ -20,6 +20,7 @@ import (
 	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/human"
 )
 
 // Options adjusts a [Handler]. The zero value is ready to use.
@@ -166,7 +167,7 @@ func (h *handler) explain(r *http.Request, err error) (status int, problem strin
 	case errors.As(err, &bad):
 		return http.StatusBadRequest, bad.Error()
 	case errors.Is(err, search.ErrBadRequest):
-		return http.StatusBadRequest, "That query is too long. The limit is " + count(search.MaxQueryBytes, "byte") + "."
+		return http.StatusBadRequest, "That query is too long. The limit is " + human.Count(search.MaxQueryBytes, "byte") + "."
 	case r.Context().Err() != nil:
 		return http.StatusServiceUnavailable, "That took too long. Please try again."
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/braid/braid/crawler/export"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/human"
 )
 
 func brokenCommand(db *database) *cobra.Command {
@@ -33,12 +34,12 @@ func brokenCommand(db *database) *cobra.Command {
 					return err
 				}
 				if unchecked := counts.Queued + counts.Outcomes[store.Skipped] + counts.Outcomes[store.Throttled]; unchecked > 0 {
-					note("Not checked: %s queued, skipped or throttled.", count(unchecked, "URL"))
+					note("Not checked: %s queued, skipped or throttled.", human.Count(unchecked, "URL"))
 				}
 				if len(links) > 0 {
-					return errors.New(count(len(links), "broken link"))
+					return errors.New(human.Count(len(links), "broken link"))
 				}
-				note("No broken links among %s.", count(counts.Requested(), "URL"))
+				note("No broken links among %s.", human.Count(counts.Requested(), "URL"))
 				return nil
 			})
 		},

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"time"
 
 	"golang.org/x/term"
 
 	"github.com/braid/braid/crawler/export"
+	"github.com/braid/braid/internal/human"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
@@ -48,20 +48,6 @@ func printJSON[T any](w io.Writer, values []T) error {
 	return nil
 }
 
-func commas(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", commas(n/1000), n%1000)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return commas(n) + " " + noun
-}
-
 func perSecond(n int, d time.Duration) float64 {
 	return float64(n) / max(d, time.Microsecond).Seconds()
 }
@@ -70,7 +56,7 @@ func formatRate(rate float64) string {
 	if rate < 10 {
 		return fmt.Sprintf("%.1f", rate)
 	}
-	return commas(int(rate))
+	return human.Number(int(rate))
 }
 
 func formatBytes(n int64) string {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/internal/human"
 )
 
 const (
@@ -121,13 +122,13 @@ func (m *rateMeter) add(s crawler.Status) float64 {
 
 func describeProgress(s crawler.Status, rate float64) []string {
 	lines := []string{fmt.Sprintf("%v  %s, %s queued, %d in flight, %s/s, %s",
-		s.Elapsed.Truncate(time.Second), count(visited(s), "page"), commas(s.Queued), s.InFlight, formatRate(rate), formatBytes(s.Bytes))}
+		s.Elapsed.Truncate(time.Second), human.Count(visited(s), "page"), human.Number(s.Queued), s.InFlight, formatRate(rate), formatBytes(s.Bytes))}
 	if len(s.Outcomes) > 0 {
 		lines = append(lines, describeOutcomes(s.Counts))
 	}
 	for i, wait := range s.Waiting {
 		if i == waitsShown {
-			return append(lines, "waiting for "+count(len(s.Waiting)-i, "more host"))
+			return append(lines, "waiting for "+human.Count(len(s.Waiting)-i, "more host"))
 		}
 		lines = append(lines, describeWait(wait))
 	}

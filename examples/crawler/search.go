@@ -14,6 +14,7 @@ import (
 	"github.com/braid/braid/crawler/export"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/human"
 )
 
 func searchCommand(db *database) *cobra.Command {
@@ -128,9 +129,9 @@ func printHits(results search.Results, offset int) error {
 	case results.Total == 0:
 		note("No hits.")
 	case shown < results.Total:
-		note("%s of %s.", commas(shown), count(results.Total, "hit"))
+		note("%s of %s.", human.Number(shown), human.Count(results.Total, "hit"))
 	default:
-		note("%s.", count(shown, "hit"))
+		note("%s.", human.Count(shown, "hit"))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/export"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/human"
 )
 
 // visited returns how many pages this run has dealt with, skipped ones aside.
@@ -31,20 +32,20 @@ func printSummary(db database, s crawler.Status, interrupted bool) {
 	if n == 0 && !interrupted {
 		note("Nothing new to crawl.")
 	} else {
-		note("%s %s in %s (%s/s, %s).", verb, count(n, "page"), formatDuration(s.Elapsed), formatRate(perSecond(n, s.Elapsed)), formatBytes(s.Bytes))
+		note("%s %s in %s (%s/s, %s).", verb, human.Count(n, "page"), formatDuration(s.Elapsed), formatRate(perSecond(n, s.Elapsed)), formatBytes(s.Bytes))
 	}
 	if s.Unchanged > 0 {
-		note("  %s unchanged", commas(s.Unchanged))
+		note("  %s unchanged", human.Number(s.Unchanged))
 	}
 	if s.Stale > 0 {
-		note("  %s could not be had, so the old copy was kept", commas(s.Stale))
+		note("  %s could not be had, so the old copy was kept", human.Number(s.Stale))
 	}
 	for _, cause := range slices.Sorted(maps.Keys(s.Skips)) {
-		note("  %s skipped: %s", commas(s.Skips[cause]), cause)
+		note("  %s skipped: %s", human.Number(s.Skips[cause]), cause)
 	}
 	holdings := describeOutcomes(s.Counts)
 	if s.Queued > 0 {
-		holdings += ", and " + commas(s.Queued) + " still queued"
+		holdings += ", and " + human.Number(s.Queued) + " still queued"
 	}
 	note("%v holds %s.", db, holdings)
 }
@@ -84,7 +85,7 @@ func describeOutcomes(counts store.Counts) string {
 	var parts []string
 	for _, outcome := range []store.Outcome{store.OK, store.Redirect, store.Broken, store.Blocked, store.Throttled, store.Truncated, store.Skipped} {
 		if n := counts.Outcomes[outcome]; n > 0 {
-			parts = append(parts, commas(n)+" "+string(outcome))
+			parts = append(parts, human.Number(n)+" "+string(outcome))
 		}
 	}
 	if parts == nil {
