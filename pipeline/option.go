@@ -49,7 +49,7 @@ func MaxQueue(n int) Option {
 
 func gather(op string, opts []Option) config {
 	if len(opts) == 0 {
-		return config{}
+		return config{} // c below is on the heap
 	}
 	var c config
 	for _, opt := range opts {
@@ -59,10 +59,16 @@ func gather(op string, opts []Option) config {
 	return c
 }
 
+// stageOptions is gather for any operator but a loop.
+func stageOptions(op string, opts []Option) config {
+	c := gather(op, opts)
+	insist(c.maxQueue == 0, op, "MaxQueue applies only to loops")
+	return c
+}
+
 // configure applies the options of a stage that calls a function for each item.
 func configure(n *node, opts []Option) config {
-	c := gather(n.kind, opts)
-	insist(c.maxQueue == 0, n.kind, "MaxQueue applies only to loops")
+	c := stageOptions(n.kind, opts)
 	if c.workers == 0 {
 		insist(c.capacity == 0, n.kind, "Capacity needs Workers")
 		return c

@@ -126,18 +126,22 @@ func (st *stage) failItem(err error) error {
 
 var errUnwound = errors.New("pipeline: a stage recovered from the panic of a later one")
 
-// lend prepares emit for a user's function. A panic that comes up through it
-// aborts the run at once, because the function may defer a wait on its context.
+// lend prepares emit for a user's function. It is guarded because the function
+// may defer a wait on its context.
 func lend[T any](st *stage, emit func(T) error) func(T) error {
-	emit = unmetered(st.meter, emit)
+	return guard(st.scope, unmetered(st.meter, emit))
+}
+
+// guard makes a panic that comes up through emit abort the run at once.
+func guard[T any](sc *scope, emit func(T) error) func(T) error {
 	return func(item T) error {
-		if err := st.ctx.Err(); err != nil {
+		if err := sc.ctx.Err(); err != nil {
 			return err
 		}
 		returned := false
 		defer func() {
 			if !returned {
-				st.record(errUnwound) // seen only if the panic never arrives
+				sc.record(errUnwound) // seen only if the panic never arrives
 			}
 		}()
 		err := emit(item)

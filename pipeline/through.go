@@ -15,8 +15,7 @@ import (
 // in the order in which they are sent.
 func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan A, out chan<- B) error, opts ...Option) Stream[B] {
 	n := calling(declare("Through", s.node).notInLoop(), process)
-	cfg := gather("Through", opts)
-	insist(cfg.maxQueue == 0, "Through", "MaxQueue applies only to loops")
+	cfg := stageOptions("Through", opts)
 	copies, capacity := max(cfg.workers, 1), cmp.Or(cfg.capacity, defaultCapacity)
 	n.workers, n.queued = copies, true
 
@@ -66,7 +65,7 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 
 		// Not on this goroutine, which may have a panic to deliver.
 		defer st.spawn(func() { discard(out) }, func() {})
-		emit = lend(&stage{scope: st.scope}, emit) // so that a panic does not pass for the end of the input
+		emit = guard(st.scope, emit) // so that a panic does not pass for the end of the input
 		for b := range out {
 			if err := emit(b); err != nil {
 				_ = st.fail(err)
