@@ -41,7 +41,7 @@ func (l *line) enter(w *waiter, units int64) {
 	l.arrivals++
 	w.Value = request{units: units, arrival: l.arrivals, heapIndex: -1}
 	if l.head == nil {
-		l.head = w
+		l.findHead(w)
 	}
 	if units < l.largest && l.maxOvertakes > 0 {
 		heap.Push(&l.small, w)

@@ -1,6 +1,7 @@
 package semaphore_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -67,9 +68,9 @@ func (m *model) settle() {
 
 func TestAgreesWithModel(t *testing.T) {
 	modeltest.Check(t, func(s *modeltest.Script) {
-		m, sizes := &model{size: 3, maxOvertakes: 1}, []int64{2, 3}
+		m, sizes := &model{size: 3, maxOvertakes: 1}, []int64{0, 2, 3}
 		if s.Long() {
-			m, sizes = &model{size: 6, maxOvertakes: s.Choose("overtakes", 4)}, []int64{1, 4, 6}
+			m, sizes = &model{size: 6, maxOvertakes: s.Choose("overtakes", 4)}, []int64{0, 1, 4, 6}
 		}
 		sem := semaphore.New(m.size, semaphore.Overtake(m.maxOvertakes))
 		selecting := s.Forms()
@@ -97,7 +98,7 @@ func TestAgreesWithModel(t *testing.T) {
 					m.requests = slices.Delete(m.requests, i, i+1)
 				})
 			}
-			for n := range m.size {
+			for n := range cmp.Or(m.size, slices.Max(sizes)) { // a pause refuses nothing
 				add("ask for ", n+1, func() { ask(n + 1) })
 			}
 			add("try and release ", 1, func() {

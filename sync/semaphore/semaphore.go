@@ -18,8 +18,8 @@ import (
 	"github.com/braid/braid/internal/waitq"
 )
 
-// ErrTooLarge is the error for a request above the semaphore's size or its
-// [MaxRequest].
+// ErrTooLarge is the error for a request above the semaphore's [MaxRequest], or
+// above its size unless that is 0.
 var ErrTooLarge = errors.New("semaphore: request too large")
 
 const defaultOvertakes = 16
@@ -71,7 +71,8 @@ type Semaphore struct {
 	waking *waiter
 }
 
-// New returns a semaphore of l units, all free. It panics if l is negative.
+// New returns a semaphore of l units, all free. With 0 it starts paused, as
+// described at [Semaphore.Resize]. It panics if l is negative.
 func New(l int64, opts ...Option) *Semaphore {
 	s := &Semaphore{maxRequest: math.MaxInt64, line: line{maxOvertakes: defaultOvertakes}}
 	for _, opt := range opts {
@@ -124,8 +125,10 @@ func (s *Semaphore) Release(n int64) {
 
 // Resize changes the number of units to l. It revokes nothing: after
 // shrinking, more than l may be in use until holders release. A queued request
-// for more than l blocks nobody, and waits for growth or cancellation. It
-// panics if l is negative.
+// for more than l blocks nobody, and waits for growth or cancellation.
+//
+// A size of 0 pauses the semaphore: new requests queue too, and only
+// [MaxRequest] refuses one. Resize panics if l is negative.
 func (s *Semaphore) Resize(l int64) {
 	if l < 0 {
 		panic("semaphore: negative size")

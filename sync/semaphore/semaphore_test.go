@@ -72,6 +72,28 @@ func TestTooLargeFailsOnArrival(t *testing.T) {
 	}
 }
 
+func TestSizeZeroIsAPause(t *testing.T) {
+	for _, initial := range []int64{0, 2} {
+		synctest.Test(t, func(t *testing.T) {
+			s := semaphore.New(initial, semaphore.MaxRequest(4))
+			s.Resize(0)
+			large, blocked, selecting := ticket(t, s, 4), acquire(t, s, 1), ticket(t, s, 1)
+			assert.False(t, s.TryAcquire(1))
+			require.ErrorIs(t, s.Acquire(t.Context(), 5), semaphore.ErrTooLarge, "no growth would help")
+			require.ErrorIs(t, acquire(t, s, 1).Settle(), context.Canceled)
+			assert.Equal(t, 3, s.Stats().Waiting)
+
+			s.Resize(2)
+			<-blocked.Done()
+			require.NoError(t, blocked.Settle())
+			<-selecting.Ready()
+			assert.False(t, modeltest.IsClosed(large.Ready()))
+			s.Resize(6)
+			<-large.Ready()
+		})
+	}
+}
+
 func TestZeroAlwaysSucceeds(t *testing.T) {
 	s := semaphore.New(1, semaphore.Overtake(0))
 	ticket(t, s, 1)

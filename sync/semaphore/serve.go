@@ -54,10 +54,10 @@ func (s *Semaphore) admit(n int64) bool {
 // arrive gives a newcomer n units or refuses it, or else reports that it must
 // queue.
 func (s *Semaphore) arrive(n int64) (mustQueue bool, err error) {
-	switch {
+	switch size := s.size.Load(); {
 	case s.admit(n):
 		return false, nil
-	case n > min(s.size.Load(), s.maxRequest):
+	case n > s.maxRequest, n > size && size > 0: // size 0 is a pause, not a limit
 		return false, ErrTooLarge
 	}
 	return true, nil
