@@ -67,6 +67,16 @@ func TestCancellationRacingTheStartRunsAllOrNone(t *testing.T) {
 	}
 }
 
+func TestGoexitIsAFailure(t *testing.T) {
+	err := initiate.Run(t.Context(),
+		func(context.Context) error { return nil },
+		func(context.Context) error { runtime.Goexit(); return nil },
+		func(context.Context) error { return errors.New("another") },
+	)
+	require.ErrorIs(t, err, initiate.ErrGoexit)
+	assert.EqualError(t, err, "initiate: runtime.Goexit called by task 1\nanother")
+}
+
 func TestEndedContextRunsNothing(t *testing.T) {
 	require.ErrorIs(t, initiate.Run(modeltest.Ended(), func(context.Context) error { panic("ran") }), context.Canceled)
 	require.ErrorIs(t, initiate.Run(modeltest.Ended()), context.Canceled)
