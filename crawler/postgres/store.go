@@ -65,7 +65,7 @@ func OpenExisting(ctx context.Context, url string) (*Store, error) {
 	return open(ctx, url, pgdb.Schema.Check)
 }
 
-func open(ctx context.Context, url string, prepare func(pgdb.Schema, context.Context, *pgxpool.Pool) error) (*Store, error) {
+func open(ctx context.Context, url string, prepare func(pgdb.Schema, context.Context, pgdb.Querier) error) (*Store, error) {
 	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
