@@ -30,7 +30,7 @@ const Password = "throwaway-Secret-7f3a"
 const user = "braid"
 
 // A Cluster is a PostgreSQL server with default durability and a temporary
-// data directory. Stop, Crash and Resume must not be called concurrently.
+// data directory. The methods that stop and start it must not be called concurrently.
 type Cluster struct {
 	bin, dir  string
 	port      int
@@ -105,6 +105,19 @@ func (c *Cluster) Crash(tb testing.TB) {
 func (c *Cluster) Resume(tb testing.TB) {
 	tb.Helper()
 	require.NoError(tb, c.start())
+}
+
+// ResumeAsStandby is like Resume, but the server takes no writes until Promote.
+func (c *Cluster) ResumeAsStandby(tb testing.TB) {
+	tb.Helper()
+	require.NoError(tb, os.WriteFile(c.path("data", "standby.signal"), nil, 0o644))
+	c.Resume(tb)
+}
+
+// Promote makes a standby the primary. Its connections stay open.
+func (c *Cluster) Promote(tb testing.TB) {
+	tb.Helper()
+	require.NoError(tb, c.run("pg_ctl", "promote"))
 }
 
 func (c *Cluster) url(database string) string {

@@ -18,9 +18,20 @@ type Proxy struct {
 	URL string
 
 	close  func()
-	silent atomic.Bool
 	mu     sync.Mutex
-	conns  []net.Conn
+	silent bool // new links are too
+	links  []*link
+}
+
+// A link is one client's connection, and the proxy's to the server for it.
+type link struct {
+	client, server            net.Conn
+	dropRequests, dropAnswers atomic.Bool
+}
+
+func (l *link) silence() {
+	l.dropRequests.Store(true)
+	l.dropAnswers.Store(true)
 }
 
 // NewProxy starts a proxy to a database that this package made.
@@ -46,11 +57,14 @@ func NewProxy(tb testing.TB, databaseURL string) *Proxy {
 				_ = front.Close()
 				continue
 			}
+			l := &link{client: front, server: back}
 			p.mu.Lock()
-			p.conns = append(p.conns, front, back)
+			if p.links = append(p.links, l); p.silent {
+				l.silence()
+			}
 			p.mu.Unlock()
-			copying.Go(func() { p.forward(front, back) })
-			copying.Go(func() { p.forward(back, front) })
+			copying.Go(func() { forward(front, back, &l.dropRequests) })
+			copying.Go(func() { forward(back, front, &l.dropAnswers) })
 		}
 	})
 	p.close = func() {
@@ -67,23 +81,36 @@ func NewProxy(tb testing.TB, databaseURL string) *Proxy {
 func (p *Proxy) Close() { p.close() }
 
 // Silence makes the proxy discard all that it is sent, with no sign to either end.
-func (p *Proxy) Silence() { p.silent.Store(true) }
+func (p *Proxy) Silence() { p.fail(true, (*link).silence) }
+
+// Orphan silences the connections that there are, as a failover does. New ones
+// work, even after a Silence.
+func (p *Proxy) Orphan() { p.fail(false, (*link).silence) }
+
+// DropAnswers is like Orphan, but the server still gets what is sent to it.
+func (p *Proxy) DropAnswers() { p.fail(false, func(l *link) { l.dropAnswers.Store(true) }) }
 
 // Reset breaks every connection. New ones work, even after a Silence.
 func (p *Proxy) Reset() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, conn := range p.conns {
-		_ = conn.Close()
-	}
-	p.conns = nil
-	p.silent.Store(false)
+	p.fail(false, func(l *link) {
+		_ = l.client.Close()
+		_ = l.server.Close()
+	})
 }
 
-func (p *Proxy) forward(from, to net.Conn) {
-	_, _ = io.Copy(valve{to, &p.silent}, from)
+func (p *Proxy) fail(silent bool, fault func(*link)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.silent = silent
+	for _, l := range p.links {
+		fault(l)
+	}
+}
+
+func forward(from, to net.Conn, drop *atomic.Bool) {
+	_, _ = io.Copy(valve{to, drop}, from)
 	_ = from.Close()
-	if !p.silent.Load() {
+	if !drop.Load() {
 		_ = to.Close()
 	}
 }
