@@ -19,12 +19,16 @@ func TestRetryGivesUpOnlyOnLastingFailure(t *testing.T) {
 		failures int
 		recovers bool
 	}{
-		"short outage":                  {&pgconn.PgError{Code: "57P03"}, 0, 5, true},
-		"long outage":                   {&pgconn.PgError{Code: "57P03"}, 0, 100, false},
-		"break late in a long query":    {io.ErrUnexpectedEOF, time.Minute, 1, true},
-		"silence for all that time":     {os.ErrDeadlineExceeded, time.Minute, 1, false},
-		"deadlocks, however many":       {&pgconn.PgError{Code: "40P01"}, time.Second, 100, true},
-		"wrong password, however quick": {&pgconn.PgError{Code: "28P01"}, 0, 1, false},
+		"short outage":                    {&pgconn.PgError{Code: "57P03"}, 0, 5, true},
+		"long outage":                     {&pgconn.PgError{Code: "57P03"}, 0, 100, false},
+		"break late in a long query":      {io.ErrUnexpectedEOF, time.Minute, 1, true},
+		"silence for all that time":       {os.ErrDeadlineExceeded, time.Minute, 1, false},
+		"deadlocks, however many":         {&pgconn.PgError{Code: "40P01"}, time.Second, 100, true},
+		"standby until it is promoted":    {&pgconn.PgError{Code: "25006"}, 0, 5, true},
+		"no primary among the hosts":      {pgconn.ErrReadOnlyConnection, 0, 5, true},
+		"cancelled by the server":         {&pgconn.PgError{Code: "57014"}, time.Minute, 1, true},
+		"brief silence after a long line": {silence(time.Millisecond), time.Minute, 1, true},
+		"wrong password, however quick":   {&pgconn.PgError{Code: "28P01"}, 0, 1, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			attempts := 0

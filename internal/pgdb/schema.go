@@ -1,5 +1,6 @@
 // Package pgdb holds what the packages that keep state in PostgreSQL share:
-// a versioned schema of their own, and the patience to wait out an outage.
+// a versioned schema of their own, connections outside the user's pool, and the
+// patience to wait out an outage.
 package pgdb
 
 import (

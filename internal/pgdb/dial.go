@@ -1,0 +1,73 @@
+package pgdb
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	// minConnectTimeout allows for TLS and authentication, which take far longer
+	// than a statement.
+	minConnectTimeout = 2 * time.Second
+	// goodbyeTimeout bounds the last message on a connection.
+	goodbyeTimeout = time.Second
+)
+
+// A dialer opens and closes connections as the user's pool would.
+type dialer struct{ config *pgxpool.Config }
+
+func newDialer(config *pgxpool.Config, deliver pgconn.NotificationHandler) dialer {
+	config.MaxConns, config.MinConns, config.MinIdleConns = 1, 0, 0
+	config.ConnConfig.OnNotification = deliver
+	// This handler does not wait for a silent server, and leaves a connection
+	// usable when it ends a wait for notifications.
+	config.ConnConfig.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.DeadlineContextWatcherHandler{Conn: conn.Conn()}
+	}
+	return dialer{config}
+}
+
+// dial takes a connection out of a pool made for the purpose, since only a pool
+// runs the user's hooks. timeout is for each host, unless the user has set one.
+func (d dialer) dial(ctx context.Context, timeout time.Duration) (*pgx.Conn, error) {
+	config := d.config.Copy()
+	perHost := cmp.Or(config.ConnConfig.ConnectTimeout, max(timeout, minConnectTimeout))
+	config.ConnConfig.ConnectTimeout = perHost
+	ctx, cancel := context.WithTimeout(ctx, perHost*time.Duration(2+len(config.ConnConfig.Fallbacks))) // the hooks get a share
+	defer cancel()
+	source, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	conn, err := source.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return conn.Hijack(), nil
+}
+
+func (d dialer) hangUp(conn *pgx.Conn) {
+	if d.config.BeforeClose != nil {
+		d.config.BeforeClose(conn)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), goodbyeTimeout)
+	defer cancel()
+	_ = conn.Close(ctx) // the socket is closed even if the goodbye fails
+	CloseIfBroken(conn)
+}
+
+// CloseIfBroken closes the socket of a connection that pgx has given up. pgx
+// would wait 15 s for the server to close it, and a pool would keep its place
+// for that long. It suits [pgxpool.Config.BeforeClose].
+func CloseIfBroken(conn *pgx.Conn) {
+	if conn.IsClosed() {
+		_ = conn.PgConn().Conn().Close() // it may be closed already
+	}
+}
