@@ -3,6 +3,7 @@ package rendezvous
 import (
 	"context"
 
+	"github.com/braid/braid/internal/locktrace"
 	"github.com/braid/braid/internal/waitq"
 )
 
@@ -36,7 +37,7 @@ func (b *Barrier) Wait(ctx context.Context) error {
 	defer b.mu.Unlock()
 	answered, err := b.answer()
 	if !answered {
-		w := b.waiting.PushSleeper(ctx, &b.mu, struct{}{})
+		w := b.waiting.PushSleeper(ctx, &b.mu, struct{}{}, locktrace.Event("rendezvous.Wait", b, false))
 		err = b.waiting.Await(ctx, &b.mu, w)
 		b.waiting.Retire(&b.mu, w)
 	}
@@ -50,6 +51,14 @@ func (b *Barrier) Close() {
 	defer b.mu.Unlock()
 	b.closed = true
 	b.waiting.GrantAll(ErrClosed)
+}
+
+// Stats returns the barrier's current figures. The last party of a round does
+// not wait.
+func (b *Barrier) Stats() Stats {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return Stats(b.waiting.Stats())
 }
 
 // An Arrival is a [Barrier.Wait] that can be waited for in a select. It must be
@@ -68,7 +77,7 @@ func (b *Barrier) issue(a *Arrival) *Arrival {
 	defer b.mu.Unlock()
 	var answered bool
 	if answered, a.err = b.answer(); !answered {
-		a.waiter = b.waiting.PushTicket(struct{}{})
+		a.waiter = b.waiting.PushTicket(struct{}{}, locktrace.Event("rendezvous.Arrive", b, true))
 	}
 	return a
 }

@@ -36,7 +36,7 @@ func blockingVisit(s *modeltest.Script, f func(context.Context) (int, error)) *v
 
 // playVisits keeps the visits that are not over in a list, oldest first. After
 // each action, meet marks those of them that the model says have met.
-func playVisits(s *modeltest.Script, sides int, arrive func(side, give int) *visit, leave func(), meet func([]*visit)) {
+func playVisits(s *modeltest.Script, sides int, arrive func(side, give int) *visit, leave func(), stats func() rendezvous.Stats, meet func([]*visit)) {
 	var visits []*visit
 	closed, step := false, 0
 	s.Play(func() []modeltest.Action {
@@ -78,6 +78,8 @@ func playVisits(s *modeltest.Script, sides int, arrive func(side, give int) *vis
 			}
 			return v.over
 		})
+		got := stats()
+		s.AgreeOnWaits(got.Waiting, got.Waits, got.Waited, len(visits))
 	})
 }
 
@@ -92,7 +94,10 @@ func TestPairAgreesWithModel(t *testing.T) {
 				return &visit{done: offer.Done(), settle: offer.Settle, withdrawn: rendezvous.ErrWithdrawn}
 			}
 			return blockingVisit(s, func(ctx context.Context) (int, error) { return parties[side].Meet(ctx, give) })
-		}, parties[0].Close, func(visits []*visit) {
+		}, parties[0].Close, func() rendezvous.Stats {
+			a, b := parties[0].Stats(), parties[1].Stats()
+			return rendezvous.Stats{Waiting: a.Waiting + b.Waiting, Waits: a.Waits + b.Waits, Waited: a.Waited + b.Waited}
+		}, func(visits []*visit) {
 			if i := slices.IndexFunc(visits, func(v *visit) bool { return v.side != visits[0].side }); i >= 0 {
 				a, b := visits[0], visits[i]
 				a.over, a.got, b.over, b.got = true, b.gave, true, a.gave
@@ -111,7 +116,7 @@ func TestBarrierAgreesWithModel(t *testing.T) {
 				return &visit{done: a.Done(), settle: func() (int, error) { return 0, a.Settle() }, withdrawn: rendezvous.ErrWithdrawn}
 			}
 			return blockingVisit(s, func(ctx context.Context) (int, error) { return 0, b.Wait(ctx) })
-		}, b.Close, func(visits []*visit) {
+		}, b.Close, b.Stats, func(visits []*visit) {
 			for _, v := range visits {
 				v.over = len(visits) == parties
 			}

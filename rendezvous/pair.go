@@ -10,7 +10,9 @@ package rendezvous
 import (
 	"context"
 	"errors"
+	"time"
 
+	"github.com/braid/braid/internal/locktrace"
 	"github.com/braid/braid/internal/waitq"
 )
 
@@ -23,6 +25,13 @@ var (
 	// its meeting took place.
 	ErrWithdrawn = errors.New("rendezvous: withdrawn")
 )
+
+// Stats describes a [Party] or a [Barrier] at one instant.
+type Stats struct {
+	Waiting int           // callers that have come, and not yet met
+	Waits   int64         // callers that have had to wait, those included
+	Waited  time.Duration // the time that all of them have waited so far
+}
 
 // A Party is one side of a [Pair]. It gives an A and gets a B. Goroutines may
 // share a Party, and meet the other side in order of arrival.
@@ -62,7 +71,7 @@ func (p *Party[A, B]) Meet(ctx context.Context, give A) (got B, err error) {
 	if p.answers() {
 		got, err = p.answer(give)
 	} else {
-		w := p.mine.PushSleeper(ctx, mu, exchange[A, B]{give: give})
+		w := p.mine.PushSleeper(ctx, mu, exchange[A, B]{give: give}, locktrace.Event("rendezvous.Meet", p, false))
 		err = p.mine.Await(ctx, mu, w)
 		got = w.Value.got
 		p.mine.Retire(mu, w)
@@ -79,6 +88,13 @@ func (p *Party[A, B]) Close() {
 	p.place.closed = true
 	p.mine.GrantAll(ErrClosed)
 	p.theirs.GrantAll(ErrClosed)
+}
+
+// Stats returns the current figures of this side's waits for the other.
+func (p *Party[A, B]) Stats() Stats {
+	p.place.mu.Lock()
+	defer p.place.mu.Unlock()
+	return Stats(p.mine.Stats())
 }
 
 // An Offer is a [Party.Meet] that can be waited for in a select. It must be
@@ -101,7 +117,7 @@ func (p *Party[A, B]) issue(o *Offer[B], give A) *Offer[B] {
 		o.got, o.err = p.answer(give)
 		return o
 	}
-	w := p.mine.PushTicket(exchange[A, B]{give: give})
+	w := p.mine.PushTicket(exchange[A, B]{give: give}, locktrace.Event("rendezvous.Offer", p, true))
 	o.done = w.Ready()
 	o.pending = func() (B, error) {
 		p.place.mu.Lock()

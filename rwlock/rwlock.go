@@ -19,6 +19,10 @@ package rwlock
 import (
 	"context"
 	"sync"
+	"time"
+
+	"github.com/braid/braid/internal/locktrace"
+	"github.com/braid/braid/internal/rwcore"
 )
 
 // ReaderFirst is a lock whose readers wait only for a writer that holds it, so
@@ -39,15 +43,6 @@ type WriterFirst struct{ lock[favourWriters] }
 // times.
 type Fair struct{ lock[favourNeither] }
 
-// A policy says who goes first.
-type policy uint8
-
-const (
-	readerFirst policy = iota
-	writerFirst
-	fair
-)
-
 // The policy is a type parameter because a zero value cannot carry a field.
 type (
 	favourReaders struct{}
@@ -55,14 +50,14 @@ type (
 	favourNeither struct{}
 )
 
-func (favourReaders) policy() policy { return readerFirst }
-func (favourWriters) policy() policy { return writerFirst }
-func (favourNeither) policy() policy { return fair }
+func (favourReaders) policy() rwcore.Policy { return rwcore.ReaderFirst }
+func (favourWriters) policy() rwcore.Policy { return rwcore.WriterFirst }
+func (favourNeither) policy() rwcore.Policy { return rwcore.Fair }
 
 // lock holds the exported methods, and their uncontended paths.
-type lock[P interface{ policy() policy }] struct {
+type lock[P interface{ policy() rwcore.Policy }] struct {
 	favour P
-	core   core
+	core   rwcore.Core
 }
 
 // Lock takes the lock for writing, waiting until it can or ctx ends. On an
@@ -72,20 +67,20 @@ func (l *lock[P]) Lock(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if l.core.enterWrite(0, writing) {
+	if l.core.LockIdle() {
 		return nil
 	}
-	return l.core.wait(ctx, l.favour.policy(), write)
+	return l.wait(ctx, "rwlock.Lock", rwcore.Write)
 }
 
 // TryLock takes the lock for writing if Lock would not wait, and reports
 // whether it did.
-func (l *lock[P]) TryLock() bool { return l.core.try(l.favour.policy(), write) }
+func (l *lock[P]) TryLock() bool { return l.try("rwlock.TryLock", rwcore.Write) }
 
 // Unlock ends a write. It panics if the lock is not held for writing.
 func (l *lock[P]) Unlock() {
-	if !l.core.state.CompareAndSwap(writing, 0) {
-		l.core.unlock(l.favour.policy())
+	if !l.core.UnlockIdle() {
+		l.core.Release(l.favour.policy(), rwcore.Write)
 	}
 }
 
@@ -96,28 +91,65 @@ func (l *lock[P]) RLock(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if s := l.core.state.Load(); s&(writing|writersWait) == 0 && l.core.enterRead(s, s+oneReader) {
+	if l.core.RLockIdle() {
 		return nil
 	}
-	return l.core.wait(ctx, l.favour.policy(), read)
+	return l.wait(ctx, "rwlock.RLock", rwcore.Read)
 }
 
 // TryRLock takes the lock for reading if RLock would not wait, and reports
 // whether it did.
-func (l *lock[P]) TryRLock() bool { return l.core.try(l.favour.policy(), read) }
+func (l *lock[P]) TryRLock() bool { return l.try("rwlock.TryRLock", rwcore.Read) }
 
 // RUnlock ends one read. It panics if the lock is not held for reading.
 func (l *lock[P]) RUnlock() {
-	if s := l.core.exitRead(); s != 0 && s < oneReader {
-		l.core.afterLastReader(l.favour.policy(), s)
+	if locktrace.On() {
+		l.core.Release(l.favour.policy(), rwcore.Read)
+	} else if s, last := l.core.ExitRead(); last {
+		l.core.AfterLastReader(l.favour.policy(), s)
 	}
 }
 
 // RequestLock asks for the write lock without waiting for it.
-func (l *lock[P]) RequestLock() *Ticket { return l.issue(&Ticket{mode: write}) }
+func (l *lock[P]) RequestLock() *Ticket { return l.issue(new(Ticket), rwcore.Write) }
 
 // RequestRLock asks for a read lock without waiting for it.
-func (l *lock[P]) RequestRLock() *Ticket { return l.issue(&Ticket{mode: read}) }
+func (l *lock[P]) RequestRLock() *Ticket { return l.issue(new(Ticket), rwcore.Read) }
+
+// Stats describes a lock at one instant.
+type Stats struct {
+	Readers int  // read locks held
+	Writing bool // whether the write lock is held
+
+	Waiting int           // readers and writers in the queue
+	Waits   int64         // requests that have had to wait, those included
+	Waited  time.Duration // the time that all of them have waited so far
+}
+
+// Stats returns the lock's current figures.
+func (l *lock[P]) Stats() Stats {
+	q := l.core.Stats()
+	readers, writing := l.core.Holders()
+	return Stats{Readers: readers, Writing: writing, Waiting: q.Waiting, Waits: q.Waits, Waited: q.Waited}
+}
+
+func (l *lock[P]) wait(ctx context.Context, call string, m rwcore.Mode) error {
+	p := l.favour.policy()
+	return l.core.Wait(ctx, p, m, l.trace(call, p, m, false))
+}
+
+func (l *lock[P]) try(call string, m rwcore.Mode) bool {
+	p := l.favour.policy()
+	return l.core.Try(p, m, l.trace(call, p, m, false))
+}
+
+// trace describes a request to sync/inspect.
+func (l *lock[P]) trace(call string, p rwcore.Policy, m rwcore.Mode, ticket bool) *locktrace.Entry {
+	if !locktrace.On() {
+		return nil
+	}
+	return l.core.Trace(p, m, locktrace.Claim{Call: call, Primitive: l, Ticket: ticket})
+}
 
 // Locker returns the write side as a [sync.Locker], whose Lock cannot be
 // cancelled.

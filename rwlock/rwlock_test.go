@@ -27,6 +27,7 @@ type lock interface {
 	RequestRLock() *rwlock.Ticket
 	Locker() sync.Locker
 	RLocker() sync.Locker
+	Stats() rwlock.Stats
 }
 
 func eachLock(t *testing.T, test func(t *testing.T, policy string, newLock func() lock)) {

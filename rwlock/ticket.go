@@ -1,29 +1,31 @@
 package rwlock
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/braid/braid/internal/locktrace"
+	"github.com/braid/braid/internal/rwcore"
+)
 
 // A Ticket is a request for a lock that can be waited for in a select. It must
 // be released, whether or not it became ready. Use its Release, not the lock's
 // Unlock or RUnlock.
 type Ticket struct {
-	core     *core
-	waiter   *waiter // nil if the lock was taken on arrival
-	policy   policy
-	mode     mode
+	request  rwcore.Request
 	ready    <-chan struct{}
 	released atomic.Bool
 }
 
-func (l *lock[P]) issue(t *Ticket) *Ticket {
-	t.core, t.policy = &l.core, l.favour.policy()
-	if c := &l.core; !c.try(t.policy, t.mode) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.mustQueue(t.policy, t.mode) {
-			t.waiter = c.queues[t.mode].PushTicket(request{})
-		}
+var requestCalls = [...]string{rwcore.Read: "rwlock.RequestRLock", rwcore.Write: "rwlock.RequestLock"}
+
+func (l *lock[P]) issue(t *Ticket, m rwcore.Mode) *Ticket {
+	p := l.favour.policy()
+	t.request.Mode = m
+	if locktrace.On() {
+		t.request.Trace = l.trace(requestCalls[m], p, m, true)
 	}
-	t.ready = t.waiter.Ready()
+	t.request.Issue(&l.core, p, nil)
+	t.ready = t.request.Ready()
 	return t
 }
 
@@ -33,7 +35,7 @@ func (t *Ticket) Ready() <-chan struct{} { return t.ready }
 // Release unlocks, or leaves the queue if the ticket is not yet ready. Further
 // calls do nothing.
 func (t *Ticket) Release() {
-	if !t.released.Swap(true) && (t.waiter == nil || !t.core.withdraw(t.policy, t.mode, t.waiter)) {
-		t.core.release(t.policy, t.mode)
+	if !t.released.Swap(true) {
+		t.request.Release()
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"pgregory.net/rapid"
 )
@@ -25,6 +26,11 @@ type Script struct {
 	choose func(n int) int
 	fatalf func(format string, args ...any)
 	trace  []string
+
+	// What the model implies about waits, for AgreeOnWaits.
+	waiting int
+	waits   int64
+	waited  time.Duration
 }
 
 // An Action does one thing to both the primitive and its model.
@@ -93,10 +99,12 @@ func (s *Script) Forms() (selecting func() bool) {
 	return func() bool { return all }
 }
 
-// Play repeats: do one of the actions on offer, let every goroutine settle, and
-// compare the primitive with its model.
+// Play repeats: let a second pass, do one of the actions on offer, let every
+// goroutine settle, and compare the primitive with its model.
 func (s *Script) Play(offer func() []Action, compare func()) {
 	for ; s.played < s.steps; s.played++ {
+		time.Sleep(time.Second)
+		s.waited += time.Duration(s.waiting) * time.Second
 		actions := offer()
 		a := actions[s.choose(len(actions))]
 		s.trace = append(s.trace, a.Name)
@@ -111,6 +119,27 @@ func Agree[T comparable](s *Script, what string, got, want T) {
 	if got != want {
 		s.fatalf("%s: got %v, the model has %v, after\n%s", what, got, want, strings.Join(s.trace, "\n"))
 	}
+}
+
+// AgreeOnWaits checks the figures that every primitive's Stats has, given how many
+// requests wait in the model. Call it after every action. It assumes that one
+// which adds a waiter removes none.
+func (s *Script) AgreeOnWaits(waiting int, waits int64, waited time.Duration, modelWaiting int) {
+	s.waits += int64(max(modelWaiting-s.waiting, 0))
+	s.waiting = modelWaiting
+	Agree(s, "Waiting", waiting, s.waiting)
+	Agree(s, "Waits", waits, s.waits)
+	Agree(s, "Waited", waited, s.waited)
+}
+
+// Count returns how many of a model's requests match.
+func Count[R any](requests []R, matches func(R) bool) (n int) {
+	for _, r := range requests {
+		if matches(r) {
+			n++
+		}
+	}
+	return n
 }
 
 // An odometer counts through the sequences of choices, depth first.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// room is a primitive with one sleeper that stays, so that beds are kept.
+// room is a primitive with one sleeper that stays, so that parkers are kept.
 type room struct {
 	mu       Mutex
 	queue    Queue[int]
@@ -19,7 +19,7 @@ type room struct {
 
 func newRoom(t *testing.T) *room {
 	r := new(room)
-	r.resident = r.queue.PushSleeper(t.Context(), &r.mu, 0)
+	r.resident = r.queue.PushSleeper(t.Context(), &r.mu, 0, nil)
 	return r
 }
 
@@ -30,10 +30,10 @@ func (r *room) retire(w *Waiter[int]) {
 	r.queue.Retire(&r.mu, w)
 }
 
-// register sleeps with ctx until the spare bed is registered with it.
+// register sleeps with ctx until the spare parker is registered with it.
 func (r *room) register(ctx context.Context, t *testing.T) {
 	for range streakToRegister {
-		w := r.queue.PushSleeper(ctx, &r.mu, 0)
+		w := r.queue.PushSleeper(ctx, &r.mu, 0, nil)
 		r.queue.Grant(w)
 		require.NoError(t, w.Sleep(ctx))
 		r.retire(w)
@@ -48,7 +48,7 @@ func TestRegisteredContextWakesEachOfItsSleepers(t *testing.T) {
 		r.register(ctx, t)
 		cancel()
 		for range 2 { // the second checked its context just before that ended
-			w := r.queue.PushSleeper(ctx, &r.mu, 0)
+			w := r.queue.PushSleeper(ctx, &r.mu, 0, nil)
 			require.ErrorIs(t, w.Sleep(ctx), context.Canceled)
 			r.retire(w)
 		}
@@ -64,10 +64,10 @@ func TestRegisteredContextWakesNobodyElse(t *testing.T) {
 			if cancelFirst {
 				cancel()
 			}
-			w := r.queue.PushSleeper(t.Context(), &r.mu, 0)
+			w := r.queue.PushSleeper(t.Context(), &r.mu, 0, nil)
 			cancel()
 			synctest.Wait()
-			assert.Empty(t, w.bed.wake)
+			assert.Empty(t, w.parker.wake)
 		})
 	}
 }
@@ -85,7 +85,7 @@ func TestIdlePrimitiveKeepsNoChannelOrRegistration(t *testing.T) {
 func TestVetFlagsACopyOfEveryPrimitive(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "vet", "-copylocks", "./testdata/copies").CombinedOutput()
 	require.Error(t, err)
-	for _, name := range []string{"semaphore.Semaphore", "rwlock.ReaderFirst", "rwlock.WriterFirst", "rwlock.Fair", "borrow.Mutex", "slot.Slot", "rendezvous.Barrier"} {
+	for _, name := range []string{"semaphore.Semaphore", "rwlock.ReaderFirst", "rwlock.WriterFirst", "rwlock.Fair", "borrow.Mutex", "slot.Slot", "rendezvous.Barrier", "keyed.Lock", "keyed.Semaphore", "cond.Cond"} {
 		assert.Regexp(t, `passes lock by value: \S*/`+name, string(out))
 	}
 }

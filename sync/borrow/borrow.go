@@ -12,7 +12,9 @@ package borrow
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
+	"github.com/braid/braid/internal/locktrace"
 	"github.com/braid/braid/internal/waitq"
 )
 
@@ -73,8 +75,20 @@ func (m *Mutex) Lock(ctx context.Context) error {
 	if m.flip(idle, owned) {
 		return nil
 	}
-	_, err := m.wait(ctx, owner)
+	_, err := m.wait(ctx, "borrow.Lock", owner)
 	return err
+}
+
+// TryLock takes the lock as its owner if nobody holds it, and reports whether it
+// did. It recalls no loan.
+func (m *Mutex) TryLock() bool {
+	if m.flip(idle, owned) {
+		return true
+	}
+	trace := m.trace("borrow.TryLock", false)
+	m.lock()
+	defer m.unlock()
+	return m.holder == nobody && m.arrive(owner, trace) == theOwner
 }
 
 // Unlock ends the owner's use. It panics if the owner does not hold the lock.
@@ -95,22 +109,48 @@ func (m *Mutex) Borrow(ctx context.Context) (Loan, error) {
 	if number := m.lendIdle(); number != nobody {
 		return Loan{m, number}, nil
 	}
-	number, err := m.wait(ctx, borrower)
+	number, err := m.wait(ctx, "borrow.Borrow", borrower)
 	if err != nil {
 		return Loan{}, err
 	}
 	return Loan{m, number}, nil
 }
 
+// Stats describes a mutex at one instant.
+type Stats struct {
+	Owned bool // whether the owner holds the lock
+	Lent  bool // whether a borrower does
+
+	Waiting int           // owners and borrowers in the queue
+	Waits   int64         // requests that have had to wait, those included
+	Waited  time.Duration // the time that all of them have waited so far
+}
+
+// Stats returns the mutex's current figures.
+func (m *Mutex) Stats() Stats {
+	m.lock()
+	defer m.unlock()
+	q := m.queues[owner].Stats().Plus(m.queues[borrower].Stats())
+	return Stats{Owned: m.holder == theOwner, Lent: m.holder > nobody, Waiting: q.Waiting, Waits: q.Waits, Waited: q.Waited}
+}
+
+// trace describes a request to sync/inspect.
+func (m *Mutex) trace(call string, ticket bool) *locktrace.Entry {
+	if !locktrace.On() {
+		return nil
+	}
+	return locktrace.Begin(locktrace.Claim{Call: call, Primitive: m, Pool: locktrace.Pool{ID: m}, Units: locktrace.Whole, Ticket: ticket})
+}
+
 // flip is the owner's uncontended path. False means "ask under the mutex".
 func (m *Mutex) flip(from, to int64) bool {
 	s := m.state.Load()
-	return s&useMask == from && m.state.CompareAndSwap(s, s-from+to)
+	return s&useMask == from && !locktrace.On() && m.state.CompareAndSwap(s, s-from+to)
 }
 
 // lendIdle is a borrower's uncontended path, and returns the loan's number.
 func (m *Mutex) lendIdle() holder {
-	if s := m.state.Load(); s&useMask == idle && m.state.CompareAndSwap(s, s+loanStep+lent) {
+	if s := m.state.Load(); s&useMask == idle && !locktrace.On() && m.state.CompareAndSwap(s, s+loanStep+lent) {
 		return holder(s + loanStep)
 	}
 	return nobody
@@ -137,13 +177,14 @@ func (m *Mutex) unlock() {
 	m.mu.Unlock()
 }
 
-func (m *Mutex) wait(ctx context.Context, r role) (holder, error) {
+func (m *Mutex) wait(ctx context.Context, call string, r role) (holder, error) {
+	trace := m.trace(call, false)
 	m.lock()
-	if h := m.arrive(r); h != nobody {
+	if h := m.arrive(r, trace); h != nobody {
 		m.unlock()
 		return h, nil
 	}
-	w := m.queues[r].PushSleeper(ctx, &m.mu, nobody)
+	w := m.queues[r].PushSleeper(ctx, &m.mu, nobody, trace)
 	m.unlock()
 
 	err := w.Sleep(ctx)
@@ -167,8 +208,9 @@ func (m *Mutex) release(h holder) {
 // The methods below need the mutex.
 
 // arrive gives a newcomer the lock, or returns nobody if it must queue.
-func (m *Mutex) arrive(r role) holder {
+func (m *Mutex) arrive(r role, trace *locktrace.Entry) holder {
 	if m.holder == nobody {
+		trace.Hold()
 		return m.giveTo(r)
 	}
 	if r == owner && m.holder != theOwner {
@@ -196,6 +238,7 @@ func (m *Mutex) passOn(h holder) {
 		panic(notOnLoan)
 	}
 	m.holder, m.recall = nobody, recall{}
+	locktrace.Release(m, 0, 0)
 	for _, r := range [...]role{owner, borrower} {
 		if w := m.queues[r].Front(); w != nil {
 			w.Value = m.giveTo(r)

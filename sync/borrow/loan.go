@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/braid/braid/internal/locktrace"
 	"github.com/braid/braid/internal/waitq"
 )
 
@@ -43,7 +44,7 @@ func (l Loan) Return() {
 	if l.mutex == nil {
 		panic(notOnLoan)
 	}
-	if n := int64(l.number); !l.mutex.state.CompareAndSwap(n+lent, n+idle) {
+	if n := int64(l.number); locktrace.On() || !l.mutex.state.CompareAndSwap(n+lent, n+idle) {
 		l.mutex.release(l.number)
 	}
 }

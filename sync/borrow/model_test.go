@@ -71,6 +71,14 @@ func TestAgreesWithModel(t *testing.T) {
 			return actions
 		}, func() {
 			m.settle()
+			free := mu.TryLock()
+			if modeltest.Agree(s, "TryLock", free, len(m) == 0); free {
+				mu.Unlock()
+			}
+			got := mu.Stats()
+			modeltest.Agree(s, "Owned", got.Owned, slices.ContainsFunc(m, func(r *request) bool { return r.held && r.owner }))
+			modeltest.Agree(s, "Lent", got.Lent, slices.ContainsFunc(m, func(r *request) bool { return r.held && !r.owner }))
+			s.AgreeOnWaits(got.Waiting, got.Waits, got.Waited, max(len(m)-1, 0))
 			for _, r := range m {
 				modeltest.Agree(s, "held", modeltest.IsClosed(r.real.Ready()), r.held)
 				if watching && r.held && !r.owner {

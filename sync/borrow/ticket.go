@@ -21,18 +21,18 @@ type LoanTicket struct{ Ticket }
 // without waiting.
 func (m *Mutex) RequestLock() *Ticket {
 	t := &Ticket{mutex: m, role: owner}
-	t.join()
+	t.join("borrow.RequestLock")
 	return t
 }
 
 // RequestBorrow asks for a loan without waiting for it.
 func (m *Mutex) RequestBorrow() *LoanTicket {
 	t := &LoanTicket{Ticket{mutex: m, role: borrower}}
-	t.join()
+	t.join("borrow.RequestBorrow")
 	return t
 }
 
-func (t *Ticket) join() {
+func (t *Ticket) join(call string) {
 	m := t.mutex
 	if t.role == borrower {
 		t.holder = m.lendIdle()
@@ -42,10 +42,11 @@ func (t *Ticket) join() {
 	if t.holder != nobody {
 		return
 	}
+	trace := m.trace(call, true)
 	m.lock()
 	defer m.unlock()
-	if t.holder = m.arrive(t.role); t.holder == nobody {
-		t.waiter = m.queues[t.role].PushTicket(nobody)
+	if t.holder = m.arrive(t.role, trace); t.holder == nobody {
+		t.waiter = m.queues[t.role].PushTicket(nobody, trace)
 	}
 }
 

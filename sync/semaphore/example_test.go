@@ -2,6 +2,7 @@ package semaphore_test
 
 import (
 	"context"
+	"expvar"
 	"fmt"
 	"log"
 
@@ -20,7 +21,7 @@ func Example() {
 	fmt.Printf("%+v\n", connections.Stats())
 	fmt.Println(connections.Acquire(ctx, 5))
 	// Output:
-	// {Size:10 InUse:3 Waiting:0}
+	// {Size:10 InUse:3 Waiting:0 Waits:0 Waited:0s}
 	// semaphore: request too large
 }
 
@@ -50,5 +51,19 @@ func ExampleSemaphore_Resize() {
 	fmt.Printf("%+v\n", sem.Stats())
 	// Output:
 	// true
-	// {Size:2 InUse:3 Waiting:0}
+	// {Size:2 InUse:3 Waiting:0 Waits:0 Waited:0s}
+}
+
+// metrics is served as JSON at /debug/vars.
+var metrics = expvar.NewMap("primitives")
+
+// Every primitive has Stats, and is exported in this way. Waits and Waited only
+// grow, so the ratio of their rates is the mean wait.
+func ExampleSemaphore_Stats() {
+	uploads := semaphore.New(4)
+	metrics.Set("uploads", expvar.Func(func() any { return uploads.Stats() }))
+
+	uploads.TryAcquire(3)
+	fmt.Println(metrics)
+	// Output: {"uploads": {"Size":4,"InUse":3,"Waiting":0,"Waits":0,"Waited":0}}
 }

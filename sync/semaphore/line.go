@@ -92,7 +92,9 @@ func (l *line) overtake() bool {
 	if !l.mayPass(l.head) {
 		return false
 	}
-	l.head.Value.overtaken++
+	if l.head.Value.overtaken++; !l.mayPass(l.head) {
+		l.head.Trace().MakeStrict()
+	}
 	return true
 }
 

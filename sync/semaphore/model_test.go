@@ -119,7 +119,9 @@ func TestAgreesWithModel(t *testing.T) {
 			for _, r := range m.requests {
 				modeltest.Agree(s, "held", modeltest.IsClosed(r.real.Ready()), r.held)
 			}
-			modeltest.Agree(s, "Stats", sem.Stats(), m.stats())
+			got, want := sem.Stats(), m.stats()
+			modeltest.Agree(s, "Stats", gauges(sem), want)
+			s.AgreeOnWaits(got.Waiting, got.Waits, got.Waited, want.Waiting)
 		})
 	})
 }

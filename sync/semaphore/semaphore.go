@@ -14,6 +14,7 @@ import (
 	"errors"
 	"math"
 	"sync/atomic"
+	"time"
 
 	"github.com/braid/braid/internal/waitq"
 )
@@ -103,23 +104,17 @@ func (s *Semaphore) TryAcquire(n int64) bool {
 		return true
 	}
 	checkCount(n)
+	trace := s.trace("semaphore.TryAcquire", n, false)
 	s.lock()
 	defer s.unlock()
-	return s.admit(n)
+	return s.admit(n, trace)
 }
 
 // Release returns n units, from any goroutine. It panics if n is negative or
 // more than are in use.
 func (s *Semaphore) Release(n int64) {
-	for {
-		free := s.open.Load()
-		if free < 0 || n < 0 || n > s.size.Load()-free {
-			s.releaseGuarded(n)
-			return
-		}
-		if s.open.CompareAndSwap(free, free+n) {
-			return
-		}
+	if !s.releaseOpen(n) {
+		s.releaseGuarded(n)
 	}
 }
 
@@ -142,15 +137,18 @@ func (s *Semaphore) Resize(l int64) {
 
 // Stats describes a semaphore at one instant.
 type Stats struct {
-	Size    int64 // units that exist
-	InUse   int64 // units held; above Size only after shrinking
-	Waiting int   // requests in the queue
+	Size  int64 // units that exist
+	InUse int64 // units held; above Size only after shrinking
+
+	Waiting int           // requests in the queue
+	Waits   int64         // requests that have had to wait, those included
+	Waited  time.Duration // the time that all of them have waited so far
 }
 
 // Stats returns the semaphore's current figures.
 func (s *Semaphore) Stats() Stats {
 	s.lock()
 	defer s.unlock()
-	size := s.size.Load()
-	return Stats{Size: size, InUse: size - s.free, Waiting: s.line.queue.Len()}
+	q := s.line.queue.Stats()
+	return Stats{Size: s.size.Load(), InUse: s.inUse(), Waiting: q.Waiting, Waits: q.Waits, Waited: q.Waited}
 }

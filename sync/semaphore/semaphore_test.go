@@ -30,6 +30,13 @@ func ticket(t *testing.T, s *semaphore.Semaphore, n int64) *semaphore.Ticket {
 	return ticket
 }
 
+// gauges returns the figures of s without its running totals.
+func gauges(s *semaphore.Semaphore) semaphore.Stats {
+	stats := s.Stats()
+	stats.Waits, stats.Waited = 0, 0
+	return stats
+}
+
 func TestHeadIsOvertakenSixteenTimesByDefault(t *testing.T) {
 	s := semaphore.New(2)
 	held, head := ticket(t, s, 1), ticket(t, s, 2)
@@ -103,14 +110,14 @@ func TestZeroAlwaysSucceeds(t *testing.T) {
 	assert.True(t, s.TryAcquire(0))
 	assert.True(t, modeltest.IsClosed(ticket(t, s, 0).Ready()))
 	s.Release(0)
-	assert.Equal(t, semaphore.Stats{InUse: 1, Waiting: 1}, s.Stats())
+	assert.Equal(t, semaphore.Stats{InUse: 1, Waiting: 1}, gauges(s))
 }
 
 func TestLargestSizeDoesNotOverflow(t *testing.T) {
 	s := semaphore.New(math.MaxInt64)
 	all := ticket(t, s, math.MaxInt64)
 	s.Resize(0)
-	assert.Equal(t, semaphore.Stats{InUse: math.MaxInt64}, s.Stats())
+	assert.Equal(t, semaphore.Stats{InUse: math.MaxInt64}, gauges(s))
 	s.Resize(math.MaxInt64)
 	assert.False(t, s.TryAcquire(1))
 	all.Release()
@@ -146,7 +153,7 @@ func TestTicketReleasedTwiceReturnsItsUnitsOnce(t *testing.T) {
 	}
 	second.Release()
 	second.Release()
-	assert.Equal(t, semaphore.Stats{Size: 1}, s.Stats())
+	assert.Equal(t, semaphore.Stats{Size: 1}, gauges(s))
 	assert.False(t, modeltest.IsClosed(third.Ready()), "it never held anything")
 }
 
@@ -169,7 +176,7 @@ func TestMisusePanics(t *testing.T) {
 			assert.PanicsWithValue(t, want, call)
 		}
 	}
-	assert.Equal(t, semaphore.Stats{Size: 1}, s.Stats())
+	assert.Equal(t, semaphore.Stats{Size: 1}, gauges(s))
 }
 
 func TestUncontendedUseDoesNotAllocate(t *testing.T) {
@@ -224,7 +231,7 @@ func TestRacingBurstsLoseNoWakeUp(t *testing.T) {
 				release()
 			}
 		})
-		assert.Equal(t, semaphore.Stats{Size: size}, s.Stats())
+		assert.Equal(t, semaphore.Stats{Size: size}, gauges(s))
 	}
 }
 
@@ -252,7 +259,7 @@ func TestCancellationRacingGrantsAndResizeLosesNoUnits(t *testing.T) {
 			inUse.Add(-n)
 		})
 		s.Resize(most)
-		assert.Equal(t, semaphore.Stats{Size: most}, s.Stats())
+		assert.Equal(t, semaphore.Stats{Size: most}, gauges(s))
 	}
 }
 

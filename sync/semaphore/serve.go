@@ -1,6 +1,10 @@
 package semaphore
 
-import "context"
+import (
+	"context"
+
+	"github.com/braid/braid/internal/locktrace"
+)
 
 func checkCount(n int64) {
 	if n < 0 {
@@ -12,13 +16,37 @@ func checkCount(n int64) {
 func (s *Semaphore) takeOpen(n int64) bool {
 	for {
 		free := s.open.Load()
-		if n < 0 || n > min(free, s.maxRequest) {
+		if n < 0 || n > min(free, s.maxRequest) || locktrace.On() {
 			return false
 		}
 		if s.open.CompareAndSwap(free, free-n) {
 			return true
 		}
 	}
+}
+
+// releaseOpen is the uncontended release, and false means the same.
+func (s *Semaphore) releaseOpen(n int64) bool {
+	for {
+		free := s.open.Load()
+		if free < 0 || n < 0 || n > s.size.Load()-free || locktrace.On() {
+			return false
+		}
+		if s.open.CompareAndSwap(free, free+n) {
+			return true
+		}
+	}
+}
+
+// trace describes a request to sync/inspect.
+func (s *Semaphore) trace(call string, n int64, ticket bool) *locktrace.Entry {
+	if !locktrace.On() || n == 0 {
+		return nil
+	}
+	return locktrace.Begin(locktrace.Claim{
+		Call: call, Primitive: s, Pool: locktrace.Pool{ID: s, Size: s.size.Load}, Units: n,
+		Ticket: ticket, Strict: s.line.maxOvertakes == 0,
+	})
 }
 
 // lock takes the mutex and moves the count under it.
@@ -36,8 +64,10 @@ func (s *Semaphore) unlock() {
 	s.mu.Unlock()
 }
 
+func (s *Semaphore) inUse() int64 { return s.size.Load() - s.free }
+
 // admit gives a newcomer n units if it need not queue for them.
-func (s *Semaphore) admit(n int64) bool {
+func (s *Semaphore) admit(n int64, trace *locktrace.Entry) bool {
 	if n == 0 {
 		return true
 	}
@@ -45,6 +75,7 @@ func (s *Semaphore) admit(n int64) bool {
 		return false
 	}
 	s.free -= n
+	trace.Hold()
 	if head := s.line.head; head != nil && !s.line.mayPass(head) {
 		s.serve(nil) // or a head that is waking up would hold back everyone else
 	}
@@ -53,11 +84,12 @@ func (s *Semaphore) admit(n int64) bool {
 
 // arrive gives a newcomer n units or refuses it, or else reports that it must
 // queue.
-func (s *Semaphore) arrive(n int64) (mustQueue bool, err error) {
+func (s *Semaphore) arrive(n int64, trace *locktrace.Entry) (mustQueue bool, err error) {
 	switch size := s.size.Load(); {
-	case s.admit(n):
+	case s.admit(n, trace):
 		return false, nil
 	case n > s.maxRequest, n > size && size > 0: // size 0 is a pause, not a limit
+		trace.End()
 		return false, ErrTooLarge
 	}
 	return true, nil
@@ -70,13 +102,14 @@ func (s *Semaphore) enqueue(w *waiter, n int64) {
 
 func (s *Semaphore) wait(ctx context.Context, n int64) error {
 	checkCount(n)
+	trace := s.trace("semaphore.Acquire", n, false)
 	s.lock()
-	mustQueue, err := s.arrive(n)
+	mustQueue, err := s.arrive(n, trace)
 	if !mustQueue {
 		s.unlock()
 		return err
 	}
-	w := s.line.queue.PushSleeper(ctx, &s.mu, request{})
+	w := s.line.queue.PushSleeper(ctx, &s.mu, request{}, trace)
 	s.enqueue(w, n)
 	for err == nil && !w.Granted() {
 		s.unlock()
@@ -100,7 +133,7 @@ func (s *Semaphore) wait(ctx context.Context, n int64) error {
 // leave gives up w's place in the queue, or its units if it was granted.
 func (s *Semaphore) leave(w *waiter) {
 	if w.Granted() {
-		s.giveBack(w.Value.units)
+		s.undo(w.Value.units, w.Trace())
 		return
 	}
 	s.line.remove(w)
@@ -112,14 +145,23 @@ func (s *Semaphore) releaseGuarded(n int64) {
 	s.lock()
 	defer s.unlock()
 	s.giveBack(n)
+	locktrace.Release(s, n, s.inUse())
+	s.serve(nil)
+}
+
+// undo gives back the n units of one particular request.
+func (s *Semaphore) undo(n int64, trace *locktrace.Entry) {
+	s.giveBack(n)
+	trace.End()
+	locktrace.Release(s, 0, s.inUse())
+	s.serve(nil)
 }
 
 func (s *Semaphore) giveBack(n int64) {
-	if n > s.size.Load()-s.free {
+	if n > s.inUse() {
 		panic("semaphore: released more than held")
 	}
 	s.free += n
-	s.serve(nil)
 }
 
 // serve hands free units to waiters. awake, if not nil, is the caller's own.

@@ -1,6 +1,10 @@
 package semaphore
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/braid/braid/internal/locktrace"
+)
 
 // A Ticket is a request that can be waited for in a select. It must be
 // released, whether or not it became ready.
@@ -9,6 +13,7 @@ type Ticket struct {
 	units    int64
 	waiter   *waiter // nil if the units were free on arrival
 	ready    <-chan struct{}
+	trace    *locktrace.Entry
 	released atomic.Bool
 }
 
@@ -22,14 +27,15 @@ func (s *Semaphore) Request(n int64) (*Ticket, error) {
 func (s *Semaphore) issue(t *Ticket) (*Ticket, error) {
 	if !s.takeOpen(t.units) {
 		checkCount(t.units)
+		t.trace = s.trace("semaphore.Request", t.units, true)
 		s.lock()
 		defer s.unlock()
-		mustQueue, err := s.arrive(t.units)
+		mustQueue, err := s.arrive(t.units, t.trace)
 		if err != nil {
 			return nil, err
 		}
 		if mustQueue {
-			t.waiter = s.line.queue.PushTicket(request{})
+			t.waiter = s.line.queue.PushTicket(request{}, t.trace)
 			s.enqueue(t.waiter, t.units)
 		}
 	}
@@ -46,7 +52,11 @@ func (t *Ticket) Release() {
 	switch {
 	case t == nil || t.released.Swap(true):
 	case t.waiter == nil:
-		t.sem.Release(t.units)
+		if !t.sem.releaseOpen(t.units) {
+			t.sem.lock()
+			defer t.sem.unlock()
+			t.sem.undo(t.units, t.trace)
+		}
 	default:
 		t.sem.lock()
 		defer t.sem.unlock()

@@ -109,6 +109,9 @@ func (p *twins) commit(r *request) {
 // compare also forgets the requests that are over.
 func (p *twins) compare() {
 	p.settle()
+	got := p.real.Stats()
+	modeltest.Agree(p.Script, "Full", got.Full, p.value != 0)
+	p.AgreeOnWaits(got.Waiting, got.Waits, got.Waited, modeltest.Count(p.requests, func(r *request) bool { return !r.answered }))
 	p.requests = slices.DeleteFunc(p.requests, func(r *request) bool {
 		if r.turn != nil {
 			modeltest.Agree(p.Script, "ready", modeltest.IsClosed(r.turn.Ready()), r.answered)

@@ -12,7 +12,9 @@ package slot
 import (
 	"context"
 	"errors"
+	"time"
 
+	"github.com/braid/braid/internal/locktrace"
 	"github.com/braid/braid/internal/waitq"
 )
 
@@ -69,6 +71,37 @@ func (s *Slot[T]) Close() {
 	s.serve()
 }
 
+// Stats describes a slot at one instant.
+type Stats struct {
+	Full bool // whether it has a value
+
+	Waiting int           // producers and consumers in the queue
+	Waits   int64         // puts, takes and turns that have had to wait, those included
+	Waited  time.Duration // the time that all of them have waited so far
+}
+
+// Stats returns the slot's current figures.
+func (s *Slot[T]) Stats() Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q := s.queues[producer].Stats().Plus(s.queues[consumer].Stats())
+	return Stats{Full: s.next == consumer, Waiting: q.Waiting, Waits: q.Waits, Waited: q.Waited}
+}
+
+// trace describes a transfer or a turn to sync/inspect.
+func (s *Slot[T]) trace(who side, turn bool) *locktrace.Entry {
+	if !locktrace.On() {
+		return nil
+	}
+	calls := [...]string{producer: "slot.Put", consumer: "slot.Take"}
+	if turn {
+		calls = [...]string{producer: "slot.RequestPut", consumer: "slot.RequestTake"}
+	}
+	return locktrace.Begin(locktrace.Claim{
+		Call: calls[who], Primitive: s, Pool: locktrace.Pool{ID: s}, Units: locktrace.Whole, Ticket: turn, Instant: !turn,
+	})
+}
+
 // transfer moves *v into the slot for a producer, or out of it for a consumer.
 func (s *Slot[T]) transfer(ctx context.Context, who side, v *T) (err error) {
 	if err := ctx.Err(); err != nil {
@@ -97,7 +130,7 @@ func (s *Slot[T]) wait(ctx context.Context, who side, v *T) error {
 		parcel = new(T)
 	}
 	s.spare = nil
-	w := q.PushSleeper(ctx, &s.mu, parcel)
+	w := q.PushSleeper(ctx, &s.mu, parcel, s.trace(who, false))
 	if who == producer {
 		*parcel = *v
 	}

@@ -1,6 +1,9 @@
 package slot
 
-import "github.com/braid/braid/internal/waitq"
+import (
+	"github.com/braid/braid/internal/locktrace"
+	"github.com/braid/braid/internal/waitq"
+)
 
 // A Turn is a request for sole use of a slot's buffer, which can be waited for
 // in a select. It must be committed or released; deferring Release covers both.
@@ -29,8 +32,11 @@ func (s *Slot[T]) issue(t *Turn[T], who side) *Turn[T] {
 		t.refused = true
 	case s.next == t.who && !s.lent:
 		s.lent = true
+		if locktrace.On() {
+			s.trace(who, true).Hold()
+		}
 	default:
-		t.waiter = s.queues[t.who].PushTicket(nil)
+		t.waiter = s.queues[t.who].PushTicket(nil, s.trace(who, true))
 	}
 	s.mu.Unlock()
 	t.ready = t.waiter.Ready()
@@ -68,8 +74,7 @@ func (t *Turn[T]) Commit() error {
 	} else {
 		s.next = t.who.other()
 	}
-	s.lent = false
-	s.serve()
+	s.takeBack()
 	return err
 }
 
@@ -86,10 +91,16 @@ func (t *Turn[T]) Release() {
 	case t.waiter != nil && !t.waiter.Granted():
 		s.queues[t.who].Remove(t.waiter)
 	case t.holds():
-		s.lent = false
-		s.serve()
+		s.takeBack()
 	}
 	t.end()
+}
+
+// takeBack ends the loan of the buffer. It needs the mutex.
+func (s *Slot[T]) takeBack() {
+	s.lent = false
+	locktrace.Release(s, 0, 0)
+	s.serve()
 }
 
 func (t *Turn[T]) end() {

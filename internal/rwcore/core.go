@@ -1,7 +1,7 @@
-package rwlock
+// Package rwcore is the reader-writer lock behind packages rwlock and keyed.
+package rwcore
 
 import (
-	"context"
 	"sync/atomic"
 
 	"github.com/braid/braid/internal/waitq"
@@ -9,8 +9,9 @@ import (
 
 type waiter = waitq.Waiter[request]
 
-// core is the lock, whatever its policy.
-type core struct {
+// A Core is a lock. Its zero value is unlocked, and every call on it must pass the
+// same policy.
+type Core struct {
 	state atomic.Int64
 
 	mu     waitq.Mutex
@@ -19,7 +20,7 @@ type core struct {
 }
 
 // try enters as a newcomer, if that takes no waiting.
-func (c *core) try(p policy, m mode) bool {
+func (c *Core) try(p Policy, m Mode) bool {
 	for {
 		s := c.state.Load()
 		next, ok := p.admit(s, m)
@@ -32,14 +33,14 @@ func (c *core) try(p policy, m mode) bool {
 	}
 }
 
-func (c *core) enter(m mode, old, next int64) bool {
-	if m == write {
+func (c *Core) enter(m Mode, old, next int64) bool {
+	if m == Write {
 		return c.enterWrite(old, next)
 	}
 	return c.enterRead(old, next)
 }
 
-func (c *core) enterWrite(old, next int64) bool {
+func (c *Core) enterWrite(old, next int64) bool {
 	if !c.state.CompareAndSwap(old, next) {
 		return false
 	}
@@ -49,12 +50,12 @@ func (c *core) enterWrite(old, next int64) bool {
 
 // mustQueue takes the lock or else sets the mode's wait bit, and reports which.
 // It needs the mutex.
-func (c *core) mustQueue(p policy, m mode) bool {
+func (c *Core) mustQueue(p Policy, m Mode) bool {
 	for !c.try(p, m) {
 		s := c.state.Load()
 		// A release issues the next batch of passes, but readers can use one up
 		// between releases.
-		if p == fair && m == read && s&(writing|readersWait) == 0 && c.nudge(c.waking) {
+		if p == Fair && m == Read && s&(writing|readersWait) == 0 && c.nudge(c.waking) {
 			continue
 		}
 		// The bit goes onto the very state that refused us, so that whoever
@@ -66,61 +67,8 @@ func (c *core) mustQueue(p policy, m mode) bool {
 	return false
 }
 
-func (c *core) wait(ctx context.Context, p policy, m mode) (err error) {
-	if c.try(p, m) {
-		return nil
-	}
-	c.mu.Lock()
-	if !c.mustQueue(p, m) {
-		c.mu.Unlock()
-		return nil
-	}
-	w := c.queues[m].PushSleeper(ctx, &c.mu, request{})
-	for err == nil && !w.Granted() {
-		c.mu.Unlock()
-		err = w.Sleep(ctx)
-		c.mu.Lock()
-		switch {
-		case w.Granted():
-		case err != nil:
-			c.leave(p, m, w)
-		default:
-			c.endPasses(w)
-			c.serve(p, w)
-			w.Rearm()
-		}
-	}
-	held := w.Granted()
-	c.queues[m].Retire(&c.mu, w)
-	c.mu.Unlock()
-	if held && err != nil {
-		c.release(p, m)
-	}
-	return err
-}
-
-// withdraw is done with a ticket's waiter. It fails if that was granted.
-func (c *core) withdraw(p policy, m mode, w *waiter) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	waiting := !w.Granted()
-	if waiting {
-		c.leave(p, m, w)
-	}
-	c.queues[m].Retire(&c.mu, w)
-	return waiting
-}
-
-func (c *core) release(p policy, m mode) {
-	if m == write {
-		c.unlock(p)
-	} else if s := c.exitRead(); s < oneReader {
-		c.afterLastReader(p, s)
-	}
-}
-
-// afterLastReader follows a read that left the state s, with no readers in it.
-func (c *core) afterLastReader(p policy, s int64) {
+// AfterLastReader follows a read that left the state s, with no readers in it.
+func (c *Core) AfterLastReader(p Policy, s int64) {
 	if s < 0 {
 		c.state.Add(oneReader)
 		panic("rwlock: RUnlock of a lock not held for reading")
@@ -132,13 +80,13 @@ func (c *core) afterLastReader(p policy, s int64) {
 	}
 }
 
-func (c *core) unlock(p policy) {
+func (c *Core) unlock(p Policy) {
 	for {
 		s := c.state.Load()
 		if s&writing == 0 {
 			panic("rwlock: Unlock of a lock not held for writing")
 		}
-		readersNext := s&readersWait != 0 && p != writerFirst
+		readersNext := s&readersWait != 0 && p != WriterFirst
 		if readersNext || s&(writersWait|readersWait) != 0 && s&passes == 0 {
 			break
 		}
@@ -148,11 +96,11 @@ func (c *core) unlock(p policy) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if p == writerFirst {
+	if p == WriterFirst {
 		c.state.Add(-writing)
 	} else {
 		c.admitReaders(-writing)
-		c.nudge(c.queues[write].Front())
+		c.nudge(c.queues[Write].Front())
 	}
 	c.serve(p, nil)
 }
@@ -161,8 +109,8 @@ func (c *core) unlock(p policy) {
 
 // admitReaders lets in every waiting reader, and adds delta to the state in the
 // same step. No writer may hold, or be able to take, the lock after that step.
-func (c *core) admitReaders(delta int64) {
-	q := &c.queues[read]
+func (c *Core) admitReaders(delta int64) {
+	q := &c.queues[Read]
 	if q.Len() > 0 {
 		delta += int64(q.Len())*oneReader - readersWait
 	}
@@ -171,11 +119,11 @@ func (c *core) admitReaders(delta int64) {
 }
 
 // leave takes w, which was not granted, out of its queue.
-func (c *core) leave(p policy, m mode, w *waiter) {
+func (c *Core) leave(p Policy, m Mode, w *waiter) {
 	c.endPasses(w)
 	// With the first writer's passes gone and its bit still set, no other
 	// writer can enter before the readers that it held back.
-	if p == fair && w == c.queues[write].Front() && c.state.Load()&writing == 0 {
+	if p == Fair && w == c.queues[Write].Front() && c.state.Load()&writing == 0 {
 		c.admitReaders(0)
 	}
 	c.queues[m].Remove(w)
@@ -185,10 +133,10 @@ func (c *core) leave(p policy, m mode, w *waiter) {
 
 // serve gives the lock to whoever is next, or nudges them. It does no harm at
 // any time. awake, if not nil, is the caller's own waiter.
-func (c *core) serve(p policy, awake *waiter) {
+func (c *Core) serve(p Policy, awake *waiter) {
 	for {
 		s := c.state.Load()
-		m, next := write, s+writing
+		m, next := Write, s+writing
 		switch {
 		case s&(writing|passes) != 0:
 			return
@@ -196,25 +144,28 @@ func (c *core) serve(p policy, awake *waiter) {
 			if !free(s) {
 				return
 			}
-		case s&readersWait != 0 && p == writerFirst:
-			m, next = read, s+oneReader
+		case s&readersWait != 0 && p == WriterFirst:
+			m, next = Read, s+oneReader
 		default:
 			return
 		}
 		w := c.queues[m].Front()
 		// Passes would let newcomers by the readers that wait for this writer.
-		if w != awake && (p != fair || s&readersWait == 0) && c.nudge(w) {
+		if w != awake && (p != Fair || s&readersWait == 0) && c.nudge(w) {
 			return
 		}
 		if c.enter(m, s, next) {
 			c.endPasses(w)
 			c.queues[m].Grant(w)
 			c.noteIfEmpty(m)
+			if w.Value.onGrant != nil {
+				w.Value.onGrant()
+			}
 		}
 	}
 }
 
-func (c *core) noteIfEmpty(m mode) {
+func (c *Core) noteIfEmpty(m Mode) {
 	if c.queues[m].Len() == 0 {
 		c.state.And(^m.waitBit())
 	}

@@ -1,6 +1,6 @@
 //go:build race
 
-package rwlock
+package rwcore
 
 import (
 	"runtime"
@@ -12,7 +12,7 @@ import (
 // are therefore kept from it, and it is told the two orderings that do hold.
 
 // enterRead orders a reader after earlier writers, by a load that it can see.
-func (c *core) enterRead(old, next int64) bool {
+func (c *Core) enterRead(old, next int64) bool {
 	runtime.RaceDisable()
 	ok := c.state.CompareAndSwap(old, next)
 	runtime.RaceEnable()
@@ -20,14 +20,14 @@ func (c *core) enterRead(old, next int64) bool {
 	return ok
 }
 
-func (c *core) exitRead() int64 {
+func (c *Core) exitRead() int64 {
 	runtime.RaceReleaseMerge(c.readsDone())
 	runtime.RaceDisable()
 	defer runtime.RaceEnable()
 	return c.state.Add(-oneReader)
 }
 
-func (c *core) orderAfterReaders() { runtime.RaceAcquire(c.readsDone()) }
+func (c *Core) orderAfterReaders() { runtime.RaceAcquire(c.readsDone()) }
 
 // readsDone is an address that nothing else synchronizes on.
-func (c *core) readsDone() unsafe.Pointer { return unsafe.Pointer(&c.queues) }
+func (c *Core) readsDone() unsafe.Pointer { return unsafe.Pointer(&c.queues) }

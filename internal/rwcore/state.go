@@ -1,4 +1,4 @@
-package rwlock
+package rwcore
 
 // The state of a lock is one word.
 //
@@ -15,17 +15,28 @@ const (
 	passes = oneReader - onePass // the mask
 )
 
-// A mode is a side of the lock.
-type mode uint8
+// A Mode is a side of the lock.
+type Mode uint8
 
+// The two sides.
 const (
-	read mode = iota
-	write
+	Read Mode = iota
+	Write
+)
+
+// A Policy says who goes first.
+type Policy uint8
+
+// The policies of the locks of the same names in package rwlock.
+const (
+	ReaderFirst Policy = iota
+	WriterFirst
+	Fair
 )
 
 // waitBit is set while the mode's queue is not empty.
-func (m mode) waitBit() int64 {
-	if m == write {
+func (m Mode) waitBit() int64 {
+	if m == Write {
 		return writersWait
 	}
 	return readersWait
@@ -35,14 +46,14 @@ func (m mode) waitBit() int64 {
 func free(s int64) bool { return s&writing == 0 && s < oneReader }
 
 // admit returns the state after a newcomer enters, if it may.
-func (p policy) admit(s int64, m mode) (next int64, ok bool) {
+func (p Policy) admit(s int64, m Mode) (next int64, ok bool) {
 	var passing bool
-	if m == write {
+	if m == Write {
 		next, ok = s+writing, free(s)
 		passing = s&(writersWait|readersWait) != 0
 	} else {
-		passing = s&writersWait != 0 && p != readerFirst
-		next, ok = s+oneReader, s&writing == 0 && (!passing || p == fair)
+		passing = s&writersWait != 0 && p != ReaderFirst
+		next, ok = s+oneReader, s&writing == 0 && (!passing || p == Fair)
 	}
 	if passing {
 		return next - onePass, ok && s&passes != 0

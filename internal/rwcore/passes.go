@@ -1,4 +1,4 @@
-package rwlock
+package rwcore
 
 import "time"
 
@@ -22,10 +22,11 @@ const (
 	maxPasses = 4096
 )
 
-// A request records how a waiter has been passed.
+// A request records how a sleeper has been passed, or whom a ticket tells of its grant.
 type request struct {
-	nudged time.Time // the first time
-	passed int64     // counting passes that are issued and not yet used
+	nudged  time.Time // the first time
+	passed  int64     // counting passes that are issued and not yet used
+	onGrant func()
 }
 
 // nextBatch returns how many more passes may be issued, and counts them.
@@ -44,7 +45,7 @@ func (r *request) nextBatch() int64 {
 
 // nudge wakes w and issues a batch of passes, and reports whether it did. It does
 // not if w cannot answer or has been passed enough, or while there are passes left.
-func (c *core) nudge(w *waiter) bool {
+func (c *Core) nudge(w *waiter) bool {
 	if w == nil || !w.IsSleeper() || c.state.Load()&passes != 0 {
 		return false
 	}
@@ -59,7 +60,7 @@ func (c *core) nudge(w *waiter) bool {
 }
 
 // endPasses cancels the passes that are left, if they were issued to pass w.
-func (c *core) endPasses(w *waiter) {
+func (c *Core) endPasses(w *waiter) {
 	if c.waking == w {
 		c.waking = nil
 		w.Value.passed -= c.state.And(^passes) & passes / onePass

@@ -16,15 +16,15 @@ type Mutex struct {
 	// left, its bubble cannot have ended. Nor does an idle primitive stay
 	// registered with anybody's context.
 	sleepers int
-	spare    *bed
+	spare    *parker
 }
 
-// A bed is what a sleeper blocks on.
+// A parker is what a sleeper blocks on.
 //
 // Sleeping in a select costs about twice as much as a plain receive. So when a
-// loop keeps coming back with one context, the bed has that context wake it, and
+// loop keeps coming back with one context, the parker has that context wake it, and
 // needs no select. Registering costs more than one select saves, hence the streak.
-type bed struct {
+type parker struct {
 	wake   chan struct{}
 	done   <-chan struct{} // of the latest sleeper's context
 	streak int             // sleeps in a row with that context
@@ -34,61 +34,61 @@ type bed struct {
 
 const streakToRegister = 16
 
-// takeBed returns a bed that nothing but done, or the primitive, can wake.
-func (m *Mutex) takeBed(done <-chan struct{}) *bed {
-	b := m.spare
+// takeParker returns a parker that nothing but done, or the primitive, can wake.
+func (m *Mutex) takeParker(done <-chan struct{}) *parker {
+	p := m.spare
 	m.spare = nil
 	m.sleepers++
-	if b != nil && b.done == done {
-		return b
+	if p != nil && p.done == done {
+		return p
 	}
-	if b == nil || !b.unregister() {
-		b = &bed{wake: make(chan struct{}, 1)}
+	if p == nil || !p.unregister() {
+		p = &parker{wake: make(chan struct{}, 1)}
 	}
-	b.done, b.streak = done, 0
-	return b
+	p.done, p.streak = done, 0
+	return p
 }
 
-func (m *Mutex) returnBed(b *bed) {
+func (m *Mutex) returnParker(p *parker) {
 	m.sleepers--
 	if m.spare != nil {
 		m.spare.unregister()
 		m.spare = nil
 	}
-	if m.sleepers > 0 && len(b.wake) == 0 && !b.spent {
-		m.spare = b
+	if m.sleepers > 0 && len(p.wake) == 0 && !p.spent {
+		m.spare = p
 	} else {
-		b.unregister()
+		p.unregister()
 	}
 }
 
-// unregister reports whether it is certain that the context will not wake b.
-func (b *bed) unregister() bool {
-	stop := b.stop
-	b.stop = nil
+// unregister reports whether it is certain that the context will not wake p.
+func (p *parker) unregister() bool {
+	stop := p.stop
+	p.stop = nil
 	return stop == nil || stop()
 }
 
-func (b *bed) signal() {
+func (p *parker) signal() {
 	select {
-	case b.wake <- struct{}{}:
+	case p.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (b *bed) sleep(ctx context.Context) error {
-	if b.done == nil || b.stop != nil {
-		<-b.wake
+func (p *parker) sleep(ctx context.Context) error {
+	if p.done == nil || p.stop != nil {
+		<-p.wake
 	} else {
 		select {
-		case <-b.wake:
-		case <-b.done:
+		case <-p.wake:
+		case <-p.done:
 		}
-		if b.streak++; b.streak == streakToRegister {
-			b.stop = context.AfterFunc(ctx, b.signal)
+		if p.streak++; p.streak == streakToRegister {
+			p.stop = context.AfterFunc(ctx, p.signal)
 		}
 	}
 	err := ctx.Err()
-	b.spent = err != nil
+	p.spent = err != nil
 	return err
 }

@@ -1,0 +1,94 @@
+package locktrace
+
+import "container/list"
+
+// holds is the recorded holds on one pool. A release names no hold, so these
+// are indexed for choosing the one that it most likely means.
+type holds struct {
+	units       int64                 // of all the holds
+	tickets     map[*Entry]struct{}   // which know their own entries
+	calls       list.List             // the other entries, oldest first
+	byGoroutine map[uint64]*list.List // the same, newest first
+}
+
+func (r *Recorder) release(pool any, own, inUse int64) {
+	var goroutine uint64
+	if own > 0 && inUse > 0 { // or else it does not matter whose release this is
+		goroutine = goroutineID()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h := r.pools[pool]
+	if h == nil {
+		return
+	}
+	if mine := h.byGoroutine[goroutine]; mine != nil {
+		h.take(mine, own)
+	}
+	h.take(&h.calls, h.units-inUse)
+	if inUse == 0 {
+		for e := range h.tickets {
+			e.end()
+		}
+	}
+}
+
+// The methods below need the recorder's mutex.
+
+// take ends n units of the holds in l: the first hold of just that size, or else
+// as many as it takes from the front.
+func (h *holds) take(l *list.List, n int64) {
+	const lookAhead = 64 // keeps a release quick among very many holds
+	for at, i := l.Front(), 0; n > 0 && at != nil && i < lookAhead; at, i = at.Next(), i+1 {
+		if e := at.Value.(*Entry); e.record.Units == n {
+			e.end()
+			return
+		}
+	}
+	for n > 0 && l.Len() > 0 {
+		e := l.Front().Value.(*Entry)
+		if e.record.Units > n {
+			e.record.Units -= n
+			h.units -= n
+			return
+		}
+		n -= e.record.Units
+		e.end()
+	}
+}
+
+func (r *Recorder) addHold(e *Entry) {
+	h := r.pools[e.record.Pool.ID]
+	if h == nil {
+		h = &holds{tickets: map[*Entry]struct{}{}, byGoroutine: map[uint64]*list.List{}}
+		r.pools[e.record.Pool.ID] = h
+	}
+	h.units += e.record.Units
+	if e.record.Ticket {
+		h.tickets[e] = struct{}{}
+		return
+	}
+	own := h.byGoroutine[e.record.Goroutine]
+	if own == nil {
+		own = list.New()
+		h.byGoroutine[e.record.Goroutine] = own
+	}
+	e.inPool, e.inOwn = h.calls.PushBack(e), own.PushFront(e)
+}
+
+func (r *Recorder) removeHold(e *Entry) {
+	h := r.pools[e.record.Pool.ID]
+	h.units -= e.record.Units
+	if e.record.Ticket {
+		delete(h.tickets, e)
+	} else {
+		h.calls.Remove(e.inPool)
+		own := h.byGoroutine[e.record.Goroutine]
+		if own.Remove(e.inOwn); own.Len() == 0 {
+			delete(h.byGoroutine, e.record.Goroutine)
+		}
+	}
+	if h.calls.Len()+len(h.tickets) == 0 {
+		delete(r.pools, e.record.Pool.ID)
+	}
+}
