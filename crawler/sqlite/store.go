@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/sync/semaphore"
 )
 
 const busyTimeout = 10 * time.Second
@@ -30,7 +30,7 @@ type Store struct {
 	name     string // as the user gave it
 	path     string // absolute, and so never one of SQLite's special names
 	readers  readerPool
-	searches *semaphore.Weighted // one for each search in progress
+	searches *semaphore.Semaphore // one for each search in progress
 }
 
 var _ store.Store = (*Store)(nil)
@@ -61,7 +61,7 @@ func OpenExisting(ctx context.Context, path string) (*Store, error) {
 
 // newStore returns a Store even with an error.
 func newStore(ctx context.Context, name string) (s *Store, err error) {
-	s = &Store{name: name, searches: semaphore.NewWeighted(int64(maxSearches()))}
+	s = &Store{name: name, searches: semaphore.New(int64(maxSearches()))}
 	if s.path, err = filepath.Abs(name); err != nil {
 		return s, err
 	}
