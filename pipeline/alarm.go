@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// An alarm wakes the reader of a link at a given time. It may ring early, when
+// An alarm wakes the reader of a queue at a given time. It may ring early, when
 // it was set for an earlier time before, so its owner checks the clock. Only
 // its owner calls its methods, and must call stop in the end.
 type alarm struct {

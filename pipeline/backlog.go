@@ -6,113 +6,128 @@ import (
 	"sync/atomic"
 )
 
-// A backlog is the queue of a Loop or Walk: a link on which follow-ups never
-// wait for room. Seeds taken from a source are kept beside it, as promised
-// items, because they do wait for room and are delivered even after a stop.
+// A backlog is the queue of a Loop or Walk, on which follow-ups never wait for
+// room. Seeds taken from a source are kept beside it, as promised items, because
+// they do wait for room and are delivered even after a stop.
 type backlog[T any] struct {
-	*link[T]
-	admit gate[T] // needs mu
-	seeds []T     // needs mu
+	*queue[T]
+	admit admission[T] // needs mu
+	seeds chunk[T]     // needs mu
 
-	// A seed that admit turns away may have its twin still in the queue, and so
-	// claims that one to be delivered even after a stop. unclaimed has seen such
+	// A seed that admit turns away may equal a follow-up that is still queued, and
+	// so claims that one to be delivered even after a stop. unclaimed has seen such
 	// seeds. It needs mu, and is nil if nothing can stop the loop.
-	unclaimed gate[T]
+	unclaimed admission[T]
 
-	seeded    atomic.Bool  // the seeds have ended
-	listed    int          // seeds from a slice that are still queued: the link's first items
-	limit     int          // on followUps; 0 for none
-	followUps atomic.Int64 // still queued; counted only under a limit
+	seeded      atomic.Bool  // the seeds have ended
+	seedFailure error        // deferred; written before seeded is set
+	listed      int          // seeds from a slice that are still queued: the queue's first items
+	limit       int          // on followUps; 0 for none
+	followUps   atomic.Int64 // still queued; counted only under a limit
 }
 
-// A gate returns those of items that may join the queue, in the same array.
-type gate[T any] func(items []T) []T
+// An admission returns those of items that may join the queue, in the same array.
+type admission[T any] func(items []T) []T
 
 // seed starts the seeds. A slice goes in whole before anything runs, which
 // makes a loop with a sequential body exactly breadth first.
 func (q *backlog[T]) seed(sc *scope, seeds Stream[T]) {
 	finish := func() {
 		q.seeded.Store(true)
-		q.nudge()
+		q.wake()
 	}
-	if seeds.node.listed {
-		seeds.pourInto(sc, func(items []T) (int, error) {
-			q.listed += q.add(slices.Clone(items))
+	if seeds.node.inMemory {
+		q.seedFailure = seeds.openBulk(sc, func(c chunk[T]) (int, error) {
+			q.listed += q.enqueue(chunk[T]{items: slices.Clone(c.items)})
 			return defaultCapacity, nil
 		})
 		finish()
 		return
 	}
-	writer := sc.meterOf(seeds.node)
+	writer, capacity := sc.meterOf(seeds.node), seeds.node.queueSize()
 	sc.spawn(func() {
-		seeds.open(sc, func(item T) error {
-			q.addSeed(item, writer)
+		q.seedFailure = seeds.open(sc, func(item T, r Receipt) error {
+			if !q.addSeed(item, r, capacity, writer) {
+				r.Release()
+			}
 			return sc.ctx.Err()
 		})
 	}, finish)
 }
 
-func (q *backlog[T]) addSeed(item T, writer *meter) {
+// addSeed reports whether it has admitted the item and taken over r.
+func (q *backlog[T]) addSeed(item T, r Receipt, capacity int, writer *meter) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	n := len(q.seeds)
-	if q.seeds = append(q.seeds, item); len(q.admit(q.seeds[n:])) == 0 {
+	n := q.seeds.len()
+	candidate := append(q.seeds.items, item)[n:] // borrows the seeds' array, to spare an allocation
+	if len(q.admit(candidate)) == 0 {
 		if q.unclaimed != nil {
-			q.unclaimed(q.seeds[n:])
+			q.unclaimed(candidate)
 		}
-		q.seeds = q.seeds[:n]
-		return
+		clear(candidate)
+		return false
 	}
-	q.announceSeed()
-	if len(q.seeds) >= q.capacity {
+	if q.keepSeed(item, r); q.seeds.len() >= capacity {
 		q.awaitTake(writer)
 	}
+	return true
 }
 
-// announceSeed needs mu.
-func (q *backlog[T]) announceSeed() {
+// keepSeed needs mu.
+func (q *backlog[T]) keepSeed(item T, r Receipt) {
+	q.seeds.add(item, r)
 	q.meter.addQueued(1)
-	q.promised, q.nudged = len(q.seeds), true
-	q.hold()
-	q.readable.Signal()
+	q.promised, q.woken = q.seeds.len(), true
+	q.announce()
 }
 
 // reclaim makes seeds of the dropped items that a seed has claimed.
-func (q *backlog[T]) reclaim(dropped []T) {
+func (q *backlog[T]) reclaim(dropped chunk[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for i := range dropped {
-		if len(q.unclaimed(dropped[i:i+1])) == 0 {
-			q.seeds = append(q.seeds, dropped[i])
-			q.announceSeed()
+	for i, item := range dropped.items {
+		if len(q.unclaimed(dropped.items[i:i+1])) == 0 {
+			q.keepSeed(item, dropped.receipt(i))
 		}
 	}
 }
 
-// takeSeeds exchanges the waiting seeds for an old slice of them.
-func (q *backlog[T]) takeSeeds(old []T) []T {
-	clear(old)
+// takeSeeds exchanges the waiting seeds for an old chunk of them.
+func (q *backlog[T]) takeSeeds(old chunk[T]) chunk[T] {
+	old.reset()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	seeds := q.seeds
-	q.seeds, q.promised = old[:0], 0
+	q.seeds, q.promised = old, 0
 	return seeds
 }
 
-// add overwrites items, and returns how many were admitted.
-func (q *backlog[T]) add(items []T) int {
+// enqueue overwrites the items of c, clones the receipts of those that it admits,
+// and returns how many they are.
+func (q *backlog[T]) enqueue(c chunk[T]) (admitted int) {
 	q.mu.Lock()
 	defer q.mu.Unlock() // admit panics on an item that cannot be hashed
-	items = q.admit(items)
-	q.appendAll(items)
-	return len(items)
+	if len(c.receipts) == 0 {
+		c.items = q.admit(c.items)
+		q.addAll(c)
+		return c.len()
+	}
+	for i := range c.items {
+		if len(q.admit(c.items[i:i+1])) > 0 {
+			q.add(c.items[i], c.receipt(i).Clone())
+			admitted++
+		}
+	}
+	q.meter.addQueued(admitted)
+	return admitted
 }
 
-func (q *backlog[T]) follow(items []T) error {
-	if len(items) == 0 {
+func (q *backlog[T]) follow(c chunk[T]) error {
+	if c.len() == 0 {
 		return nil
 	}
-	if n := q.add(items); q.limit > 0 && q.followUps.Add(int64(n)) > int64(q.limit) {
+	if n := q.enqueue(c); q.limit > 0 && q.followUps.Add(int64(n)) > int64(q.limit) {
 		return fmt.Errorf("%w: more than %d items are waiting", ErrQueueFull, q.limit)
 	}
 	return nil
@@ -120,32 +135,33 @@ func (q *backlog[T]) follow(items []T) error {
 
 // feed hands out the queue's items until the loop is over. After a stop it
 // drops them instead, so the loop runs dry in the usual way.
-func (q *backlog[T]) feed(st *stage, to inlet[T]) {
+func (q *backlog[T]) feed(st *stage, emit bulkEmit[T]) error {
+	defer st.watch(st.ctx, q.abandon)()
 	in := st.intake()
 	defer in.close()
-	var seeds, dropped []T
-	out := spout[T]{to: q.limited(to)}
+	var seeds, dropped chunk[T]
+	out := bulkWriter[T]{emit: q.limited(emit)}
 	for {
 		// In this order: a seed holds the circuit before seeded is set.
 		if q.seeded.Load() {
-			if len(dropped) > 0 && st.ctx.Err() == nil {
+			if dropped.len() > 0 && st.ctx.Err() == nil {
 				q.reclaim(dropped)
-				dropped = nil
+				dropped = chunk[T]{}
 			}
 			over := false
 			if q.circuit.ifQuiet(func() { over = true }); over {
-				return
+				return q.seedFailure
 			}
 		}
-		items, open := q.take()
-		rest, err := out.pour(items, &in, q.meter)
+		c, open := q.take()
+		rest, err := out.write(c, &in, q.meter)
 		if !open || err != nil {
-			return
+			return nil
 		}
-		dropped = append(dropped, rest...)
-		if seeds = q.takeSeeds(seeds); len(seeds) > 0 {
-			if _, err := (&spout[T]{to: to}).pour(seeds, nil, q.meter); err != nil {
-				return
+		dropped.addAll(rest)
+		if seeds = q.takeSeeds(seeds); seeds.len() > 0 {
+			if _, err := (&bulkWriter[T]{emit: emit}).write(seeds, nil, q.meter); err != nil {
+				return nil
 			}
 			out.room = 0
 		}
@@ -153,17 +169,17 @@ func (q *backlog[T]) feed(st *stage, to inlet[T]) {
 }
 
 // limited counts the follow-ups that leave the queue, if there is a limit.
-func (q *backlog[T]) limited(to inlet[T]) inlet[T] {
+func (q *backlog[T]) limited(emit bulkEmit[T]) bulkEmit[T] {
 	if q.limit == 0 {
-		return to
+		return emit
 	}
-	return func(one []T) (int, error) {
+	return func(one chunk[T]) (int, error) {
 		if q.listed > 0 {
 			q.listed--
 		} else {
 			q.followUps.Add(-1)
 		}
-		_, err := to(one)
+		_, err := emit(one)
 		return 1, err
 	}
 }

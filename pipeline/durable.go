@@ -42,25 +42,26 @@ const (
 // A group is committed once it has 256 results or more, or its first is 100 ms
 // old, and without delay while q has nothing to give.
 func LoopOn[T, O any](q Queue[T, O], body func(Stream[T]) Stream[O]) Stream[O] {
-	insist(q != nil, "LoopOn", "nil Queue")
+	check(q != nil, "LoopOn", "nil Queue")
 	c := newCircle("LoopOn", declare("Queue"), body)
 	c.tail.queued = true
 
-	return untilAny(enclose(newStream(c.tail, func(st *stage, emit func(O) error) {
-		head := c.head(st)
-		d := &durable[T, O]{queue: q, st: st, circuit: head.circuit, results: newLink[O](st, commitSize, 1)}
+	return untilAny(enclose(newStream(c.tail, func(st *stage, emit emitFunc[O]) error {
+		head := c.head(st.scope)
+		d := &durable[T, O]{queue: q, st: st, circuit: head.circuit, results: newQueue[O](st, 1)}
 		head.circuit.onQuiet = d.checkBalance
-		put := d.results.inlet(st.meterOf(c.body.node))
-		st.spawn(func() {
+		put := d.results.writer(commitSize, st.meterOf(c.body.node))
+		d.results.spawnWriter(st.scope, func() error {
 			// A stop is for the queue alone: whatever was taken must get its result.
-			body := *c.connect(head, func(_ *stage, to inlet[T]) { d.feed(head, to) })
+			body := bind(head.scope, c.port, func(_ *stage, emit bulkEmit[T]) error { d.feed(head, emit); return nil })
 			body.stops = nil
-			c.body.pourInto(&body, func(results []O) (int, error) {
-				d.owed.Add(-int64(len(results)))
+			return c.body.openBulk(body, func(results chunk[O]) (int, error) {
+				d.owed.Add(-int64(results.len()))
 				return put(results)
 			})
-		}, d.results.closeWriter)
+		})
 		d.commitAll(emit)
+		return d.results.err()
 	}), nil), c.port.stops)
 }
 
@@ -69,20 +70,20 @@ type durable[T, O any] struct {
 	queue   Queue[T, O]
 	st      *stage
 	circuit *circuit
-	results *link[O]
+	results *queue[O]
 	dry     atomic.Bool  // the latest Take had nothing, so follow-ups are urgent
 	owed    atomic.Int64 // items taken less results yielded
 }
 
-func (d *durable[T, O]) feed(st *stage, to inlet[T]) {
-	emit := oneByOne(to)
+func (d *durable[T, O]) feed(st *stage, to bulkEmit[T]) {
+	emit := chunksOfOne(to)
 	in := st.watchedIntake()
 	defer in.close()
 	for more := true; more && in.isOpen(); {
 		d.circuit.hold()
 		err := d.takeReady(&in, emit)
 		d.dry.Store(true)
-		d.results.nudge()
+		d.results.wake()
 		d.circuit.release()
 		if err == nil && in.isOpen() {
 			more, err = d.queue.Wait(in.ctx)
@@ -92,7 +93,7 @@ func (d *durable[T, O]) feed(st *stage, to inlet[T]) {
 }
 
 // takeReady emits items until the queue has none to give.
-func (d *durable[T, O]) takeReady(in *intake, emit func(T) error) error {
+func (d *durable[T, O]) takeReady(in *intake, emit emitFunc[T]) error {
 	for in.isOpen() {
 		item, ok, err := d.queue.Take(in.ctx)
 		if err != nil || !ok {
@@ -100,7 +101,7 @@ func (d *durable[T, O]) takeReady(in *intake, emit func(T) error) error {
 		}
 		d.dry.Store(false)
 		d.owed.Add(1)
-		if err := emit(item); err != nil {
+		if err := emit(item, Receipt{}); err != nil {
 			return err
 		}
 	}
@@ -117,18 +118,18 @@ func (d *durable[T, O]) checkBalance() {
 	}
 }
 
-func (d *durable[T, O]) commitAll(emit func(O) error) {
+func (d *durable[T, O]) commitAll(emit emitFunc[O]) {
 	defer d.results.abandon()
-	overdue := newAlarm(d.st.run, d.results.nudge)
+	overdue := newAlarm(d.st.run, d.results.wake)
 	defer overdue.stop()
 	var group []O
 	for open := true; open; {
-		var arrived []O
+		var arrived chunk[O]
 		arrived, open = d.results.take()
-		if len(group) == 0 && len(arrived) > 0 {
+		if len(group) == 0 && arrived.len() > 0 {
 			overdue.set(time.Now().Add(commitDelay))
 		}
-		group = append(group, arrived...)
+		group = append(group, arrived.items...)
 		if len(group) == 0 || open && len(group) < commitSize && !d.dry.Load() && !overdue.hasRung() {
 			continue
 		}
@@ -141,7 +142,7 @@ func (d *durable[T, O]) commitAll(emit func(O) error) {
 	}
 }
 
-func (d *durable[T, O]) commit(group []O, emit func(O) error) error {
+func (d *durable[T, O]) commit(group []O, emit emitFunc[O]) error {
 	st := d.st
 	if err := st.ctx.Err(); err != nil {
 		return err
@@ -154,7 +155,7 @@ func (d *durable[T, O]) commit(group []O, emit func(O) error) error {
 		return st.fail(err)
 	}
 	for _, result := range group {
-		if err := emit(result); err != nil {
+		if err := emit(result, Receipt{}); err != nil {
 			return err
 		}
 	}

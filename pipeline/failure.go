@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -15,10 +14,14 @@ import (
 type Func[A, B any] = func(context.Context, A) (B, error)
 
 // Timeout ends the context of each call of f after d. It waits for f to return.
+// That is the item's failure, also to a [Fallback], [Skip] or [DeadLetter] within f.
 func Timeout[A, B any](f Func[A, B], d time.Duration) Func[A, B] {
-	insist(f != nil, "Timeout", "nil function")
-	insist(d > 0, "Timeout", "duration must be positive")
+	check(f != nil, "Timeout", "nil function")
+	check(d > 0, "Timeout", "duration must be positive")
 	return func(ctx context.Context, a A) (B, error) {
+		if stageContextOf(ctx) == nil { // outside a run, ctx takes the place of the stage's
+			ctx = &stageContext{Context: ctx, marked: ctx, sink: ctx}
+		}
 		ctx, cancel := context.WithTimeout(ctx, d)
 		defer cancel()
 		return f(ctx, a)
@@ -35,36 +38,56 @@ type Backoff struct {
 
 // Retry calls f again after an error. Each pause is random, between half its
 // limit and all of it. When the attempts run out it returns the last error.
+// If its context ends first, the error wraps both the context's and the last.
+//
+// In a stage with [Workers], other items use the worker during a pause, and the
+// paused item counts only against the stage's [Capacity]. If your own code or
+// [Weighted] stands between the stage and Retry, it may hold what those items
+// need, so the paused items keep one worker between them to resume on.
 func Retry[A, B any](f Func[A, B], b Backoff) Func[A, B] {
-	insist(f != nil, "Retry", "nil function")
-	insist(b.Attempts > 0, "Retry", "need at least one attempt")
-	insist(b.First >= 0 && b.Max >= 0, "Retry", "negative pause")
+	check(f != nil, "Retry", "nil function")
+	check(b.Attempts > 0, "Retry", "need at least one attempt")
+	check(b.First >= 0 && b.Max >= 0, "Retry", "negative pause")
 	b.First = cmp.Or(b.First, 100*time.Millisecond)
 	b.Max = cmp.Or(b.Max, max(30*time.Second, b.First))
 	return func(ctx context.Context, a A) (B, error) {
 		limit := min(b.First, b.Max)
+		var last error
 		for attempt := 1; ; attempt++ {
 			result, err := f(ctx, a)
-			if !failedAlone(ctx, err) || b.If != nil && !b.If(err) {
+			if err == nil || isSkip(err) {
 				return result, err
 			}
-			if attempt == b.Attempts {
+			if hasEnded(ctx) {
+				if last != nil {
+					err = &retryInterrupted{ctx.Err(), last}
+				}
+				return result, err
+			}
+			if b.If != nil && !b.If(err) {
+				return result, err
+			}
+			if last = err; attempt == b.Attempts {
 				return result, fmt.Errorf("attempt %d of %d: %w", attempt, b.Attempts, err)
 			}
-			if interrupted := sleep(ctx, limit-rand.N(limit/2+1)); interrupted != nil {
-				return result, fmt.Errorf("%w, while waiting to retry after: %w", interrupted, err)
+			if ended := pauseFor(ctx, limit-rand.N(limit/2+1)); ended != nil {
+				return result, &retryInterrupted{ended, last}
 			}
 			limit += min(limit, b.Max-limit)
 		}
 	}
 }
 
-// Fallback lets instead decide the result of an item for which f fails.
+// Fallback lets instead decide the result of an item for which f fails. The
+// context of instead lasts as long as the run: no [Timeout] around it applies.
 func Fallback[A, B any](f Func[A, B], instead func(ctx context.Context, a A, err error) (B, error)) Func[A, B] {
-	insist(f != nil && instead != nil, "Fallback", "nil function")
+	check(f != nil && instead != nil, "Fallback", "nil function")
 	return func(ctx context.Context, a A) (B, error) {
 		result, err := f(ctx, a)
-		if failedAlone(ctx, err) {
+		if err == nil || isSkip(err) {
+			return result, err
+		}
+		if ctx, live := handlerContext(ctx); live {
 			return instead(ctx, a, err)
 		}
 		return result, err
@@ -73,11 +96,11 @@ func Fallback[A, B any](f Func[A, B], instead func(ctx context.Context, a A, err
 
 // DeadLetter drops an item for which f fails, after giving it and its error to
 // handle. If handle fails too, the run does. With [Workers], handle is called
-// concurrently.
+// concurrently. Its context is as for [Fallback].
 func DeadLetter[A, B any](f Func[A, B], handle func(ctx context.Context, a A, err error) error) Func[A, B] {
-	insist(f != nil && handle != nil, "DeadLetter", "nil function")
+	check(f != nil && handle != nil, "DeadLetter", "nil function")
 	return Fallback(f, func(ctx context.Context, a A, err error) (none B, _ error) {
-		if refused := handle(ctx, a, err); refused != nil {
+		if refused := handle(ctx, a, err); refused != nil && !isSkip(refused) {
 			return none, fmt.Errorf("dead letter: %w (the item failed with: %w)", refused, err)
 		}
 		return none, ErrSkip
@@ -86,22 +109,16 @@ func DeadLetter[A, B any](f Func[A, B], handle func(ctx context.Context, a A, er
 
 // Skip drops an item for which f fails.
 func Skip[A, B any](f Func[A, B]) Func[A, B] {
-	insist(f != nil, "Skip", "nil function")
+	check(f != nil, "Skip", "nil function")
 	return Fallback(f, func(context.Context, A, error) (none B, _ error) { return none, ErrSkip })
 }
 
-// failedAlone reports whether err is the failure of one item, rather than a
-// decision to skip it or the end of the run.
-func failedAlone(ctx context.Context, err error) bool {
-	return err != nil && ctx.Err() == nil && !errors.Is(err, ErrSkip)
+// A retryInterrupted is the error of a Retry whose context ended, and keeps the
+// failure that made it try again.
+type retryInterrupted struct{ by, last error }
+
+func (e *retryInterrupted) Error() string {
+	return fmt.Sprintf("%v, while retrying after: %v", e.by, e.last)
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
-}
+func (e *retryInterrupted) Unwrap() []error { return []error{e.by, e.last} }

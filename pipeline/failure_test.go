@@ -85,7 +85,7 @@ func TestWrappersDoNotHideTheEndOfTheRun(t *testing.T) {
 				return nil
 			})).Drain(ctx)
 			cancel()
-			assert.Equal(t, context.DeadlineExceeded, err)
+			assert.ErrorIs(t, err, context.DeadlineExceeded)
 		}
 	})
 }

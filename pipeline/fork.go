@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"fmt"
 	"sync/atomic"
 )
@@ -19,110 +20,118 @@ func Route[A, B any](s Stream[A], pick func(A) int, branches ...func(Stream[A]) 
 }
 
 func fork[A, B any](s Stream[A], head *node, pick func(A) int, branches []func(Stream[A]) Stream[B]) Stream[B] {
-	insist(len(branches) > 0, head.kind, "no branches")
+	check(len(branches) > 0, head.kind, "no branches")
 	ports, ends := make([]*port, len(branches)), make([]Stream[B], len(branches))
 	joined := declare("Join")
 	joined.queued = true
 	for i, branch := range branches {
-		start := declare("Branch", head)
-		start.queued = true
-		ports[i], ends[i] = build(head.kind, start, head.inLoop(), branch)
+		ports[i], ends[i] = build(head.kind, declare("Branch", head), head.inLoop(), branch)
 		joined.addInput(ends[i].node)
 	}
+	checkSharing(joined)
 	for _, p := range ports {
 		s = untilAny(s, p.stops)
 	}
-	return enclose(pouring(joined, func(st *stage, to inlet[B]) {
-		bound := fanOut(st.stage(head), ports, router(st, head, pick, len(ports)), func(st *stage, to inlet[A]) {
-			s.pourInto(st.scope, countedInlet(st.meter, to))
+	return enclose(bulkStream(joined, func(st *stage, emit bulkEmit[B]) error {
+		fan, bound := new(fanOut[A]), st.scope
+		for _, p := range ports {
+			q := fan.addReader(st.stage(p.node))
+			bound = bind(bound, p, func(reader *stage, emit bulkEmit[A]) error { return fan.read(reader.scope, q, emit) })
+		}
+		last := st.node
+		fan.start(st.stage(head), func(st *stage, writers []bulkEmit[A]) error {
+			if pick == nil {
+				return s.openBulk(st.scope, countedBulk(st.meter, toAll(st, writers)))
+			}
+			return s.openBulk(st.scope, countedBulk(st.meter, toPicked(st, last, pick, writers)))
 		})
-		join(st, bound, defaultCapacity, ends, to)
+		return join(st, bound, 0, ends, emit)
 	}), s.node)
 }
 
-// router makes pick the work of the stage head, and fails the run when it picks
-// no branch. The blame goes to the fork's last stage if that has been named.
-func router[T any](last *stage, head *node, pick func(T) int, branches int) func(T) (int, error) {
-	if pick == nil {
-		return nil
-	}
-	st := last.stage(head)
-	if last.node.name == "" {
-		last = st
-	}
-	return func(item T) (int, error) {
-		st.meter.enter()
-		i := pick(item)
-		st.meter.leave()
-		if i < 0 || i >= branches {
-			return 0, last.fail(fmt.Errorf("branch %d picked, but there are %d", i, branches))
-		}
-		return i, nil
-	}
+// A fanOut carries the items of one writer to several readers, through a queue
+// for each. When the last reader has left, the writer is aborted.
+type fanOut[T any] struct {
+	queues  []*queue[T]
+	reading atomic.Int64
+	abort   context.CancelFunc
 }
 
-// fanOut runs source on a new goroutine, and returns a scope in which each
-// reader of each port has a link from it. An item goes to the readers of the
-// port that pick chooses, or if pick is nil to all. When the last reader has
-// left, source is aborted.
-func fanOut[T any](st *stage, ports []*port, pick func(T) (int, error), source feed[T]) *scope {
-	upstream, enough := st.narrow()
-	bound := st.scope
-	var all []*link[T]
-	var readers atomic.Int64
-	inlets := make([][]inlet[T], len(ports))
-	for i, p := range ports {
-		unread := make(chan *link[T], p.reads)
-		for range p.reads {
-			l := newLink[T](st, defaultCapacity, 1)
-			l.meter = st.meterOf(p.node)
-			all, inlets[i] = append(all, l), append(inlets[i], l.inlet(st.meter))
-			unread <- l
-		}
-		readers.Add(int64(p.reads))
-		bound = bind(bound, p, func(reader *stage, to inlet[T]) {
-			defer func() {
-				if readers.Add(-1) == 0 {
-					enough()
-				}
-			}()
-			l := <-unread
-			defer reader.watch(l.abandon)() // it can be ended on its own, while source is silent
-			l.drain(to)
-		})
+// addReader must come before start.
+func (f *fanOut[T]) addReader(st *stage) *queue[T] {
+	q := newQueue[T](st, 1)
+	f.queues = append(f.queues, q)
+	f.reading.Add(1)
+	return q
+}
+
+// start calls write on a new goroutine, with a function for each reader. Some
+// reader must not have returned yet.
+func (f *fanOut[T]) start(st *stage, write func(st *stage, writers []bulkEmit[T]) error) {
+	narrow := st.narrow
+	if st.deferred != nil {
+		narrow = st.deferring
 	}
-	st.spawn(func() {
-		splitter := upstream.stage(st.node)
-		source(splitter, split(splitter, inlets, pick))
-	}, func() {
-		for _, l := range all {
-			l.closeWriter()
+	var upstream *scope
+	upstream, f.abort = narrow()
+	writers := make([]bulkEmit[T], len(f.queues))
+	for i, q := range f.queues {
+		writers[i] = q.writer(st.node.queueSize(), st.meter)
+	}
+	var failure error
+	st.spawn(func() { failure = upstream.deferred.or(write(upstream.stage(st.node), writers)) }, func() {
+		for _, q := range f.queues {
+			q.closeWriter(failure)
 		}
 	})
-	return bound
 }
 
-// split returns an inlet that deals items out to the inlets of each port.
-func split[T any](st *stage, ports [][]inlet[T], pick func(T) (int, error)) inlet[T] {
-	give := func(port []inlet[T], items []T) {
-		for _, to := range port {
-			_, _ = to(items) // fails if that reader has left, which is its right
-		}
+func (f *fanOut[T]) read(sc *scope, q *queue[T], emit bulkEmit[T]) error {
+	defer sc.watch(sc.ctx, q.abandon)() // a reader can be ended on its own, while the writer is silent
+	defer f.leave()
+	return q.drain(emit)
+}
+
+func (f *fanOut[T]) leave() {
+	if f.reading.Add(-1) == 0 {
+		f.abort()
 	}
-	return func(items []T) (int, error) {
-		if pick == nil {
-			for _, port := range ports {
-				give(port, items)
+}
+
+// toAll gives every item to every writer.
+func toAll[T any](st *stage, writers []bulkEmit[T]) bulkEmit[T] {
+	room := max(1, st.node.queueSize()/4)
+	return func(c chunk[T]) (int, error) {
+		for _, r := range c.receipts {
+			for range len(writers) - 1 {
+				r.Clone()
 			}
-			return defaultCapacity / 4, st.ctx.Err()
 		}
+		for _, write := range writers {
+			_, _ = write(c) // fails if that reader has left, which is its right
+		}
+		return room, st.ctx.Err()
+	}
+}
+
+// toPicked gives each item to one writer. If pick names none, the blame goes to
+// the fork's last stage if that has been named.
+func toPicked[T any](st *stage, last *node, pick func(T) int, writers []bulkEmit[T]) bulkEmit[T] {
+	blamed := st
+	if last.name != "" {
+		blamed = st.stage(last)
+	}
+	return func(c chunk[T]) (int, error) {
 		if err := st.ctx.Err(); err != nil {
 			return 0, err
 		}
-		i, err := pick(items[0])
-		if err == nil {
-			give(ports[i], items)
+		st.meter.enter()
+		i := pick(c.items[0])
+		st.meter.leave()
+		if i < 0 || i >= len(writers) {
+			return 0, blamed.fail(fmt.Errorf("branch %d picked, but there are %d", i, len(writers)))
 		}
-		return 1, err // one at a time, or a slow pick would hold back the items before it
+		_, _ = writers[i](c) // fails if that reader has left, which is its right
+		return 1, nil        // one at a time, or a slow pick would hold back the items before it
 	}
 }

@@ -5,35 +5,42 @@ import (
 	"strings"
 )
 
-// A graph lists the stages that end in a node, upstream first.
+// A graph lists some stages and all that they read from, upstream first.
 type graph struct {
 	nodes []*node
-	index map[*node]int // by identity
+	index map[*node]int // by id
 }
 
-func graphOf(last *node) graph {
+func graphOf(last ...*node) graph {
 	g := graph{index: map[*node]int{}}
 	var visit func(*node)
 	visit = func(n *node) {
-		if _, seen := g.index[n.identity()]; seen {
+		if _, seen := g.index[n.id]; seen {
 			return
 		}
 		for _, in := range n.inputs {
 			visit(in)
 		}
-		g.index[n.identity()] = len(g.nodes)
+		g.index[n.id] = len(g.nodes)
 		g.nodes = append(g.nodes, n)
 	}
-	visit(last)
+	for _, n := range last {
+		visit(n)
+	}
 	return g
 }
 
-func (g graph) id(n *node) int { return g.index[n.identity()] }
+func (g graph) id(n *node) int { return g.index[n.id] }
+
+func (g graph) has(n *node) bool {
+	_, ok := g.index[n.id]
+	return ok
+}
 
 // Mermaid returns the stream's stages as a Mermaid flowchart. The way back of a
 // loop is a dotted arrow.
 func (s Stream[T]) Mermaid() string {
-	insist(s.node != nil, "Mermaid", "zero Stream")
+	check(s.node != nil, "Mermaid", "zero Stream")
 	g := graphOf(s.node)
 	var b strings.Builder
 	b.WriteString("flowchart LR\n")

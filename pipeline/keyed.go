@@ -12,36 +12,41 @@ import (
 // A slow key holds up others only once its backlog fills the stage's [Capacity],
 // or because the results are ordered. The key function should be quick.
 func MapByKey[A any, K comparable, B any](s Stream[A], key func(A) K, f func(context.Context, A) (B, error), opts ...Option) Stream[B] {
-	insist(key != nil, "MapByKey", "nil function")
+	check(key != nil, "MapByKey", "nil function")
 	n := calling(declare("MapByKey", s.node), f)
 	cfg := configure(n, opts)
 	if cfg.workers == 0 {
 		return newStream(n, Map(s, f).run)
 	}
-	do := func(ctx context.Context, in keyed[K, A], _ func(B) error) (B, bool, error) {
+	do := func(ctx context.Context, in keyed[K, A], _ Receipt, _ *emitter[B]) (B, bool, error) {
 		b, err := f(ctx, in.item)
 		return b, true, err
 	}
-	return pouring(n, func(st *stage, to inlet[B]) {
+	return bulkStream(n, func(st *stage, emit bulkEmit[B]) error {
 		p := newPool(st, cfg, do, newLanes[K, A](cfg.capacity))
 		seed := maphash.MakeSeed()
 		var withKeys []keyed[K, A]
-		p.run(s.node, to, func() {
-			s.pourInto(st.scope, func(items []A) (int, error) {
+		return p.run(emit, func() error {
+			return s.openBulk(st.scope, func(c chunk[A]) (int, error) {
 				withKeys = withKeys[:0]
-				for i := range items {
+				for i := range c.items {
 					if err := st.ctx.Err(); err != nil {
 						return 0, err
 					}
-					k := key(items[i])
-					insist(k == k, "MapByKey", "a key is not equal to itself") // NaN
-					withKeys = append(withKeys, keyed[K, A]{k, uint(maphash.Comparable(seed, k)), items[i]})
+					k := usableKey("MapByKey", key(c.items[i]))
+					withKeys = append(withKeys, keyed[K, A]{k, uint(maphash.Comparable(seed, k)), c.items[i]})
 				}
 				defer clear(withKeys)
-				return p.submit(withKeys)
+				return p.submit(chunk[keyed[K, A]]{withKeys, c.receipts})
 			})
 		})
 	})
+}
+
+// usableKey returns k, unless it is a NaN, which no table could find again.
+func usableKey[K comparable](op string, k K) K {
+	check(k == k, op, "a key is not equal to itself")
+	return k
 }
 
 // turns keeps a pool from running two jobs of one key at once.

@@ -13,9 +13,9 @@ import (
 // Throttle makes each call of f wait for a token from limiter, which may be
 // shared with other stages and pipelines.
 func Throttle[A, B any](f Func[A, B], limiter *rate.Limiter) Func[A, B] {
-	insist(f != nil, "Throttle", "nil function")
-	insist(limiter != nil, "Throttle", "nil Limiter")
-	insist(limiter.Burst() > 0 || limiter.Limit() == rate.Inf, "Throttle", "the Limiter's burst is zero")
+	check(f != nil, "Throttle", "nil function")
+	check(limiter != nil, "Throttle", "nil Limiter")
+	check(limiter.Burst() > 0 || limiter.Limit() == rate.Inf, "Throttle", "the Limiter's burst is zero")
 	return func(ctx context.Context, a A) (none B, _ error) {
 		// Not limiter.Wait: it fails ahead of ctx's deadline, and a Skip around it
 		// would then drop the remaining items from a run that reports success.
@@ -38,8 +38,8 @@ func Throttle[A, B any](f Func[A, B], limiter *rate.Limiter) Func[A, B] {
 // may be shared with other stages and pipelines. An item that could never fit
 // fails with [semaphore.ErrTooLarge].
 func Weighted[A, B any](f Func[A, B], budget *semaphore.Semaphore, weight func(A) int64) Func[A, B] {
-	insist(f != nil && weight != nil, "Weighted", "nil function")
-	insist(budget != nil, "Weighted", "nil Semaphore")
+	check(f != nil && weight != nil, "Weighted", "nil function")
+	check(budget != nil, "Weighted", "nil Semaphore")
 	return func(ctx context.Context, a A) (none B, _ error) {
 		units := weight(a)
 		if err := budget.Acquire(ctx, units); err != nil {

@@ -9,53 +9,114 @@ package pipeline
 // empty and nothing is running, the body's batches and windows flush, upstream
 // first. The loop ends when that yields nothing and seeds has ended.
 //
-// Loop calls body once, at once. Reduce, Take, Zip, Through and streams from
-// outside cannot be accounted for there, and panic. The one option that applies
-// is [MaxQueue].
+// A seed is finished when all its follow-ups are, and theirs. A batch in the body
+// ties together the seeds of its members, until all that follows from it is finished.
+//
+// Loop calls body once, at once. Reduce, Take, Zip, Through, Track, Checkpoint
+// and streams from outside cannot be accounted for there, and panic. The one
+// option that applies is [MaxQueue].
 func Loop[T, O any](seeds Stream[T], body func(Stream[T]) Stream[O], next func(O) []T, opts ...Option) Stream[O] {
-	return loop("Loop", seeds, body, next, opts, func() gate[T] { return func(items []T) []T { return items } })
+	return loop("Loop", seeds, body, next, opts, func() admission[T] { return func(items []T) []T { return items } })
 }
 
 // Walk is a [Loop] that admits each T once, as a seed or as a follow-up, and so
 // ends on a graph with cycles. It remembers every item.
 func Walk[T comparable, O any](seeds Stream[T], body func(Stream[T]) Stream[O], next func(O) []T, opts ...Option) Stream[O] {
-	return loop("Walk", seeds, body, next, opts, func() gate[T] { return newSet[T]().keepNew })
+	return loop("Walk", seeds, body, next, opts, func() admission[T] { return newSet[T]().keepNew })
 }
 
-func loop[T, O any](kind string, seeds Stream[T], body func(Stream[T]) Stream[O], next func(O) []T, opts []Option, newGate func() gate[T]) Stream[O] {
-	insist(seeds.node != nil, kind, "zero Stream")
+func loop[T, O any](kind string, seeds Stream[T], body func(Stream[T]) Stream[O], next func(O) []T, opts []Option, newAdmission func() admission[T]) Stream[O] {
+	check(seeds.node != nil, kind, "zero Stream")
 	cfg := gather(kind, opts)
-	insist(cfg == config{maxQueue: cfg.maxQueue}, kind, "only MaxQueue applies to a loop; give other options to the stages of its body")
-	c := newCircle(kind, declare("Queue", seeds.node), body)
+	check(cfg == config{maxQueue: cfg.maxQueue}, kind, "only MaxQueue applies to a loop; give other options to the stages of its body")
+	c := newCircle(kind, declare("Queue", seeds.node).unbatching(), body)
 	calling(c.tail, next)
 
-	return untilAny(enclose(pouring(c.tail, func(st *stage, to inlet[O]) {
-		head := c.head(st)
-		q := &backlog[T]{link: newLink[T](head, defaultCapacity, 1), admit: newGate(), limit: cfg.maxQueue}
-		if len(st.stops) > 0 {
-			q.unclaimed = newGate()
+	return untilAny(enclose(bulkStream(c.tail, func(st *stage, emit bulkEmit[O]) error {
+		sc, cutoff := st.scope, (*cutoff)(nil)
+		if len(st.stops) > 0 && seeds.node.within == nil {
+			sc, cutoff = st.withCutoff()
 		}
-		head.circuit.onQuiet = q.nudge
-		defer st.watch(q.abandon)()
-		q.seed(st.scope, seeds)
+		head := c.head(sc)
+		q := &backlog[T]{queue: newQueue[T](head, 1), admit: newAdmission(), limit: cfg.maxQueue}
+		if len(st.stops) > 0 {
+			q.unclaimed = newAdmission()
+		}
+		head.circuit.onQuiet = q.wake
+		q.seed(sc, seeds)
 
 		in := st.intake()
 		defer in.close()
-		out := spout[O]{to: to}
-		var followUps []T
-		c.body.pourInto(c.connect(head, q.feed), func(results []O) (int, error) {
-			for i := 0; i < len(results) && in.isOpen(); i++ {
-				st.meter.enter()
-				followUps = append(followUps, next(results[i])...)
-				st.meter.leave()
+		out := bulkWriter[O]{emit: emit}
+		var followUps chunk[T]
+		failure := c.body.openBulk(bind(head.scope, c.port, q.feed), func(results chunk[O]) (int, error) {
+			if err := gatherFollowUps(st, &in, results, next, &followUps); err != nil {
+				return 0, err
 			}
 			err := q.follow(followUps)
-			clear(followUps)
-			if followUps = followUps[:0]; err != nil {
+			if followUps.reset(); err != nil {
 				return 0, st.fail(err)
 			}
-			_, err = out.pour(results, nil, nil)
-			return defaultCapacity, err
+			for i := 0; cutoff != nil && i < len(results.receipts); i++ {
+				results.receipts[i] = cutoff.pass(results.receipts[i])
+			}
+			_, err = out.write(results, nil, nil)
+			return c.tail.queueSize(), err
 		})
+		if failure == nil {
+			cutoff.stageEnded(st)
+		}
+		return failure
 	}), seeds.node), c.port.stops)
+}
+
+// gatherFollowUps adds to followUps what next returns for each result, with that
+// result's receipt, which remains the result's. After a stop it adds nothing.
+func gatherFollowUps[T, O any](st *stage, in *intake, results chunk[O], next func(O) []T, followUps *chunk[T]) error {
+	for i := range results.items {
+		r, stopped := results.receipt(i), !in.isOpen()
+		if stopped && st.ctx.Err() != nil {
+			return st.ctx.Err()
+		}
+		if stopped && r.isZero() {
+			continue
+		}
+		st.meter.enter()
+		items := next(results.items[i])
+		st.meter.leave()
+		switch {
+		case stopped && len(items) > 0:
+			r.Clone() // never released: the seed has been cut off
+		case r.isZero():
+			followUps.items = append(followUps.items, items...)
+		default:
+			for _, item := range items {
+				followUps.add(item, r)
+			}
+		}
+	}
+	return nil
+}
+
+// A circle is the declaration of any loop: a body between a queue, which feeds
+// it, and a last stage, which feeds the queue.
+type circle[T, O any] struct {
+	port *port
+	body Stream[O]
+	tail *node
+}
+
+// newCircle declares a loop whose queue is the stage head.
+func newCircle[T, O any](kind string, head *node, body func(Stream[T]) Stream[O]) circle[T, O] {
+	p, out := build(kind, head, true, body)
+	tail := declare(kind, out.node)
+	tail.feeds = p
+	return circle[T, O]{p, out, tail}
+}
+
+// head returns the stage of the queue, within a new circuit.
+func (c circle[T, O]) head(sc *scope) *stage {
+	inner := sc.child()
+	inner.circuit = &circuit{outer: sc.circuit}
+	return inner.stage(c.port.node)
 }

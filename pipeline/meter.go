@@ -101,23 +101,23 @@ func (st *stage) labelGoroutine() {
 }
 
 // counted counts what passes through emit as the stage's output.
-func counted[T any](m *meter, emit func(T) error) func(T) error {
+func counted[T any](m *meter, emit emitFunc[T]) emitFunc[T] {
 	if m == nil {
 		return emit
 	}
-	return func(item T) error {
+	return func(item T, r Receipt) error {
 		m.out.Add(1)
-		return emit(item)
+		return emit(item, r)
 	}
 }
 
-func countedInlet[T any](m *meter, to inlet[T]) inlet[T] {
+func countedBulk[T any](m *meter, emit bulkEmit[T]) bulkEmit[T] {
 	if m == nil {
-		return to
+		return emit
 	}
-	return func(items []T) (int, error) {
-		m.out.Add(int64(len(items)))
-		return to(items)
+	return func(c chunk[T]) (int, error) {
+		m.out.Add(int64(c.len()))
+		return emit(c)
 	}
 }
 
@@ -126,10 +126,10 @@ func metered[A, B any](m *meter, do step[A, B]) step[A, B] {
 	if m == nil {
 		return do
 	}
-	return func(ctx context.Context, a A, emit func(B) error) (B, bool, error) {
+	return func(ctx context.Context, a A, r Receipt, out *emitter[B]) (B, bool, error) {
 		m.calls.Add(1)
 		m.enter()
-		b, ok, err := do(ctx, a, emit)
+		b, ok, err := do(ctx, a, r, out)
 		m.leave()
 		m.calls.Add(-1)
 		return b, ok, err
@@ -138,13 +138,13 @@ func metered[A, B any](m *meter, do step[A, B]) step[A, B] {
 
 // unmetered keeps the time in emit, when called from within the stage's own
 // work, from counting as such.
-func unmetered[T any](m *meter, emit func(T) error) func(T) error {
+func unmetered[T any](m *meter, emit emitFunc[T]) emitFunc[T] {
 	if m == nil {
 		return emit
 	}
-	return func(item T) error {
+	return func(item T, r Receipt) error {
 		m.leave()
-		err := emit(item)
+		err := emit(item, r)
 		m.enter()
 		return err
 	}

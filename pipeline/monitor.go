@@ -16,7 +16,7 @@ type Monitor struct {
 // work then also carries the pprof label "stage". A run has one monitor: the
 // one furthest downstream.
 func (s Stream[T]) Observe(m *Monitor) Stream[T] {
-	insist(m != nil, "Observe", "nil Monitor")
+	check(m != nil, "Observe", "nil Monitor")
 	s.node = s.node.clone("Observe")
 	s.node.monitor = m
 	return s
@@ -74,20 +74,23 @@ func (m *Monitor) Snapshot() Snapshot {
 	if ended := o.ended.Load(); ended != nil {
 		snap.Elapsed = *ended
 	}
-	readers := make([]int64, len(o.nodes)) // a stream that is read twice runs twice
+	runs := make([]int64, len(o.nodes)) // more than one only for a slice that a Zip reads again
 	// Downstream first, so that no stage seems to pass on more than it received,
 	// and so that a stage's Blocked is complete before the one upstream needs it.
 	for id := len(o.nodes) - 1; id >= 0; id-- {
 		n, st := o.nodes[id], &snap.Stages[id]
-		o.meters[n.identity()].readInto(st, snap.Elapsed)
+		o.meters[n.id].readInto(st, snap.Elapsed)
 		st.ID, st.Name, st.Kind, st.Workers = id, n.label(), n.kind, n.workers
 		for _, in := range n.inputs {
 			st.Inputs = append(st.Inputs, o.id(in))
-			readers[o.id(in)]++
-			if n.kind == "Through" {
-				st.Busy = time.Duration(n.workers) * max(0, o.meters[in.identity()].waiting.read(snap.Elapsed)-st.Blocked)
+			_, shared := o.shares[in.id]
+			if runs[o.id(in)]++; shared {
+				runs[o.id(in)] = 1
 			}
-			if !n.queued { // the input waits for as long as its call takes
+			if n.kind == "Through" {
+				st.Busy = time.Duration(n.workers) * max(0, o.meters[in.id].waiting.read(snap.Elapsed)-st.Blocked)
+			}
+			if !n.queued && !shared { // the input waits for as long as its call takes
 				snap.Stages[o.id(in)].Blocked += st.Busy + st.Blocked
 			}
 		}
@@ -95,10 +98,10 @@ func (m *Monitor) Snapshot() Snapshot {
 	for id, n := range o.nodes {
 		st := &snap.Stages[id]
 		if n.port != nil { // it gets only a part of what its inputs put out
-			st.In = (st.Out + st.Queued) / int64(n.port.reads)
+			st.In = st.Out + st.Queued
 		} else {
 			for _, in := range st.Inputs {
-				st.In += snap.Stages[in].Out / readers[in]
+				st.In += snap.Stages[in].Out / runs[in]
 			}
 		}
 		if n.feeds != nil {
@@ -122,14 +125,15 @@ func (m *meter) readInto(st *StageStats, now time.Duration) {
 type observation struct {
 	graph
 	meters map[*node]*meter
+	shares map[*node]*share
 	start  time.Time
 	ended  atomic.Pointer[time.Duration]
 }
 
-func (m *Monitor) begin(ctx context.Context, last *node) *observation {
-	o := &observation{graph: graphOf(last), meters: map[*node]*meter{}, start: time.Now()}
+func (m *Monitor) begin(ctx context.Context, last *node, shares map[*node]*share) *observation {
+	o := &observation{graph: graphOf(last), meters: map[*node]*meter{}, shares: shares, start: time.Now()}
 	for _, n := range o.nodes {
-		o.meters[n.identity()] = &meter{start: o.start, labelled: withLabel(ctx, n), outside: ctx}
+		o.meters[n.id] = &meter{start: o.start, labelled: withLabel(ctx, n), outside: ctx}
 	}
 	m.latest.Store(o)
 	return o

@@ -1,9 +1,5 @@
 package pipeline
 
-// defaultCapacity is how far a queue lets its writer run ahead. Handing over
-// many items for each goroutine switch is what makes queues cheap.
-const defaultCapacity = 128
-
 // An Option adjusts a stage. One that makes no sense for the operator it is
 // given to panics there.
 type Option func(*config)
@@ -13,12 +9,15 @@ type config struct {
 	capacity  int
 	unordered bool
 	maxQueue  int
+
+	maxJobs int  // unfinished and not paused, if the input limits its read-ahead; else 0
+	emits   bool // the stage's function is given an emit
 }
 
 // Workers gives a stage up to n goroutines of its own, which call its function
 // concurrently. Results keep the order of the input unless [Unordered] is given.
 func Workers(n int) Option {
-	insist(n > 0, "Workers", "need at least one worker")
+	check(n > 0, "Workers", "need at least one worker")
 	return func(c *config) { c.workers = n }
 }
 
@@ -33,9 +32,12 @@ func Unordered() Option {
 // The default is 128, or twice the workers if that is more. With a capacity
 // equal to its workers, a stage takes an item only when it can start on it.
 //
+// A capacity under 128 also bounds every later queue, up to the next Capacity or
+// [Buffer], so one option covers a pipeline of large items.
+//
 // For [Through] it is the buffer size of each channel.
 func Capacity(n int) Option {
-	insist(n > 0, "Capacity", "need room for at least one item")
+	check(n > 0, "Capacity", "need room for at least one item")
 	return func(c *config) { c.capacity = n }
 }
 
@@ -43,7 +45,7 @@ func Capacity(n int) Option {
 // follow-ups are waiting. By default the queue grows as needed: making it wait
 // for room instead could deadlock.
 func MaxQueue(n int) Option {
-	insist(n > 0, "MaxQueue", "need room for at least one item")
+	check(n > 0, "MaxQueue", "need room for at least one item")
 	return func(c *config) { c.maxQueue = n }
 }
 
@@ -53,7 +55,7 @@ func gather(op string, opts []Option) config {
 	}
 	var c config
 	for _, opt := range opts {
-		insist(opt != nil, op, "nil Option")
+		check(opt != nil, op, "nil Option")
 		opt(&c)
 	}
 	return c
@@ -62,7 +64,7 @@ func gather(op string, opts []Option) config {
 // stageOptions is gather for any operator but a loop.
 func stageOptions(op string, opts []Option) config {
 	c := gather(op, opts)
-	insist(c.maxQueue == 0, op, "MaxQueue applies only to loops")
+	check(c.maxQueue == 0, op, "MaxQueue applies only to loops")
 	return c
 }
 
@@ -70,13 +72,22 @@ func stageOptions(op string, opts []Option) config {
 func configure(n *node, opts []Option) config {
 	c := stageOptions(n.kind, opts)
 	if c.workers == 0 {
-		insist(c.capacity == 0, n.kind, "Capacity needs Workers")
+		check(c.capacity == 0, n.kind, "Capacity needs Workers")
 		return c
 	}
-	if c.capacity == 0 {
+	switch waiting := n.inputs[0].queueSize() - 1; {
+	case c.capacity > 0:
+		n.readAhead.asked = c.capacity
+	case n.readAhead.leased:
+		c.capacity = c.workers
+	default:
 		c.capacity = max(defaultCapacity, 2*c.workers, c.workers) // the last in case doubling overflows
+		if waiting < defaultCapacity-1 {
+			// The capacity stays, so that a slow item leaves no ordered worker idle.
+			c.maxJobs = max(c.workers+waiting, c.workers)
+		}
 	}
-	insist(c.capacity >= c.workers, n.kind, "Capacity is less than Workers")
+	check(c.capacity >= c.workers, n.kind, "Capacity is less than Workers")
 	n.workers, n.queued = c.workers, true
 	return c
 }

@@ -6,46 +6,44 @@ package pipeline
 type port struct {
 	node   *node
 	inLoop bool
-	reads  int               // how many times a run opens the port
 	stops  []<-chan struct{} // of each Until built on the port
 }
 
 // A binding says what feeds a port in one run.
 type binding struct {
-	port  *port
-	feed  any // a feed[T] for the port's T
-	outer *binding
+	port   *port
+	source any // the runBulk of a Stream of the port's type
+	outer  *binding
 }
 
-func bind[T any](sc *scope, p *port, f feed[T]) *scope {
-	inner := *sc
-	inner.binding = &binding{p, f, sc.binding}
-	return &inner
+func bind[T any](sc *scope, p *port, source func(*stage, bulkEmit[T]) error) *scope {
+	inner := sc.child()
+	inner.binding = &binding{p, source, sc.binding}
+	return inner
 }
 
 // build calls the user's body with a new port, for which n stands in the graph.
 func build[A, B any](op string, n *node, inLoop bool, body func(Stream[A]) Stream[B]) (*port, Stream[B]) {
-	insist(body != nil, op, "nil function")
+	check(body != nil, op, "nil function")
 	p := &port{node: n, inLoop: inLoop}
-	n.port, n.within, n.reads = p, p, 1
-	out := body(pouring(n, func(st *stage, to inlet[A]) {
+	n.port, n.within, n.queued = p, p, true
+	out := body(bulkStream(n, func(st *stage, emit bulkEmit[A]) error {
 		b := st.binding
 		for b.port != p {
 			b = b.outer
 		}
-		b.feed.(feed[A])(st, to)
+		return b.source.(func(*stage, bulkEmit[A]) error)(st, emit)
 	}))
-	insist(out.node != nil && out.node.within == p, op, "the result must be built on the stream that was passed in")
-	p.reads = out.node.reads
+	check(out.node != nil && out.node.within == p, op, "the result must be built on the stream that was passed in")
 	return p, out
 }
 
 // enclose finishes the declaration of a loop or fork, whose last stage is s and
 // whose input, if any, is the stage from.
 func enclose[T any](s Stream[T], from *node) Stream[T] {
-	s.node.within, s.node.reads = nil, 0
+	s.node.within = nil
 	if from != nil {
-		s.node.within, s.node.reads = from.within, from.reads
+		s.node.within = from.within
 	}
 	return s
 }

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 )
 
@@ -28,140 +27,62 @@ type Processor[A, B any] interface {
 	Flush(ctx context.Context, emit func(B) error) error
 }
 
-// A Previewer is a [Processor] that wants to see waiting items before it is given
-// them one by one, so as to fetch what they need together. Preview must neither
-// change nor keep the slice.
+// A Holder is a [Processor] that says which items it holds, so that it can follow
+// [Track], [Checkpoint] or an [Inbox]. Each item comes with a [Receipt]. The Holder
+// keeps that for as long as the item can still affect a result, and then passes
+// it to emit with the result, or releases it.
+type Holder[A, B any] interface {
+	Item(ctx context.Context, a A, r Receipt, emit func(B, Receipt) error) error
+	Deadline() time.Time
+	Expire(ctx context.Context, now time.Time, emit func(B, Receipt) error) error
+	Flush(ctx context.Context, emit func(B, Receipt) error) error
+}
+
+// A Previewer is a [Processor] or [Holder] that wants to see waiting items before
+// it is given them one by one, so as to fetch what they need together. Preview
+// must neither change nor keep the slice.
 type Previewer[A any] interface{ Preview(items []A) }
 
-// An absorber is a Processor that can follow a call of Item with the next items in
-// bulk: as many as would neither make it emit nor move its deadline. It says how
-// many it took.
-type absorber[A any] interface{ absorb(items []A) int }
+// Hold runs a [Holder] as a stage. Each run calls start for a new one. The stages
+// before it run on a goroutine of their own.
+func Hold[A, B any](s Stream[A], start func() Holder[A, B]) Stream[B] {
+	return hold(s, calling(declare("Hold", s.node), start).unbatching(), start)
+}
 
-// Process runs a [Processor] as a stage. Each run calls start for a new one.
-// The stages before it run on a goroutine of their own, up to 128 items ahead.
+// Process is [Hold] for a [Processor], and panics if the items are tracked.
 func Process[A, B any](s Stream[A], start func() Processor[A, B]) Stream[B] {
-	return process(s, calling(declare("Process", s.node), start), start)
+	n := calling(declare("Process", s.node).untracked(), start).unbatching()
+	return hold(s, n, func() Holder[A, B] { return &withoutReceipts[A, B]{Processor: start()} })
 }
 
-func process[A, B any](s Stream[A], n *node, start func() Processor[A, B]) Stream[B] {
-	n.queued = true
-	return newStream(n, func(st *stage, emit func(B) error) {
-		in := newLink[A](st, defaultCapacity, 1)
-		defer in.abandon()
-		d := &driver[A, B]{st: st, in: in, alarm: newAlarm(st.run, in.nudge), emit: lend(st, emit)}
-		defer d.alarm.stop()
-		if st.circuit != nil {
-			d.flushed = true
-			d.depot.depth = n.depth
-			d.depot.flush = func() {
-				d.flushDue.Store(true)
-				in.nudge()
-			}
-			st.circuit.register(&d.depot)
-		}
-		in.fill(st.scope, s)
-		d.machine = start()
-		if err := d.run(); err != nil {
-			_ = st.fail(err)
-		}
-	})
+// withoutReceipts makes a Holder of a Processor.
+type withoutReceipts[A, B any] struct {
+	Processor[A, B]
+	emit func(B) error
 }
 
-// A driver calls a Processor.
-type driver[A, B any] struct {
-	st       *stage
-	in       *link[A]
-	machine  Processor[A, B]
-	emit     func(B) error
-	alarm    *alarm
-	deadline time.Time // the machine's latest answer
-
-	depot    depot
-	flushDue atomic.Bool // the circuit has passed its last hold to the depot
-	flushed  bool        // in a loop, no item has come since the last Flush
+// plain relies on a driver always passing the same emit.
+func (p *withoutReceipts[A, B]) plain(emit func(B, Receipt) error) func(B) error {
+	if p.emit == nil {
+		p.emit = func(b B) error { return emit(b, Receipt{}) }
+	}
+	return p.emit
 }
 
-func (d *driver[A, B]) run() error {
-	for {
-		items, open := d.in.take()
-		d.st.meter.enter()
-		err := d.advance(items, open)
-		d.st.meter.leave()
-		if err != nil || !open {
-			return err
-		}
-	}
+func (p *withoutReceipts[A, B]) Item(ctx context.Context, a A, _ Receipt, emit func(B, Receipt) error) error {
+	return p.Processor.Item(ctx, a, p.plain(emit))
 }
 
-func (d *driver[A, B]) advance(items []A, open bool) error {
-	ctx, circuit := d.st.ctx, d.st.circuit
-	if len(items) > 0 && circuit != nil {
-		d.flushed = false
-		d.depot.stocked.Store(true)
-	}
-	if p, ok := d.machine.(Previewer[A]); ok && len(items) > 1 && ctx.Err() == nil {
-		p.Preview(items)
-	}
-	absorber, _ := d.machine.(absorber[A])
-	for i := 0; ; i++ {
-		if d.alarm.hasRung() {
-			if err := d.expire(); err != nil {
-				return err
-			}
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if i == len(items) {
-			break
-		}
-		d.st.meter.addQueued(-1)
-		if err := d.machine.Item(ctx, items[i], d.emit); err != nil {
-			return err
-		}
-		d.follow(d.machine.Deadline())
-		if absorber != nil {
-			n := absorber.absorb(items[i+1:])
-			d.st.meter.addQueued(-n)
-			i += n
-		}
-	}
-	asked := d.flushDue.Swap(false)
-	if !d.flushed && (asked || !open) {
-		if err := d.machine.Flush(ctx, d.emit); err != nil {
-			return err
-		}
-		d.flushed = true
-		d.follow(time.Time{})
-	}
-	if asked {
-		circuit.release()
-	}
-	return nil
+func (p *withoutReceipts[A, B]) Expire(ctx context.Context, now time.Time, emit func(B, Receipt) error) error {
+	return p.Processor.Expire(ctx, now, p.plain(emit))
 }
 
-func (d *driver[A, B]) follow(deadline time.Time) {
-	if deadline != d.deadline { // cheaper than Equal, and a false difference is harmless
-		if d.deadline = deadline; !deadline.IsZero() {
-			d.alarm.set(deadline)
-		}
-	}
+func (p *withoutReceipts[A, B]) Flush(ctx context.Context, emit func(B, Receipt) error) error {
+	return p.Processor.Flush(ctx, p.plain(emit))
 }
 
-func (d *driver[A, B]) expire() error {
-	d.alarm.stop()
-	due := d.deadline
-	d.deadline = time.Time{}
-	if now := time.Now(); !due.IsZero() && !now.Before(due) && d.st.ctx.Err() == nil {
-		// With a deadline the depot is stocked or being flushed, so the loop is not over.
-		d.st.circuit.hold()
-		if err := d.machine.Expire(d.st.ctx, now, d.emit); err != nil {
-			return err
-		}
-		d.st.circuit.release()
-		due = d.machine.Deadline()
+func (p *withoutReceipts[A, B]) Preview(items []A) {
+	if previewer, ok := p.Processor.(Previewer[A]); ok {
+		previewer.Preview(items)
 	}
-	d.follow(due)
-	return nil
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -13,64 +14,57 @@ import (
 // do not watch the context. Instead each chain of waits ends at a source or at
 // a user's function, which do: a writer that returns closes its queue, and a
 // reader that returns abandons it. Only loops and forks need a watcher.
+//
+// Nor does any stage report the items that an abort drops. It just leaves their
+// receipts unreleased, and the run's endings report whatever is left.
 type run struct {
+	parent     context.Context // the sink's
+	live       context.Context // ends on an abort
 	abort      context.CancelFunc
 	goroutines sync.WaitGroup
-	meters     map[*node]*meter // nil unless observed; read-only
+	meters     map[*node]*meter // by id; nil unless observed; read-only
+	shares     map[*node]*share // by id; read-only
 
-	mu       sync.Mutex
-	err      error
-	panicked *PanicError
+	mu          sync.Mutex
+	err         error   // the first failure, which aborted the run
+	late        []error // failures that let the run drain
+	interrupted error   // of a Retry that the end of parent cut short
+	panicked    *PanicError
+	endings     []ending // downstream first
+	over        bool
 }
 
-// A scope is what a stage inherits from the stages downstream of it.
-type scope struct {
-	*run
-	ctx     context.Context   // ends when no more items are wanted
-	stops   []<-chan struct{} // of every Until downstream
-	circuit *circuit          // of the innermost loop, or nil
-	binding *binding          // of the innermost port, or nil
+// An ending is called when nothing is left running of the stage that gave it,
+// with the reason why any item that is still unfinished will stay so.
+type ending func(reason error)
+
+func (r *run) meterOf(n *node) *meter { return r.meters[n.id] }
+
+// atEnd has f called before the sink returns.
+func (r *run) atEnd(f ending) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.endings = append(r.endings, f)
 }
 
-// narrow returns a scope whose stages can be ended without failing the run.
-func (sc *scope) narrow() (*scope, context.CancelFunc) {
-	inner := *sc
-	ctx, cancel := context.WithCancel(sc.ctx)
-	inner.ctx = ctx
-	return &inner, cancel
+// record aborts the run, and keeps err if it is the first.
+func (r *run) record(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.err = cmp.Or(r.err, err)
+	r.abort()
 }
 
-// watch calls f, on another goroutine, when the scope's context ends or the
-// returned function is called.
-func (sc *scope) watch(f func()) context.CancelFunc {
-	ctx, cancel := context.WithCancel(sc.ctx)
-	sc.spawn(func() { <-ctx.Done() }, f)
-	return cancel
+// recordLate makes the sink return err, but lets the items on their way arrive.
+func (r *run) recordLate(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.late = append(r.late, err)
 }
 
-func (r *run) meterOf(n *node) *meter { return r.meters[n.identity()] }
-
-// spawn runs work on a new goroutine, and then after, however work ended. A
-// panic has aborted the run by then, so that nobody mistakes it for the end of
-// the input.
-func (r *run) spawn(work, after func()) {
-	r.goroutines.Add(1)
-	go func() {
-		returned := false
-		defer func() {
-			if !returned {
-				r.notePanic(recover())
-			}
-			after()
-			r.goroutines.Done()
-		}()
-		work()
-		returned = true
-	}()
-}
-
-// notePanic must be called while the panicking stack is still in place.
-func (r *run) notePanic(value any) {
+// recordPanic aborts the run. It must be called while the panicking stack is
+// still in place, and reports false if the sink has returned already.
+func (r *run) recordPanic(value any) bool {
 	p, nested := value.(*PanicError)
 	if !nested {
 		if value == nil {
@@ -80,113 +74,99 @@ func (r *run) notePanic(value any) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.panicked == nil {
-		r.panicked = p
-	}
+	r.panicked = cmp.Or(r.panicked, p)
 	r.abort()
+	return !r.over
 }
 
-// A stage is a node in a run.
-type stage struct {
-	*scope
-	node  *node
-	meter *meter
-}
-
-func (sc *scope) stage(n *node) *stage { return &stage{sc, n, sc.meterOf(n)} }
-
-// fail aborts the run with err and returns the error to pass upstream. An
-// error that comes after the stage's context has ended is taken for its echo.
-func (st *stage) fail(err error) error {
-	if st.ctx.Err() == nil {
-		st.meter.countFailure()
-		st.record(&StageError{Stage: st.node.label(), Err: err})
-	}
-	return st.ctx.Err()
-}
-
-// record aborts the run, and keeps err if it is the first.
-func (r *run) record(err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.err == nil {
-		r.err = err
-	}
-	r.abort()
-}
-
-// failItem is fail for an error that concerns one item, which may be skipped.
-func (st *stage) failItem(err error) error {
-	if errors.Is(err, ErrSkip) {
-		st.meter.countFailure()
-		return nil
-	}
-	return st.fail(err)
-}
-
-var errUnwound = errors.New("pipeline: a stage recovered from the panic of a later one")
-
-// lend prepares emit for a user's function. It is guarded because the function
-// may defer a wait on its context.
-func lend[T any](st *stage, emit func(T) error) func(T) error {
-	return guard(st.scope, unmetered(st.meter, emit))
-}
-
-// guard makes a panic that comes up through emit abort the run at once.
-func guard[T any](sc *scope, emit func(T) error) func(T) error {
-	return func(item T) error {
-		if err := sc.ctx.Err(); err != nil {
-			return err
+// protect calls f, and records its panic or its call of Goexit.
+func (r *run) protect(f func()) {
+	returned := false
+	defer func() {
+		if !returned {
+			r.recordPanic(recover())
 		}
-		returned := false
-		defer func() {
-			if !returned {
-				sc.record(errUnwound) // seen only if the panic never arrives
-			}
-		}()
-		err := emit(item)
-		returned = true
-		return err
-	}
+	}()
+	f()
+	returned = true
+}
+
+// A rangeLoop is the state of the loop that ranges over [Stream.All].
+type rangeLoop struct {
+	inBody bool // a panic now is the caller's own, and passes through untouched
+	broke  bool
 }
 
 // execute runs s on the calling goroutine. When it returns or panics, no other
-// goroutine of the run is left. A panic raised while *foreign is true belongs
-// to the caller, and passes through untouched.
-func (s Stream[T]) execute(parent context.Context, foreign *bool, emit func(T)) (err error) {
-	insist(s.node != nil, "sink", "zero Stream")
-	insist(s.node.within == nil, "sink", "the stream of a loop body or branch cannot run on its own")
-	if err := parent.Err(); err != nil {
-		return err
-	}
-	ctx, abort := context.WithCancel(parent)
-	r := &run{abort: abort}
+// goroutine of the run is left. The stages are opened even if parent has ended,
+// so that an Inbox among them closes.
+func (s Stream[T]) execute(parent context.Context, loop *rangeLoop, sink func(T)) (err error) {
+	check(s.node != nil, "sink", "zero Stream")
+	check(s.node.within == nil, "sink", "the stream of a loop body or branch cannot run on its own")
+	r := &run{parent: parent, shares: sharesOf(s.node)}
+	ctx, abort := withStageContext(parent, parent)
+	r.live, r.abort = ctx, abort
 	if m := s.node.monitor; m != nil {
-		o := m.begin(parent, s.node)
+		o := m.begin(parent, s.node, r.shares)
 		defer o.end()
 		r.meters = o.meters
 	}
 	defer func() {
-		if foreign == nil || !*foreign {
+		left := loop != nil && (loop.inBody || loop.broke)
+		if loop == nil || !loop.inBody {
 			if value := recover(); value != nil {
-				r.notePanic(value)
+				r.recordPanic(value)
 			}
 		}
-		abort()
-		r.goroutines.Wait()
-		if r.panicked != nil {
-			panic(r.panicked)
-		}
-		if r.err != nil {
-			err = r.err
-		}
+		err = r.end(err, left)
 	}()
-	s.open(&scope{run: r, ctx: ctx}, func(item T) error {
+	_ = s.open(&scope{run: r, ctx: ctx}, func(item T, receipt Receipt) error { // nothing defers a failure here
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		emit(item)
+		sink(item)
+		receipt.Release()
 		return nil
 	})
 	return parent.Err()
+}
+
+// end waits for the run's goroutines, has the unfinished items reported, and
+// returns the sink's error or panics. If the caller has left a range loop, that
+// and not the failure that it caused is why the run ended.
+func (r *run) end(cancelled error, leftLoop bool) error {
+	r.abort()
+	r.goroutines.Wait()
+
+	r.mu.Lock()
+	err := cmp.Or(r.err, cancelled)
+	if leftLoop {
+		err = nil
+	} else if r.err == nil && cancelled != nil && errors.Is(r.interrupted, cancelled) {
+		err = r.interrupted
+	}
+	reason := cmp.Or(err, ErrUnfinished)
+	if r.panicked != nil {
+		reason = r.panicked
+	}
+	r.mu.Unlock()
+
+	for _, f := range r.endings {
+		f(reason)
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.over = true
+	if r.panicked != nil {
+		panic(r.panicked)
+	}
+	for _, late := range r.late {
+		if err == nil {
+			err = late
+		} else if !errors.Is(err, late) {
+			err = errors.Join(err, late)
+		}
+	}
+	return err
 }

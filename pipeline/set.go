@@ -62,7 +62,7 @@ func (s *set[K]) insert(key K, hash uint64) bool {
 }
 
 func (s *set[K]) grow() {
-	insist(s.shift > 32, "Walk or Distinct", "more than 2³¹ different items")
+	check(s.shift > 32, "Walk or Distinct", "more than 2³¹ different items")
 	old := s.slots
 	s.slots = make([]uint64, 2*len(old))
 	s.shift--

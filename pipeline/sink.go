@@ -14,7 +14,7 @@ func (s Stream[T]) Each(ctx context.Context, f func(context.Context, T) error, o
 
 func (s Stream[T]) each(n *node, cfg config, f func(context.Context, T) error) Stream[struct{}] {
 	cfg.unordered = true // nothing comes out, so there is no order to keep
-	return transform(s, n, cfg, func(ctx context.Context, item T, _ func(struct{}) error) (struct{}, bool, error) {
+	return transform(s, n, cfg, func(ctx context.Context, item T, _ Receipt, _ *emitter[struct{}]) (struct{}, bool, error) {
 		return struct{}{}, false, f(ctx, item)
 	})
 }
@@ -31,33 +31,30 @@ func (s Stream[T]) Collect(ctx context.Context) ([]T, error) {
 }
 
 // ToChan runs the stream and sends its items to ch, which it does not close.
+// An item is finished once it is in the channel.
 func (s Stream[T]) ToChan(ctx context.Context, ch chan<- T) error {
-	insist(ch != nil, "ToChan", "nil channel")
+	check(ch != nil, "ToChan", "nil channel")
 	return s.each(declare("ToChan", s.node), config{}, func(ctx context.Context, item T) error { return send(ctx, ch, item) }).Drain(ctx)
 }
 
 // All returns an iterator that runs the stream each time it is ranged over,
 // and a function that reports the error of the latest such run. Breaking out
-// of the range aborts the run and is no error.
+// of the range aborts the run and is no error. An item is finished when the
+// loop goes on to the next, so the one in hand at a break or a return is not.
 func (s Stream[T]) All(ctx context.Context) (items iter.Seq[T], err func() error) {
 	n := declare("All", s.node)
 	var latest error
 	items = func(yield func(T) bool) {
-		ctx, abort := context.WithCancel(ctx)
-		defer abort()
-		inBody, broke := false, false
+		var loop rangeLoop
 		latest = s.each(n, config{}, func(_ context.Context, item T) error {
-			inBody = true
-			broke = !yield(item)
-			inBody = false
-			if broke {
-				abort()
+			loop.inBody = true
+			loop.broke = !yield(item)
+			loop.inBody = false
+			if loop.broke {
+				return ErrUnfinished
 			}
 			return nil
-		}).execute(ctx, &inBody, func(struct{}) {})
-		if broke {
-			latest = nil
-		}
+		}).execute(ctx, &loop, func(struct{}) {})
 	}
 	return items, func() error { return latest }
 }

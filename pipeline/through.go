@@ -12,14 +12,17 @@ import (
 // A process that returns early ends the stream as [Take] does.
 //
 // With [Workers], that many copies share the two channels, and the results come
-// in the order in which they are sent.
+// in the order in which they are sent. Channels cannot carry receipts, so Through
+// panics after [Track], [Checkpoint] or an [Inbox]. A failure in or before it
+// overtakes the items inside it, even if a later Take would have wanted no more.
 func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan A, out chan<- B) error, opts ...Option) Stream[B] {
-	n := calling(declare("Through", s.node).notInLoop(), process)
+	n := calling(declare("Through", s.node).notInLoop().untracked(), process).unbatching()
 	cfg := stageOptions("Through", opts)
-	copies, capacity := max(cfg.workers, 1), cmp.Or(cfg.capacity, defaultCapacity)
+	copies, capacity := max(cfg.workers, 1), cmp.Or(cfg.capacity, s.node.queueSize())
+	n.readAhead.asked = cmp.Or(cfg.capacity, n.readAhead.asked)
 	n.workers, n.queued = copies, true
 
-	return newStream(n, func(st *stage, emit func(B) error) {
+	return newStream(n, func(st *stage, emit emitFunc[B]) error {
 		in, out := make(chan A, capacity), make(chan B, capacity)
 		st.meter.gaugeQueue(func() int { return len(in) })
 		upstream, enough := st.narrow()
@@ -27,7 +30,7 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 
 		writer := st.meterOf(s.node)
 		st.spawn(func() {
-			s.open(upstream, func(a A) error {
+			failure := s.open(upstream, func(a A, _ Receipt) error {
 				if err := upstream.ctx.Err(); err != nil {
 					return err
 				}
@@ -37,6 +40,11 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 				}
 				return send(upstream.ctx, in, a)
 			})
+			if failure != nil && upstream.ctx.Err() == nil {
+				// It cannot travel behind the items: the process would take a closed
+				// channel for the end of its input, and emit what it has kept back.
+				st.raise(failure)
+			}
 		}, func() {
 			close(in)
 			// Take back what is buffered as soon as nobody should start on it.
@@ -65,13 +73,22 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 
 		// Not on this goroutine, which may have a panic to deliver.
 		defer st.spawn(func() { discard(out) }, func() {})
-		emit = guard(st.scope, emit) // so that a panic does not pass for the end of the input
-		for b := range out {
-			if err := emit(b); err != nil {
-				_ = st.fail(err)
-				return
+		// Through an emitter, so that a panic does not pass for the end of the input.
+		results := &emitter[B]{st: st, next: emit}
+		if err := results.lend(Receipt{}, func(emit func(B) error) error {
+			for b := range out {
+				if err := st.ctx.Err(); err != nil {
+					return err
+				}
+				if err := emit(b); err != nil {
+					return err
+				}
 			}
+			return nil
+		}); err != nil {
+			_ = st.fail(err)
 		}
+		return nil
 	})
 }
 

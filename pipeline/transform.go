@@ -5,7 +5,9 @@ import "context"
 // Map returns the result of f for each item.
 func Map[A, B any](s Stream[A], f func(context.Context, A) (B, error), opts ...Option) Stream[B] {
 	n := calling(declare("Map", s.node), f)
-	return transform(s, n, configure(n, opts), func(ctx context.Context, a A, _ func(B) error) (B, bool, error) {
+	cfg := configure(n, opts)
+	n.onDemand = s.node.onDemand && cfg.workers == 0
+	return transform(s, n, cfg, func(ctx context.Context, a A, _ Receipt, _ *emitter[B]) (B, bool, error) {
 		b, err := f(ctx, a)
 		return b, true, err
 	})
@@ -14,7 +16,7 @@ func Map[A, B any](s Stream[A], f func(context.Context, A) (B, error), opts ...O
 // Filter returns the items for which keep is true.
 func Filter[T any](s Stream[T], keep func(context.Context, T) (bool, error), opts ...Option) Stream[T] {
 	n := calling(declare("Filter", s.node), keep)
-	return transform(s, n, configure(n, opts), func(ctx context.Context, item T, _ func(T) error) (T, bool, error) {
+	return transform(s, n, configure(n, opts), func(ctx context.Context, item T, _ Receipt, _ *emitter[T]) (T, bool, error) {
 		ok, err := keep(ctx, item)
 		return item, ok, err
 	})
@@ -23,41 +25,51 @@ func Filter[T any](s Stream[T], keep func(context.Context, T) (bool, error), opt
 // FlatMap returns whatever f passes to emit for each item. With [Workers] the
 // results of one item stay together unless [Unordered] is given.
 func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, a A, emit func(B) error) error, opts ...Option) Stream[B] {
-	n := calling(declare("FlatMap", s.node), f)
-	return transform(s, n, configure(n, opts), func(ctx context.Context, a A, emit func(B) error) (none B, _ bool, _ error) {
-		return none, false, f(ctx, a, emit)
+	n := calling(declare("FlatMap", s.node), f).unbatching()
+	cfg := configure(n, opts)
+	cfg.emits = true
+	return transform(s, n, cfg, func(ctx context.Context, a A, r Receipt, out *emitter[B]) (none B, _ bool, _ error) {
+		return none, false, out.lend(r, func(emit func(B) error) error { return f(ctx, a, emit) })
 	})
 }
 
-// A step is the work of a stage on one item. It can emit any number of results
-// and return a last one, which spares a parallel stage a second lock.
-type step[A, B any] func(ctx context.Context, a A, emit func(B) error) (last B, ok bool, err error)
+// A step is the work of a stage on one item. It returns at most one result, which
+// takes over r. If its config says that it emits, it can pass any number to out.
+type step[A, B any] func(ctx context.Context, a A, r Receipt, out *emitter[B]) (result B, ok bool, err error)
 
 func transform[A, B any](s Stream[A], n *node, cfg config, do step[A, B]) Stream[B] {
 	if cfg.workers > 0 {
-		return pouring(n, func(st *stage, to inlet[B]) {
+		return bulkStream(n, func(st *stage, emit bulkEmit[B]) error {
 			p := newPool(st, cfg, do, nil)
-			p.run(s.node, to, func() { s.pourInto(st.scope, p.submit) })
+			return p.run(emit, func() error { return s.openBulk(st.scope, p.submit) })
 		})
 	}
-	return newStream(n, func(st *stage, emit func(B) error) { s.open(st.scope, fuse(st, do, emit)) })
+	emits := cfg.emits
+	return newStream(n, func(st *stage, emit emitFunc[B]) error {
+		var out *emitter[B]
+		if emits {
+			out = newEmitter(st, emit)
+		}
+		return s.open(st.scope, fuse(st, do, out, emit))
+	})
 }
 
 // fuse returns the function that takes an item through do and on to emit.
-func fuse[A, B any](st *stage, do step[A, B], emit func(B) error) func(A) error {
-	ctx, do, emitEarly := st.ctx, metered(st.meter, do), lend(st, emit)
-	return func(a A) error {
+func fuse[A, B any](st *stage, do step[A, B], out *emitter[B], emit emitFunc[B]) emitFunc[A] {
+	ctx, do := st.ctx, metered(st.meter, do)
+	return func(a A, r Receipt) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		b, ok, err := do(ctx, a, emitEarly)
-		if err != nil {
-			return st.failItem(err)
+		b, ok, err := do(ctx, a, r, out)
+		if err == nil && ok {
+			return emit(b, r)
 		}
-		if !ok {
-			return nil
+		if err != nil && !st.skips(err) {
+			return st.fail(err)
 		}
-		return emit(b)
+		r.Release()
+		return nil
 	}
 }
 
@@ -73,53 +85,71 @@ func DistinctBy[T any, K comparable](s Stream[T], key func(T) K) Stream[T] {
 }
 
 func distinct[T any, K comparable](s Stream[T], n *node, key func(T) K) Stream[T] {
-	return newStream(n, func(st *stage, emit func(T) error) {
+	return newStream(n, func(st *stage, emit emitFunc[T]) error {
 		seen := newSet[K]()
-		s.open(st.scope, fuse(st, func(_ context.Context, item T, _ func(T) error) (T, bool, error) {
+		return s.open(st.scope, fuse(st, func(_ context.Context, item T, _ Receipt, _ *emitter[T]) (T, bool, error) {
 			return item, seen.add(key(item)), nil
-		}, emit))
+		}, nil, emit))
 	})
 }
 
 // Reduce folds the items into one, which it emits when s ends. Every run starts
 // from a shallow copy of initial, so let f make any map or slice that it fills.
+// The items stay unfinished until the result is.
 func Reduce[A, B any](s Stream[A], initial B, f func(ctx context.Context, sum B, a A) (B, error)) Stream[B] {
-	return newStream(calling(declare("Reduce", s.node).notInLoop(), f), func(st *stage, emit func(B) error) {
+	n := calling(declare("Reduce", s.node).notInLoop(), f).unbatching()
+	return newStream(n, func(st *stage, emit emitFunc[B]) error {
 		sum := initial
-		s.open(st.scope, fuse(st, func(ctx context.Context, a A, _ func(B) error) (none B, _ bool, _ error) {
+		var held []Receipt
+		failure := s.open(st.scope, fuse(st, func(ctx context.Context, a A, r Receipt, _ *emitter[B]) (none B, _ bool, _ error) {
 			next, err := f(ctx, sum, a)
-			if err == nil {
-				sum = next
+			if err != nil {
+				return none, false, err
 			}
-			return none, false, err
-		}, emit))
-		if st.ctx.Err() == nil {
-			_ = emit(sum)
+			if sum = next; !r.isZero() {
+				held = append(held, r.Clone())
+			}
+			return none, false, nil
+		}, nil, emit))
+		if failure == nil && st.ctx.Err() == nil {
+			_ = emit(sum, Join(held...))
 		}
+		return failure
 	})
 }
 
 // Take returns the first n items, and then aborts the stages upstream of it
-// without failing the run.
+// without failing the run. A failure upstream counts only if it comes before the
+// n'th item, however far the stages there have read ahead.
 func Take[T any](s Stream[T], n int) Stream[T] {
-	insist(n >= 0, "Take", "negative count")
-	return newStream(declare("Take", s.node).notInLoop(), func(st *stage, emit func(T) error) {
-		upstream, enough := st.narrow()
+	check(n >= 0, "Take", "negative count")
+	return newStream(declare("Take", s.node).cutting(), func(st *stage, emit emitFunc[T]) error {
+		sc, cutoff := st.withCutoff()
+		upstream, enough := sc.deferring()
 		defer enough()
 		left := n
 		if left == 0 {
-			enough() // s is still opened: a fork waits for each of its readers
+			enough() // s is still opened: a shared stream waits for each of its readers
 		}
-		s.open(upstream, func(item T) error {
-			if left > 0 {
-				if left--; left == 0 {
-					enough()
-				}
-				if emit(item) != nil {
-					enough()
-				}
+		failure := s.open(upstream, func(item T, r Receipt) error {
+			if left == 0 {
+				return context.Canceled
 			}
-			return upstream.ctx.Err()
+			if left--; left == 0 {
+				enough()
+			}
+			// The last item gets no error from here, so that a FlatMap that has no
+			// more to emit finishes its own item.
+			err := emit(item, cutoff.pass(r))
+			if err != nil {
+				enough()
+			}
+			return err
 		})
+		if failure != nil && upstream.ctx.Err() == nil {
+			st.raise(failure)
+		}
+		cutoff.stageEnded(st)
+		return nil
 	})
 }

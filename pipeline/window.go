@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -9,10 +10,13 @@ import (
 // Batch groups items into slices of at most size, which the receiver owns. A
 // batch leaves when it is full, when its first item has waited for wait, or
 // when the input ends. A wait of zero sets no time limit.
+//
+// With a wait, batches do not queue: a later stage with [Workers] takes one only
+// when a worker is free, so under load batches grow instead of piling up.
 func Batch[T any](s Stream[T], size int, wait time.Duration) Stream[[]T] {
-	insist(size > 0, "Batch", "size must be positive")
-	insist(wait >= 0, "Batch", "negative wait")
-	return process(s, declare("Batch", s.node), func() Processor[T, []T] {
+	check(size > 0, "Batch", "size must be positive")
+	check(wait >= 0, "Batch", "negative wait")
+	return hold(s, declare("Batch", s.node).batching(size, wait > 0), func() Holder[T, []T] {
 		return &countWindow[T]{size: size, step: size, wait: wait}
 	})
 }
@@ -22,8 +26,8 @@ func Batch[T any](s Stream[T], size int, wait time.Duration) Stream[[]T] {
 // if it is less. Items that are in no window when the input ends leave in a last,
 // shorter one. The receiver owns each slice.
 func CountWindows[T any](s Stream[T], size, step int) Stream[[]T] {
-	insist(0 < step && step <= size, "CountWindows", "step must be between 1 and size")
-	return process(s, declare("CountWindows", s.node), func() Processor[T, []T] {
+	check(0 < step && step <= size, "CountWindows", "step must be between 1 and size")
+	return hold(s, declare("CountWindows", s.node).batching(step, false), func() Holder[T, []T] {
 		return &countWindow[T]{size: size, step: step}
 	})
 }
@@ -37,50 +41,63 @@ func CountWindows[T any](s Stream[T], size, step int) Stream[[]T] {
 // that are in no window when the input ends leave in a last, early one. The
 // receiver owns each slice.
 func TimeWindows[T any](s Stream[T], span, step time.Duration) Stream[[]T] {
-	insist(0 < step && step <= span && span%step == 0, "TimeWindows", "span must be a positive multiple of step")
-	return process(s, declare("TimeWindows", s.node), func() Processor[T, []T] {
+	check(0 < step && step <= span && span%step == 0, "TimeWindows", "span must be a positive multiple of step")
+	return hold(s, declare("TimeWindows", s.node).batching(unlimited, true), func() Holder[T, []T] {
 		return &timeWindow[T]{steps: int64(span / step), step: step}
 	})
 }
 
 // A window is the items that the next slice will hold.
 type window[T any] struct {
-	items    []T
+	held     chunk[T]
 	unsent   bool // some item has been in no slice yet
 	deadline time.Time
-	slab     []T // small slices are cut from it, to share an allocation
+	slab     []T // small slices of numbers are cut from it, to share an allocation
 }
 
 const slabSize = 64
 
-func (w *window[T]) add(item T) { w.items, w.unsent = append(w.items, item), true }
+func (w *window[T]) add(item T, r Receipt) {
+	w.held.add(item, r)
+	w.unsent = true
+}
 
-// send emits a copy of the items, and forgets the oldest drop of them.
-func (w *window[T]) send(drop int, emit func([]T) error) error {
-	n := len(w.items)
-	var out []T
-	if n > slabSize/4 {
-		out = slices.Clone(w.items)
-	} else {
-		if len(w.slab) < n {
-			w.slab = make([]T, slabSize)
-		}
-		out, w.slab = w.slab[:n:n], w.slab[n:]
-		copy(out, w.items)
+// send emits a copy of the items, and lets go of the oldest drop of them.
+func (w *window[T]) send(drop int, emit emitFunc[[]T]) error {
+	out := w.copyItems()
+	for _, r := range w.held.slice(drop, w.held.len()).receipts {
+		r.Clone()
 	}
-	w.items, w.unsent = slices.Delete(w.items, 0, drop), false
-	if len(w.items) == 0 {
+	r := Join(w.held.receipts...)
+	w.held.deleteFirst(drop)
+	if w.unsent = false; w.held.len() == 0 {
 		w.deadline = time.Time{}
 	}
-	return emit(out)
+	return emit(out, r)
+}
+
+// copyItems shares an allocation between slices only if their items are
+// numbers. A slice that is kept would otherwise keep its neighbours' items alive.
+func (w *window[T]) copyItems() (out []T) {
+	n := w.held.len()
+	if len(w.slab) < n {
+		if n > slabSize/4 || reflect.TypeFor[T]().Kind() > reflect.Complex128 {
+			return slices.Clone(w.held.items)
+		}
+		w.slab = make([]T, slabSize)
+	}
+	out, w.slab = w.slab[:n:n], w.slab[n:]
+	copy(out, w.held.items)
+	return out
 }
 
 func (w *window[T]) Deadline() time.Time { return w.deadline }
 
-func (w *window[T]) Flush(_ context.Context, emit func([]T) error) error {
+func (w *window[T]) Flush(_ context.Context, emit emitFunc[[]T]) error {
 	if w.unsent {
-		return w.send(len(w.items), emit)
+		return w.send(w.held.len(), emit)
 	}
+	releaseAll(w.held.receipts)
 	*w = window[T]{}
 	return nil
 }
@@ -91,26 +108,26 @@ type countWindow[T any] struct {
 	wait       time.Duration
 }
 
-func (w *countWindow[T]) Item(_ context.Context, item T, emit func([]T) error) error {
-	if w.add(item); len(w.items) == w.size {
+func (w *countWindow[T]) Item(_ context.Context, item T, r Receipt, emit emitFunc[[]T]) error {
+	if w.add(item, r); w.held.len() == w.size {
 		return w.send(w.step, emit)
 	}
-	if len(w.items) == 1 && w.wait > 0 {
+	if w.held.len() == 1 && w.wait > 0 {
 		w.deadline = time.Now().Add(w.wait)
 	}
 	return nil
 }
 
-func (w *countWindow[T]) absorb(items []T) int {
+func (w *countWindow[T]) items(c chunk[T]) int {
 	if !w.unsent {
 		return 0
 	}
-	n := min(len(items), w.size-len(w.items)-1)
-	w.items = append(w.items, items[:n]...)
+	n := min(c.len(), w.size-w.held.len()-1)
+	w.held.addAll(c.slice(0, n))
 	return n
 }
 
-func (w *countWindow[T]) Expire(ctx context.Context, _ time.Time, emit func([]T) error) error {
+func (w *countWindow[T]) Expire(ctx context.Context, _ time.Time, emit emitFunc[[]T]) error {
 	return w.Flush(ctx, emit)
 }
 
@@ -129,8 +146,8 @@ type pane struct {
 	items int
 }
 
-func (w *timeWindow[T]) Item(_ context.Context, item T, _ func([]T) error) error {
-	if len(w.items) == 0 {
+func (w *timeWindow[T]) Item(_ context.Context, item T, r Receipt, _ emitFunc[[]T]) error {
+	if w.held.len() == 0 {
 		if now := time.Now(); !now.Before(w.stepEnd) {
 			w.stepEnd = now.Add(w.step)
 		}
@@ -140,18 +157,18 @@ func (w *timeWindow[T]) Item(_ context.Context, item T, _ func([]T) error) error
 		*w.panes.extend() = pane{tick: w.tick}
 	}
 	w.panes.at(w.panes.len-1).items++
-	w.add(item)
+	w.add(item, r)
 	return nil
 }
 
-func (w *timeWindow[T]) absorb(items []T) int {
-	w.panes.at(w.panes.len - 1).items += len(items)
-	w.items = append(w.items, items...)
-	return len(items)
+func (w *timeWindow[T]) items(c chunk[T]) int {
+	w.panes.at(w.panes.len - 1).items += c.len()
+	w.held.addAll(c)
+	return c.len()
 }
 
-func (w *timeWindow[T]) Expire(_ context.Context, _ time.Time, emit func([]T) error) error {
-	for len(w.items) > 0 && !time.Now().Before(w.deadline) {
+func (w *timeWindow[T]) Expire(_ context.Context, _ time.Time, emit emitFunc[[]T]) error {
+	for w.held.len() > 0 && !time.Now().Before(w.deadline) {
 		w.tick++
 		w.stepEnd = w.stepEnd.Add(w.step)
 		w.deadline = w.stepEnd

@@ -1,0 +1,143 @@
+package pipeline
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// A bulkHolder can follow a call of Item with the next items in bulk: as many as
+// would neither make it emit nor move its deadline. It says how many it took.
+type bulkHolder[A any] interface{ items(c chunk[A]) int }
+
+func hold[A, B any](s Stream[A], n *node, start func() Holder[A, B]) Stream[B] {
+	n.queued = true
+	return newStream(n, func(st *stage, emit emitFunc[B]) error {
+		in := newQueue[A](st, 1)
+		defer in.abandon()
+		d := &driver[A, B]{st: st, in: in, alarm: newAlarm(st.run, in.wake), out: newEmitter(st, emit)}
+		d.emit = func(b B, r Receipt) error { return d.out.send(firstToken, b, r) }
+		defer d.alarm.stop()
+		if st.circuit != nil {
+			d.flushed = true
+			d.flusher.depth = n.depth
+			d.flusher.flush = func() {
+				d.flushDue.Store(true)
+				in.wake()
+			}
+			st.circuit.register(&d.flusher)
+		}
+		in.fill(st.scope, s, s.node.queueSize())
+		if st.ctx.Err() != nil {
+			return nil
+		}
+		d.holder = start()
+		return d.run()
+	})
+}
+
+// A driver calls a Holder.
+type driver[A, B any] struct {
+	st       *stage
+	in       *queue[A]
+	holder   Holder[A, B]
+	out      *emitter[B]
+	emit     emitFunc[B]
+	alarm    *alarm
+	deadline time.Time // the holder's latest answer
+
+	flusher  flusher
+	flushDue atomic.Bool // the circuit has passed its last hold to the flusher
+	flushed  bool        // in a loop, no item has come since the last Flush
+}
+
+// run returns the deferred failure of the input, which is no reason to flush.
+func (d *driver[A, B]) run() error {
+	for open := true; open; {
+		var c chunk[A]
+		if c, open = d.in.take(); !open && d.in.err() != nil {
+			return d.in.err()
+		}
+		d.st.meter.enter()
+		d.out.open(firstToken)
+		err := d.advance(c, open)
+		d.out.close(firstToken)
+		d.st.meter.leave()
+		if err != nil {
+			_ = d.st.fail(err)
+			break
+		}
+	}
+	return nil
+}
+
+func (d *driver[A, B]) advance(c chunk[A], open bool) error {
+	ctx, circuit := d.st.ctx, d.st.circuit
+	if c.len() > 0 && circuit != nil {
+		d.flushed = false
+		d.flusher.pending.Store(true)
+	}
+	if p, ok := d.holder.(Previewer[A]); ok && c.len() > 1 && ctx.Err() == nil {
+		p.Preview(c.items)
+	}
+	bulk, _ := d.holder.(bulkHolder[A])
+	for i := 0; ; i++ {
+		if d.alarm.hasRung() {
+			if err := d.expire(); err != nil {
+				return err
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if i == c.len() {
+			break
+		}
+		d.st.meter.addQueued(-1)
+		if err := d.holder.Item(ctx, c.items[i], c.receipt(i), d.emit); err != nil {
+			return err
+		}
+		d.follow(d.holder.Deadline())
+		if bulk != nil && i+1 < c.len() {
+			n := bulk.items(c.slice(i+1, c.len()))
+			d.st.meter.addQueued(-n)
+			i += n
+		}
+	}
+	asked := d.flushDue.Swap(false)
+	if !d.flushed && (asked || !open) {
+		if err := d.holder.Flush(ctx, d.emit); err != nil {
+			return err
+		}
+		d.flushed = true
+		d.follow(time.Time{})
+	}
+	if asked {
+		circuit.release()
+	}
+	return nil
+}
+
+func (d *driver[A, B]) follow(deadline time.Time) {
+	if deadline != d.deadline { // cheaper than Equal, and a false difference is harmless
+		if d.deadline = deadline; !deadline.IsZero() {
+			d.alarm.set(deadline)
+		}
+	}
+}
+
+func (d *driver[A, B]) expire() error {
+	d.alarm.stop()
+	due := d.deadline
+	d.deadline = time.Time{}
+	if now := time.Now(); !due.IsZero() && !now.Before(due) && d.st.ctx.Err() == nil {
+		// With a deadline the flusher is pending or flushing, so the loop is not over.
+		d.st.circuit.hold()
+		if err := d.holder.Expire(d.st.ctx, now, d.emit); err != nil {
+			return err
+		}
+		d.st.circuit.release()
+		due = d.holder.Deadline()
+	}
+	d.follow(due)
+	return nil
+}

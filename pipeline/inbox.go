@@ -1,0 +1,225 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+var (
+	// ErrClosed is the error of a call that its [Inbox] never passed to a pipeline.
+	ErrClosed = errors.New("pipeline: inbox closed")
+
+	// ErrNoReply is the error of a call whose request finished unanswered.
+	ErrNoReply = errors.New("pipeline: request finished without a reply")
+
+	// ErrWithdrawn is what [Pending.Settle] returns if no answer has come.
+	ErrWithdrawn = errors.New("pipeline: call withdrawn")
+)
+
+// An Inbox lets callers wait for the answer of a long-lived pipeline, such as one
+// that writes their requests in batches. No caller is left waiting: a request
+// that finishes unanswered gets [ErrNoReply], and one that never finishes gets
+// the reason, as with [Track].
+//
+// An inbox serves one run. It closes when that ends, stops reading or cannot
+// start. Its methods are safe for concurrent use.
+type Inbox[A, B any] struct {
+	stream Stream[*Request[A, B]]
+
+	mu        sync.Mutex
+	arrived   sync.Cond
+	waiting   deque[*Request[A, B]] // may include requests that have been withdrawn
+	withdrawn int                   // since waiting was last cleared of them
+	closed    bool
+}
+
+// A Request is a call on its way through the pipeline of an [Inbox].
+type Request[A, B any] struct {
+	Value A
+
+	ctx      context.Context
+	answered atomic.Bool // whoever sets it writes the answer, and then closes done
+	result   B
+	err      error
+	done     chan struct{}
+}
+
+// Context returns the caller's context. Once that has ended, nobody is waiting.
+func (r *Request[A, B]) Context() context.Context { return r.ctx }
+
+// Reply gives the caller its answer, at once. Only the first reply counts. It
+// never blocks, and may be called from any goroutine.
+func (r *Request[A, B]) Reply(result B, err error) {
+	if !r.answered.Load() && r.answered.CompareAndSwap(false, true) {
+		r.result, r.err = result, err
+		close(r.done)
+	}
+}
+
+func (r *Request[A, B]) fail(err error) {
+	var none B
+	r.Reply(none, err)
+}
+
+// NewInbox returns an open inbox for requests of type A and answers of type B.
+func NewInbox[A, B any]() *Inbox[A, B] {
+	in := new(Inbox[A, B])
+	in.arrived.L = &in.mu
+	in.stream = Stream[*Request[A, B]]{
+		node:    declare("Inbox").tracking(),
+		runBulk: in.serve,
+		run:     func(st *stage, emit emitFunc[*Request[A, B]]) error { return in.serve(st, eachItem(emit, 1)) },
+	}
+	return in
+}
+
+// Stream returns the requests, in the order of their calls. It ends when the
+// inbox is closed and has none left. An [Until] closes the inbox.
+func (in *Inbox[A, B]) Stream() Stream[*Request[A, B]] { return in.stream }
+
+// Close refuses later calls with [ErrClosed]. Earlier ones are still served.
+// Close does not wait for that, and may be called more than once.
+func (in *Inbox[A, B]) Close() {
+	in.mu.Lock()
+	in.closed = true
+	in.mu.Unlock()
+	in.arrived.Broadcast()
+}
+
+// Call sends a request and waits for its answer, also before the run has begun.
+//
+// If ctx ends first, Call returns its error. A request that the pipeline has not
+// taken by then is dropped, and one that it has taken may still have its effect.
+func (in *Inbox[A, B]) Call(ctx context.Context, value A) (B, error) {
+	p := in.Offer(ctx, value)
+	if ended := ctx.Done(); ended == nil {
+		<-p.request.done
+	} else {
+		select {
+		case <-p.request.done:
+		case <-ended:
+			p.withdraw(ctx.Err())
+		}
+	}
+	return p.request.result, p.request.err
+}
+
+// Offer is the form of [Inbox.Call] for a select. It does not wait. Whichever
+// case wins, call [Pending.Settle] afterwards.
+func (in *Inbox[A, B]) Offer(ctx context.Context, value A) *Pending[A, B] {
+	p := &Pending[A, B]{inbox: in, request: Request[A, B]{Value: value, ctx: ctx, done: make(chan struct{})}}
+	err := ctx.Err()
+	if err == nil {
+		err = in.add(&p.request)
+	}
+	if err != nil {
+		p.request.fail(err)
+	}
+	return p
+}
+
+func (in *Inbox[A, B]) add(r *Request[A, B]) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed {
+		return ErrClosed
+	}
+	*in.waiting.extend() = r
+	in.arrived.Signal()
+	return nil
+}
+
+// A Pending is a call that [Inbox.Offer] has made.
+type Pending[A, B any] struct {
+	inbox   *Inbox[A, B]
+	request Request[A, B]
+}
+
+// Done is closed when the call has its answer.
+func (p *Pending[A, B]) Done() <-chan struct{} { return p.request.done }
+
+// Settle returns the answer. If there is none yet, it gives up on the call as the
+// end of its context does for [Inbox.Call], and returns [ErrWithdrawn]. It may be
+// called more than once.
+func (p *Pending[A, B]) Settle() (B, error) {
+	if !p.request.answered.Load() {
+		p.withdraw(ErrWithdrawn)
+	}
+	<-p.request.done
+	return p.request.result, p.request.err
+}
+
+// withdraw answers the call with err, unless a reply wins the race. It clears the
+// inbox of withdrawn requests whenever they could be half of those waiting.
+func (p *Pending[A, B]) withdraw(err error) {
+	p.request.fail(err)
+	<-p.request.done
+	in := p.inbox
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.withdrawn++; 2*in.withdrawn < in.waiting.len {
+		return
+	}
+	in.withdrawn = 0
+	for range in.waiting.len {
+		if r := in.waiting.pop(); !r.answered.Load() {
+			*in.waiting.extend() = r
+		}
+	}
+}
+
+func (in *Inbox[A, B]) serve(st *stage, emit bulkEmit[*Request[A, B]]) error {
+	defer in.Close()
+	intake := st.watchedIntake()
+	defer intake.close()
+	defer st.watch(intake.ctx, in.Close)()
+	st.atCutoff(in.refuseWaiting)
+	emit = admitAll(newTracker(st, func(r *Request[A, B], err error) {
+		if err == nil {
+			err = ErrNoReply
+		}
+		r.fail(err)
+	}).admit, emit)
+
+	var taken []*Request[A, B]
+	for room := 1; ; clear(taken) {
+		if taken = in.take(st.ctx, taken[:0], max(room, 1)); len(taken) == 0 {
+			return nil
+		}
+		var err error
+		if room, err = emit(chunk[*Request[A, B]]{items: taken}); err != nil {
+			return nil
+		}
+	}
+}
+
+// take waits for requests, and appends up to limit of them. It appends none if
+// the inbox is closed and empty, or if ctx has ended, which must close it.
+func (in *Inbox[A, B]) take(ctx context.Context, taken []*Request[A, B], limit int) []*Request[A, B] {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for ctx.Err() == nil {
+		for in.waiting.len > 0 && len(taken) < limit {
+			if r := in.waiting.pop(); !r.answered.Load() {
+				taken = append(taken, r)
+			}
+		}
+		if len(taken) > 0 || in.closed {
+			break
+		}
+		in.arrived.Wait()
+	}
+	return taken
+}
+
+// refuseWaiting is an ending, for the requests that the run never took.
+func (in *Inbox[A, B]) refuseWaiting(reason error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for refusal := fmt.Errorf("%w: %w", ErrClosed, reason); in.waiting.len > 0; {
+		in.waiting.pop().fail(refusal)
+	}
+}

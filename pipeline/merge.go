@@ -1,0 +1,43 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Merge returns the items of all the streams as they come, and ends when they
+// all have. Each stream runs on its own goroutine and keeps its order.
+func Merge[T any](streams ...Stream[T]) Stream[T] { return merge("Merge", 0, slices.Clone(streams)) }
+
+// Buffer runs s on its own goroutine, so that it can work up to n items ahead
+// of the stages after it. As many again may be on their way into the next stage.
+// Like [Capacity], an n under 128 also bounds the later queues.
+func Buffer[T any](s Stream[T], n int) Stream[T] {
+	check(n > 0, "Buffer", "need room for at least one item")
+	buffered := merge("Buffer", n, []Stream[T]{s})
+	buffered.node.readAhead.asked = n
+	return buffered
+}
+
+func merge[T any](kind string, capacity int, streams []Stream[T]) Stream[T] {
+	inputs := make([]*node, len(streams))
+	for i, s := range streams {
+		inputs[i] = s.node
+	}
+	n := declare(kind, inputs...)
+	n.queued = true
+	if len(inputs) > 1 {
+		checkSharing(n)
+	}
+	return bulkStream(n, func(st *stage, emit bulkEmit[T]) error { return join(st, st.scope, capacity, streams, emit) })
+}
+
+// join runs the streams within sc, and passes on what they produce. With a
+// capacity of zero, each has its own default.
+func join[T any](st *stage, sc *scope, capacity int, streams []Stream[T], emit bulkEmit[T]) error {
+	q := newQueue[T](st, len(streams))
+	for _, s := range streams {
+		q.fill(sc, s, cmp.Or(capacity, s.node.queueSize()))
+	}
+	return q.drain(emit)
+}

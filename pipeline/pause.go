@@ -1,0 +1,113 @@
+package pipeline
+
+import (
+	"context"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A pauser is a pool, as one of its jobs sees it.
+type pauser interface {
+	// pause lets another job have the caller's worker while wait runs, and returns
+	// when the caller has one again. With reserve, one worker is kept from new jobs
+	// meanwhile. It may return without a worker once the pool's context has ended.
+	pause(reserve bool, wait func())
+}
+
+// pauses is the part of a pool that knows its paused jobs.
+type pauses struct {
+	paused    int // jobs whose wait is not over
+	reserving int // those of them for which a worker is kept
+	resuming  int // jobs that wait for a worker, which they get before new jobs do
+	setAside  int // workers that new jobs may not take, for the sake of the last two
+	resumable sync.Cond
+}
+
+func (p *pauses) recount() { p.setAside = p.resuming + min(p.reserving, 1) }
+
+func (p *pool[A, B]) pause(reserve bool, wait func()) {
+	out, reserving := p.out, 0
+	if reserve {
+		reserving = 1
+	}
+	p.st.meter.leave()
+	out.mu.Lock()
+	p.running--
+	p.paused++
+	p.reserving += reserving
+	p.recount()
+	p.wakeWorker()
+	p.resumable.Broadcast()
+	out.writable.Broadcast()
+	out.mu.Unlock()
+
+	wait()
+
+	out.mu.Lock()
+	p.paused--
+	p.reserving -= reserving
+	p.resuming++
+	p.recount()
+	// Jobs that wait for their turn to emit may be waiting for this very one.
+	for p.running >= p.cfg.workers && p.running > p.awaitingTurn && !out.abandoned {
+		p.resumable.Wait()
+	}
+	p.resuming--
+	p.running++
+	p.recount()
+	p.wakeWorker()
+	out.mu.Unlock()
+	p.st.meter.enter()
+}
+
+// pauseFor is sleep for a stage's function. In a stage with Workers, it holds none.
+func pauseFor(ctx context.Context, d time.Duration) (err error) {
+	c := stageContextOf(ctx)
+	if c == nil || c.pool == nil {
+		return sleep(ctx, d)
+	}
+	onWorker, mayHold := callers()
+	if !onWorker {
+		return sleep(ctx, d)
+	}
+	c.pool.pause(mayHold, func() { err = sleep(ctx, d) })
+	if err == nil && c.marked.Err() != nil {
+		return c.marked.Err()
+	}
+	return err
+}
+
+var ownFunctions = reflect.TypeFor[pauses]().PkgPath() + "."
+
+// callers reports whether this goroutine is a pool's worker, and whether the
+// code between that and the pause may hold something, such as a connection or
+// units of a semaphore. If new jobs then took every worker and waited for the
+// same thing, the paused job could never resume and let go of it. Only this
+// package's wrappers, Weighted aside, are known to hold nothing.
+func callers() (onWorker, mayHold bool) {
+	pcs := make([]uintptr, 256)
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(1, pcs)])
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		name, own := strings.CutPrefix(frame.Function, ownFunctions)
+		if own && strings.HasPrefix(name, "(*pool[") && strings.HasSuffix(name, ".work") {
+			return true, mayHold
+		}
+		mayHold = mayHold || !own || strings.HasPrefix(name, "Weighted")
+	}
+	return false, mayHold
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,50 @@
+package pipeline
+
+// defaultCapacity is how far a queue lets its writer run ahead. Handing over
+// many items for each goroutine switch is what makes queues cheap.
+const defaultCapacity = 128
+
+// A readAhead is what a stream tells later stages about how many of its items
+// may wait in their queues. A limit of zero is no limit.
+type readAhead struct {
+	asked   int  // by the nearest Capacity or Buffer upstream
+	batches int  // while the items are batches
+	leased  bool // an item that waits here is one that another process cannot have
+}
+
+func (r *readAhead) inherit(from readAhead) {
+	r.asked, r.batches = tighter(r.asked, from.asked), tighter(r.batches, from.batches)
+	r.leased = r.leased || from.leased
+}
+
+func tighter(a, b int) int {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
+// queueSize is the capacity of a queue of the node's items.
+func (n *node) queueSize() int {
+	if n.readAhead.leased {
+		return 1
+	}
+	return tighter(defaultCapacity, tighter(n.readAhead.asked, n.readAhead.batches))
+}
+
+// batching marks a stage that makes batches of up to size items. Batches that
+// leave on a timer must not queue at all: each would leave small, and then wait
+// behind the others, where it could have gone on filling.
+func (n *node) batching(size int, timed bool) *node {
+	n.readAhead.batches = max(1, defaultCapacity/size)
+	if timed {
+		n.readAhead.batches = 1
+	}
+	return n
+}
+
+// unbatching marks a stage whose items are not one for each item of its input.
+func (n *node) unbatching() *node {
+	n.readAhead.batches = 0
+	return n
+}

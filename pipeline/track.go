@@ -1,0 +1,137 @@
+package pipeline
+
+import (
+	"container/list"
+	"sync"
+)
+
+// Track calls done exactly once for each item that reaches it, before the sink
+// returns. It is how a pipeline acknowledges messages.
+//
+// The error is nil as soon as the item is finished: everything made from it has
+// been through the sink, or was dropped on purpose, as by [Filter] or [Skip]. A
+// slow item delays no other's report. If the item will never finish, the error is
+// the one that aborted the run, or else [ErrUnfinished].
+//
+// Calls of done are made one at a time, by whichever stage finished the item, so
+// a slow done slows the pipeline. If it panics, so does the sink, after the other
+// items have been reported.
+func Track[T any](s Stream[T], done func(item T, err error)) Stream[T] {
+	return issuing(s, calling(declare("Track", s.node), done), func(st *stage) func(T, Receipt) Receipt {
+		return newTracker(st, done).admit
+	})
+}
+
+// issuing returns the stream of a stage that exchanges the receipt of each item
+// for one of its own. Each run calls start for the function that does so.
+func issuing[T any](s Stream[T], n *node, start func(*stage) func(T, Receipt) Receipt) Stream[T] {
+	out := newStream(n.tracking(), func(st *stage, emit emitFunc[T]) error {
+		admit := start(st)
+		return s.open(st.scope, func(item T, r Receipt) error { return emit(item, admit(item, r)) })
+	})
+	if s.runBulk != nil {
+		out.runBulk = func(st *stage, emit bulkEmit[T]) error { return s.openBulk(st.scope, admitAll(start(st), emit)) }
+	}
+	return out
+}
+
+func admitAll[T any](admit func(T, Receipt) Receipt, emit bulkEmit[T]) bulkEmit[T] {
+	var receipts []Receipt
+	return func(c chunk[T]) (int, error) {
+		receipts = receipts[:0]
+		for i := range c.items {
+			receipts = append(receipts, admit(c.items[i], c.receipt(i)))
+		}
+		return emit(chunk[T]{c.items, receipts})
+	}
+}
+
+// A tracker is one run of a Track.
+type tracker[T any] struct {
+	run     *run
+	done    func(T, error)
+	filling *page[T] // only admit uses it
+
+	mu    sync.Mutex // held during done
+	pages list.List  // those with an item that is not reported yet, oldest first
+}
+
+// pageSize is how many items share an allocation. A page is not used again, and
+// lets go of each item as soon as that is reported.
+const pageSize = 64
+
+type page[T any] struct {
+	tracker  *tracker[T]
+	place    *list.Element
+	admitted int // written by admit, and read by others only when it is not running
+	entries  [pageSize]trackedItem[T]
+	reported int
+}
+
+type trackedItem[T any] struct {
+	counter
+	page     *page[T]
+	upstream Receipt
+	item     T
+}
+
+func newTracker[T any](st *stage, done func(T, error)) *tracker[T] {
+	t := &tracker[T]{run: st.run, done: done}
+	st.atCutoff(t.reportRest)
+	return t
+}
+
+func (t *tracker[T]) admit(item T, upstream Receipt) Receipt {
+	p := t.filling
+	if p == nil || p.admitted == pageSize {
+		p = &page[T]{tracker: t}
+		t.mu.Lock()
+		t.filling, p.place = p, t.pages.PushBack(p)
+		t.mu.Unlock()
+	}
+	e := &p.entries[p.admitted]
+	p.admitted++
+	e.page, e.upstream, e.item = p, upstream, item
+	return e.issue(e)
+}
+
+func (e *trackedItem[T]) finish() {
+	upstream := e.upstream
+	e.upstream = Receipt{}
+	e.page.tracker.report(e, nil)
+	upstream.Release()
+}
+
+func (t *tracker[T]) report(e *trackedItem[T], err error) {
+	t.mu.Lock()
+	returned := false
+	defer func() {
+		if !returned {
+			t.run.recordPanic(recover())
+		}
+		t.mu.Unlock()
+	}()
+	if p := e.page; p.place != nil {
+		if p.reported++; p.reported == pageSize {
+			t.pages.Remove(p.place)
+		}
+		var item T
+		item, e.item = e.item, item
+		t.done(item, err)
+	}
+	returned = true
+}
+
+// reportRest is an ending. Whatever has not finished by then never will.
+func (t *tracker[T]) reportRest(reason error) {
+	for t.pages.Len() > 0 {
+		p := t.pages.Front().Value.(*page[T])
+		for i := range p.admitted {
+			if e := &p.entries[i]; !e.finished() {
+				t.report(e, reason)
+			}
+		}
+		t.pages.Remove(p.place)
+		p.place = nil
+	}
+}
