@@ -13,7 +13,8 @@
 // and the memory of [Walk] and [Distinct] grow with the input.
 //
 // An emit function belongs to the call that received it: use it on that
-// goroutine, before returning. When it fails, return its error.
+// goroutine, before returning. When it fails, return its error. A call that
+// overlaps another, or comes too late, makes the sink panic.
 //
 // # How a run ends
 //
@@ -28,6 +29,12 @@
 //
 // Either way the sink waits for every function to return, and leaves no
 // goroutine behind.
+//
+// # What became of an item
+//
+// An item is finished when everything made from it has been through the sink,
+// or was dropped on purpose. [Track] reports that for each item, [Checkpoint]
+// turns it into offsets, and an [Inbox] into answers for waiting callers.
 //
 // # Mistakes
 //
