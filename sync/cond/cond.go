@@ -58,13 +58,20 @@ func (c *Cond) Wait(ctx context.Context, l sync.Locker) error {
 	c.mu.Unlock()
 	c.unlockOrLeave(l, w)
 
-	err := w.Sleep(ctx)
+	if err := w.Sleep(ctx); err != nil {
+		defer l.Lock()
+		return c.settle(w, err)
+	}
+	l.Lock() // first, so that those woken together contend only for that
+	return c.settle(w, nil)
+}
 
+// settle is done with a sleeper, and returns nil if it was woken, or else reason.
+func (c *Cond) settle(w *waiter, reason error) error {
 	c.mu.Lock()
-	err = c.queue.Settle(w, err)
+	err := c.queue.Settle(w, reason)
 	c.queue.Retire(&c.mu, w)
 	c.mu.Unlock()
-	l.Lock()
 	return err
 }
 

@@ -31,8 +31,8 @@ func (l *Lock[K]) Lock(ctx context.Context, key K) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	e := l.pin(key, hashOf(key))
-	if e.state.core.LockIdle() {
+	e, held := l.pin(key, hashOf(key), !locktrace.On())
+	if held || e.state.core.LockIdle() {
 		return nil
 	}
 	return l.wait(ctx, "keyed.Lock", e, rwcore.Write)
@@ -51,7 +51,7 @@ func (l *Lock[K]) RLock(ctx context.Context, key K) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	e := l.pin(key, hashOf(key))
+	e, _ := l.pin(key, hashOf(key), false)
 	if e.state.core.RLockIdle() {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (l *Lock[K]) wait(ctx context.Context, call string, e *entry[K, keyLock], m
 }
 
 func (l *Lock[K]) try(call string, key K, m rwcore.Mode) bool {
-	e := l.pin(key, hashOf(key))
+	e, _ := l.pin(key, hashOf(key), false)
 	held := e.state.core.Try(rwcore.Fair, m, l.trace(call, e, m, false))
 	if !held {
 		l.unpin(e)

@@ -61,7 +61,8 @@ func (l *Lock[K]) pinAll(entries []*entry[K, keyLock], keys []K) []*entry[K, key
 		hashes = append(hashes, hashOf(key)) // any panic comes before the first pin
 	}
 	for i, key := range keys {
-		entries = append(entries, l.pin(key, hashes[i]))
+		e, _ := l.pin(key, hashes[i], false)
+		entries = append(entries, e)
 	}
 	slices.SortFunc(entries, byAddress)
 	for i := 1; i < len(entries); i++ {

@@ -12,11 +12,19 @@ import (
 // Every caller that holds or wants the key pins its entry, which stays in its
 // shard until the last pin is gone. So those callers all see the same entry.
 type keyLock struct {
-	core rwcore.Core
-
 	// The shard's mutex guards these.
-	pins   int
+	pins   int32
 	shared bool // it has had two pins at once, so core may have figures
+
+	// thin means that the only pin is of a writer that holds the key without having
+	// locked core. Whoever pins it next does that on its behalf.
+	thin bool
+
+	core rwcore.Core
+}
+
+func (k *keyLock) isHeld(m rwcore.Mode) bool {
+	return k.thin && m == rwcore.Write || k.core.Held(m)
 }
 
 const shardBits = 6
@@ -27,7 +35,7 @@ type shard[K comparable] struct {
 	mu      sync.Mutex
 	keys    table[K, keyLock]
 	retired waitq.Stats // of the entries that have been removed
-	_       [56]byte    // keeps the next shard off these cache lines
+	_       [48]byte    // keeps the next shard off these cache lines
 }
 
 func (l *Lock[K]) shardOf(hash uint64) *shard[K] {
@@ -39,19 +47,22 @@ func (l *Lock[K]) shardOf(hash uint64) *shard[K] {
 	return &shards[hash>>(64-shardBits)]
 }
 
-// pin returns the entry of a key, and keeps it until unpin or release.
-func (l *Lock[K]) pin(key K, hash uint64) *entry[K, keyLock] {
+// pin returns the entry of a key, and keeps it until unpin or release. With
+// lockIfNew it also takes a key that nobody has pinned for writing, and says so.
+func (l *Lock[K]) pin(key K, hash uint64, lockIfNew bool) (_ *entry[K, keyLock], held bool) {
 	s := l.shardOf(hash)
 	s.mu.Lock()
 	e := s.keys.find(key, hash)
 	if e == nil {
 		e = s.keys.add(key, hash, &l.pool)
-	} else {
-		e.state.shared = true
+		held = lockIfNew
+	} else if e.state.shared = true; e.state.thin {
+		e.state.core.Try(rwcore.Fair, rwcore.Write, nil)
 	}
 	e.state.pins++
+	e.state.thin = held
 	s.mu.Unlock()
-	return e
+	return e, held
 }
 
 func (l *Lock[K]) unpin(e *entry[K, keyLock]) {
@@ -78,7 +89,7 @@ func (l *Lock[K]) lockHeld(key K, m rwcore.Mode) (*shard[K], *entry[K, keyLock])
 	s := l.shardOf(hash)
 	s.mu.Lock()
 	e := s.keys.find(key, hash)
-	if e == nil || !e.state.core.Held(m) {
+	if e == nil || !e.state.isHeld(m) {
 		s.mu.Unlock()
 		if m == rwcore.Write {
 			panic("keyed: Unlock of a key not held for writing")
@@ -91,7 +102,7 @@ func (l *Lock[K]) lockHeld(key K, m rwcore.Mode) (*shard[K], *entry[K, keyLock])
 // release ends a hold on a key, and the holder's pin.
 func (l *Lock[K]) release(key K, m rwcore.Mode) {
 	s, e := l.lockHeld(key, m)
-	if m == rwcore.Read || !e.state.core.UnlockIdle() {
+	if !e.state.thin && (m == rwcore.Read || !e.state.core.UnlockIdle()) {
 		e.state.core.Release(rwcore.Fair, m)
 	}
 	s.unpin(e, &l.pool)

@@ -30,22 +30,26 @@ type entry[K comparable, V any] struct {
 //
 // An entry is reused with its state as it was, so that must be left idle.
 type table[K comparable, V any] struct {
-	buckets []*entry[K, V] // none, or a power of two
+	buckets []*entry[K, V] // a power of two, or none while the entries are few
+	few     *entry[K, V]   // the one chain while there are no buckets
 	len     int
 	spare   *entry[K, V] // quicker than the pool, and usually enough
 }
 
-const minBuckets = 8
+const (
+	maxFew       = 4
+	smallBuckets = 32 // so many are not worth shrinking
+)
 
 func (t *table[K, V]) bucket(hash uint64) **entry[K, V] {
+	if t.buckets == nil {
+		return &t.few
+	}
 	return &t.buckets[hash&uint64(len(t.buckets)-1)]
 }
 
 // find returns the entry of a key, or nil.
 func (t *table[K, V]) find(key K, hash uint64) *entry[K, V] {
-	if t.len == 0 {
-		return nil
-	}
 	e := *t.bucket(hash)
 	for e != nil && (e.hash != hash || e.key != key) {
 		e = e.next
@@ -61,8 +65,8 @@ func (t *table[K, V]) add(key K, hash uint64, pool *sync.Pool) *entry[K, V] {
 			e = new(entry[K, V])
 		}
 	}
-	if t.len == len(t.buckets) {
-		t.rehash(max(2*t.len, minBuckets))
+	if t.len == max(len(t.buckets), maxFew) {
+		t.rehash(2 * t.len)
 	}
 	t.len++
 	head := t.bucket(hash)
@@ -84,14 +88,14 @@ func (t *table[K, V]) remove(e *entry[K, V], pool *sync.Pool) {
 		pool.Put(e)
 	}
 	// Shrinking late keeps a number of keys that goes up and down from allocating.
-	if t.len--; t.len < len(t.buckets)/16 && len(t.buckets) > 4*minBuckets {
+	if t.len--; t.len < len(t.buckets)/16 && len(t.buckets) > smallBuckets {
 		t.rehash(len(t.buckets) / 4)
 	}
 }
 
 func (t *table[K, V]) rehash(buckets int) {
 	old := *t
-	t.buckets = make([]*entry[K, V], buckets)
+	t.buckets, t.few = make([]*entry[K, V], buckets), nil
 	for e := range old.all() {
 		head := t.bucket(e.hash)
 		e.next, *head = *head, e
@@ -101,7 +105,11 @@ func (t *table[K, V]) rehash(buckets int) {
 // all yields every entry. The loop may relink the one that it is given.
 func (t *table[K, V]) all() iter.Seq[*entry[K, V]] {
 	return func(yield func(*entry[K, V]) bool) {
-		for _, e := range t.buckets {
+		chains := t.buckets
+		if chains == nil {
+			chains = []*entry[K, V]{t.few}
+		}
+		for _, e := range chains {
 			for e != nil {
 				next := e.next
 				if !yield(e) {
