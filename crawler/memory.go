@@ -21,20 +21,19 @@ const (
 // a time, and bodies that each hold some could all wait for more. Hence the
 // overdraft: its one holder takes all it needs, and so always finishes.
 type memory struct {
-	shared, reserve *semaphore.Semaphore
-	overdraft       chan struct{} // full while held
+	shared, reserve, overdraft *semaphore.Semaphore
 }
 
 func newMemory() *memory {
-	return &memory{shared: semaphore.New(sharedBytes), reserve: semaphore.New(reserveBytes), overdraft: make(chan struct{}, 1)}
+	return &memory{shared: semaphore.New(sharedBytes), reserve: semaphore.New(reserveBytes), overdraft: semaphore.New(1)}
 }
 
 // An account is what one visit holds of the budget.
 type account struct {
 	*memory
 	held      int64
-	ofShared  int64 // the rest is of the reserve
-	overdrawn bool
+	ofShared  int64             // the rest is of the reserve
+	overdrawn *semaphore.Ticket // nil unless it holds the overdraft
 }
 
 type accountKey struct{}
@@ -46,7 +45,7 @@ func charge(ctx context.Context, n int64) error {
 
 // take waits for n more bytes from the first source that can give them.
 func (a *account) take(ctx context.Context, n int64) error {
-	if a.overdrawn {
+	if a.overdrawn != nil {
 		return nil
 	}
 	if a.held+n <= shareBytes && a.shared.TryAcquire(n) {
@@ -55,19 +54,23 @@ func (a *account) take(ctx context.Context, n int64) error {
 		return nil
 	}
 	shared, reserve := a.request(a.shared, n, shareBytes), a.request(a.reserve, n, smallBytes)
+	overdraft, _ := a.overdraft.Request(1) // which is its size
 	select {
 	case <-shared.ready:
 		a.held += n
 		a.ofShared += n
 		reserve.leave()
+		overdraft.Release()
 		return nil
 	case <-reserve.ready:
 		a.held += n
 		shared.leave()
+		overdraft.Release()
 		return nil
-	case a.overdraft <- struct{}{}:
-		a.overdrawn = true
+	case <-overdraft.Ready():
+		a.overdrawn = overdraft
 	case <-ctx.Done():
+		overdraft.Release()
 	}
 	shared.leave()
 	reserve.leave()
@@ -97,8 +100,6 @@ func (a *account) close() {
 	if a.held > a.ofShared {
 		a.reserve.Release(a.held - a.ofShared)
 	}
-	if a.overdrawn {
-		<-a.overdraft
-	}
+	a.overdrawn.Release()
 	*a = account{}
 }
