@@ -34,7 +34,7 @@ type Record struct {
 type Entry struct {
 	record        Record
 	recorder      *Recorder
-	inPool, inOwn *list.Element // while held, unless a ticket's
+	inPool, inOwn *list.Element // in the lists of holds
 }
 
 // Wait records that the claim has joined a queue.

@@ -6,7 +6,7 @@ import "container/list"
 // are indexed for choosing the one that it most likely means.
 type holds struct {
 	units       int64                 // of all the holds
-	tickets     map[*Entry]struct{}   // which know their own entries
+	tickets     list.List             // oldest first; a ticket normally ends its own entry
 	calls       list.List             // the other entries, oldest first
 	byGoroutine map[uint64]*list.List // the same, newest first
 }
@@ -26,11 +26,7 @@ func (r *Recorder) release(pool any, own, inUse int64) {
 		h.take(mine, own)
 	}
 	h.take(&h.calls, h.units-inUse)
-	if inUse == 0 {
-		for e := range h.tickets {
-			e.end()
-		}
-	}
+	h.take(&h.tickets, h.units-inUse)
 }
 
 // The methods below need the recorder's mutex.
@@ -60,12 +56,12 @@ func (h *holds) take(l *list.List, n int64) {
 func (r *Recorder) addHold(e *Entry) {
 	h := r.pools[e.record.Pool.ID]
 	if h == nil {
-		h = &holds{tickets: map[*Entry]struct{}{}, byGoroutine: map[uint64]*list.List{}}
+		h = &holds{byGoroutine: map[uint64]*list.List{}}
 		r.pools[e.record.Pool.ID] = h
 	}
 	h.units += e.record.Units
 	if e.record.Ticket {
-		h.tickets[e] = struct{}{}
+		e.inPool = h.tickets.PushBack(e)
 		return
 	}
 	own := h.byGoroutine[e.record.Goroutine]
@@ -80,7 +76,7 @@ func (r *Recorder) removeHold(e *Entry) {
 	h := r.pools[e.record.Pool.ID]
 	h.units -= e.record.Units
 	if e.record.Ticket {
-		delete(h.tickets, e)
+		h.tickets.Remove(e.inPool)
 	} else {
 		h.calls.Remove(e.inPool)
 		own := h.byGoroutine[e.record.Goroutine]
@@ -88,7 +84,7 @@ func (r *Recorder) removeHold(e *Entry) {
 			delete(h.byGoroutine, e.record.Goroutine)
 		}
 	}
-	if h.calls.Len()+len(h.tickets) == 0 {
+	if h.units == 0 {
 		delete(r.pools, e.record.Pool.ID)
 	}
 }

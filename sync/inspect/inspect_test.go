@@ -233,6 +233,16 @@ func TestTicketEndsItsOwnHold(t *testing.T) {
 	})
 }
 
+func TestTicketsUnitsReleasedThroughTheSemaphoreAreNotHeld(t *testing.T) {
+	recorded(t, func(t *testing.T) {
+		s := semaphore.New(9)
+		kept := line(s.Request(1))
+		must(s.Request(2))
+		s.Release(2)
+		assert.Equal(t, []int{kept}, lines(inspect.Snapshot().Holds))
+	})
+}
+
 func TestKeysOfATicketStayWithTheGoroutineThatAsked(t *testing.T) {
 	recorded(t, func(t *testing.T) {
 		var keys keyed.Lock[string]
