@@ -30,7 +30,7 @@ var (
 	neighbors = flag.String("neighbors", "", "`addresses` to link to, separated by commas")
 	root      = flag.Bool("root", false, "be the root: exactly one node must")
 	units     = flag.Int64("units", 3, "size of the semaphore, the same at every node")
-	ttl       = flag.Duration("ttl", 2*time.Second, "time to live of a lease, the same at every node")
+	ttl       = flag.Duration("ttl", 2*time.Second, "longest pause or stop to allow for, the same at every node")
 	request   = flag.Int64("request", 2, "units to acquire each time")
 	hold      = flag.Duration("hold", time.Second, "how long to keep them")
 	rounds    = flag.Int("rounds", 0, "stop after this many leases (0: never)")
@@ -74,7 +74,7 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer node.Close()
-	log.Printf("joined; grants begin %v after the root has started", 2**ttl)
+	log.Printf("joined; grants begin %v after the root has started", *ttl*7/2)
 
 	out := log.New(os.Stdout, "", log.Flags())
 	for round := 1; *rounds == 0 || round <= *rounds; round++ {

@@ -91,6 +91,7 @@ func (x *Exclusion) create(have Census, units int) {
 }
 
 func (x *Exclusion) startLap() {
+	x.beforeLap()
 	s := &x.State
 	s.Crossed, s.Void, s.Next = Census{}, false, 0
 	if s.Lap++; x.cfg.Laps != 0 {
@@ -100,8 +101,12 @@ func (x *Exclusion) startLap() {
 }
 
 func (x *Exclusion) sendController(t Token) {
-	x.State.Timer = 0
-	x.send(x.State.Next, t)
+	s := &x.State
+	for ; x.vacant(s.Next); s.Next = (s.Next + 1) % x.degree {
+		x.tally(s.Next, &t)
+	}
+	s.Timer = 0
+	x.send(s.Next, t)
 }
 
 // erase destroys this node's tokens. It cannot stop their users.

@@ -99,8 +99,10 @@ type Exclusion struct {
 	lastID uint64
 
 	// Leased replaces these.
-	judge  func(Census) // acts on the count of a sound lap
-	erased func()       // follows the erasure of this node's tokens
+	judge     func(Census)        // acts on the count of a sound lap
+	erased    func()              // follows the erasure of this node's tokens
+	beforeLap func()              // precedes the start of a lap at the root
+	vacant    func(port int) bool // whether the controller is to skip a child's port
 }
 
 // NewExclusion returns a node that has degree ports and holds nothing. The
@@ -109,7 +111,7 @@ func NewExclusion(cfg ExclusionConfig, degree int, send Send[Token]) *Exclusion 
 	must(cfg.Units > 0 && cfg.Units < math.MaxInt32/2, "Units must be positive, and fit in 30 bits")
 	must(cfg.Timeout > 0 || !cfg.Root, "the root's Timeout must be positive")
 	must(degree >= 0, "degree must not be negative")
-	x := &Exclusion{cfg: cfg, send: send, erased: func() {}}
+	x := &Exclusion{cfg: cfg, send: send, erased: func() {}, beforeLap: func() {}, vacant: func(int) bool { return false }}
 	x.judge = x.repair
 	x.State = ExclusionState{Priority: NoPort, Lap: cfg.FirstLap, Timer: cfg.Timeout}
 	x.rewire(degree)

@@ -17,6 +17,7 @@ type Demand uint8
 const (
 	wantUnits  Demand = 1 << iota // a request is waiting
 	wantPusher                    // a request is sitting on units that another may need
+	wantLap                       // a node has new children, or needs a renewal or an answer
 )
 
 // demand is what this node and those below it are waiting for. The parent is
@@ -32,7 +33,20 @@ func (l *Leased) demand() (d Demand) {
 	if l.Exclusion.hoarding() {
 		d |= wantPusher
 	}
+	if l.needsLap() {
+		d |= wantLap
+	}
 	return d
+}
+
+func (l *Leased) needsLap() bool {
+	s := &l.State
+	if l.outdated() || s.Hurried && !l.Blocked() {
+		return true
+	}
+	inUse := s.Want > 0 || len(l.Exclusion.State.Grants) > 0
+	outlastsPause := l.cfg.Root || s.Confirmed && s.Valid > l.cfg.TTL+l.cfg.Period()
+	return inUse && !outlastsPause
 }
 
 func (l *Leased) park(t Token) {
@@ -59,16 +73,26 @@ func (l *Leased) workGate() {
 			t := s.Parked[0]
 			s.Parked = s.Parked[1:]
 			if t.Kind == Controller {
-				s.Pause = l.cfg.Period()
+				l.endRest()
 			}
-			l.Exclusion.Receive(len(l.wiring)-1, t)
+			l.Exclusion.Receive(len(s.Ports)-1, t)
 		}
+	}
+}
+
+// endRest is called as the controller leaves the gate. The next idle lap goes
+// with the next beat, but one that was asked for is judged as soon as it is home.
+func (l *Leased) endRest() {
+	s, period := &l.State, l.cfg.Period()
+	s.Rest, s.Pause = min(l.Exclusion.State.Timer, period), period-l.Tree.State.Timer
+	if l.demand()&wantLap != 0 {
+		s.Pause = 0
 	}
 }
 
 func (l *Leased) gateOpens() bool {
 	d := l.demand()
-	lapDue := l.State.Pause == 0 || l.Exclusion.State.Void || l.adopting()
+	lapDue := l.State.Pause == 0 || d&wantLap != 0 || l.Exclusion.State.Void || l.adopting()
 	return lapDue && l.parked(Controller) ||
 		d&wantUnits != 0 && (l.parked(Resource) || l.parked(Priority)) ||
 		d&wantPusher != 0 && l.parked(Pusher)

@@ -5,12 +5,17 @@ import (
 	"time"
 )
 
-// LeasePacket is the message of a [Leased] node.
+// LeasePacket is the message of a [Leased] node. With a token, Beat.Parent says
+// that the token is on its way towards the root.
 type LeasePacket struct {
 	Packet
-	Epoch   uint64 // the token's
-	Demand  Demand // towards the root: what the sender's subtree is waiting for
-	Rewired bool   // towards the root: the tree has changed, so start a new lap
+	Epoch  uint64 // of the token, or of the units in a notice
+	Demand Demand // towards the root: what the sender's subtree is waiting for
+	Notice Notice // only with a beat
+
+	// With the controller, as in the root's [LeasedState].
+	Floor uint64
+	Rest  time.Duration
 }
 
 // LeasedConfig describes one node of a [Leased] network. All the nodes must
@@ -19,8 +24,8 @@ type LeasedConfig struct {
 	Root     bool
 	MaxNodes int // as in TreeConfig
 	Units    int
-	// TTL is how long a lease outlives its last renewal. A lap of the tree
-	// must take well under a quarter of it.
+	// TTL is the longest that a node may be paused, and also the longest that a
+	// user may take to stop. A lap of the tree must take under a tenth of it.
 	TTL time.Duration
 	// FirstLap must be random, and fresh at every boot of the root.
 	FirstLap uint64
@@ -35,45 +40,70 @@ type LeasedConfig struct {
 // Call Advance at least twice as often, and before every other event.
 func (c LeasedConfig) Period() time.Duration { return min(c.TTL/8, 200*time.Millisecond) }
 
+// Silence is how long a driver should wait before it gives up a link on which
+// nothing arrives. It is just more than a pause can account for.
+func (c LeasedConfig) Silence() time.Duration { return c.TTL + c.Period()*3/2 }
+
+// Quarantine is how long the root waits before it replaces units that it cannot
+// find: until their lease has lapsed, and its user has been paused and has stopped.
+func (c LeasedConfig) Quarantine() time.Duration { return c.TTL*3/2 + c.grace() }
+
+// term is how long a renewal lasts. It outlasts a pause and the laps around it,
+// and is short of 1.5×TTL by the time that Advance may take to come.
+func (c LeasedConfig) term() time.Duration { return c.TTL*3/2 - c.Period()/2 }
+
+// grace is how long the units of a lease may be in use after it has ended.
+func (c LeasedConfig) grace() time.Duration { return 2 * c.TTL }
+
 // LeasedState is what a [Leased] node remembers, beside its Tree and Exclusion.
 type LeasedState struct {
-	Epoch   uint64   // the number of the epoch's first lap
-	Want    int      // the size of the waiting request, or 0
-	Demands []Demand // what each tree port last reported
+	Epoch uint64        // the number of the epoch's first lap
+	Floor uint64        // the last epoch whose first lap came home; a first lap adopts nothing older
+	Rest  time.Duration // that the controller spent at the root before this lap, up to Period
+
+	Ports   []int    // the tree's ports as of this lap; the Exclusion knows each by its index
+	Demands []Demand // what each of them last reported
+
+	Want    int  // the size of the waiting request, or 0
+	Waited  int  // the laps in a row that have found it waiting, up to blockedAfter
+	Hurried bool // laps are not to rest until it is served or blocked
 
 	// For every node but the root.
 	Lap       uint64        // of the last controller from the parent
-	SinceLap  time.Duration // since it came, up to TTL
+	SinceLap  time.Duration // since it came, until that is too long ago to renew anything
 	Valid     time.Duration // until this node's leases lapse
 	Confirmed bool          // Valid was earned in this epoch, so new leases may start
 	Told      Demand        // what the parent last heard
+	Handover  int           // units that a root took with it when it left, for the next one to hear of
 
 	// For the root.
-	Supply int           // the resource tokens that this epoch should have
-	Floor  uint64        // tokens of epochs before this one have been replaced
-	Wait   time.Duration // until missing tokens may be replaced
-	Calm   time.Duration // until counts are trusted, after the tree has changed
-	Pause  time.Duration // until the next idle lap
-	Parked []Token       // waiting at the gate, oldest first
+	Shortfalls []Shortfall   // the units that this epoch lacks
+	Wait       time.Duration // until the end of the quarantine that began when Floor ended
+	Miscounted bool          // the last count was wrong
+	Doubt      time.Duration // until a count that is still wrong is acted on
+	Surplus    bool          // a first lap counted too much, and no count since has been right
+	Pause      time.Duration // until the next idle lap
+	Parked     []Token       // waiting at the gate, oldest first
 }
 
 // Leased is a [Network] that never has more than Units in use, whatever
-// crashes, restarts, or is lost or delayed. Corruption, which includes a
-// duplicated message, it repairs only eventually. It is this package's own
-// extension, and rests on three rules.
+// crashes, restarts, or is lost or delayed, provided that no pause and no user's
+// stop takes longer than TTL. Corruption, which includes a duplicated message,
+// it repairs only eventually. It is this package's own extension, and rests on
+// three rules.
 //
-// Tokens belong to an epoch. A node uses only those of its own, and the root
-// drops the rest. When a count is wrong the root opens a new epoch, whose first
-// lap adopts and counts the leases and free tokens that it finds. No other lap
-// adopts any.
+// Tokens belong to an epoch, and a node uses only those of its own. When counts
+// stay wrong the root opens a new epoch, whose first lap adopts and counts the
+// leases and free tokens of the last. What it does not find is a [Shortfall].
 //
 // A lease lives only while laps renew it. A controller is never sent twice, so
-// seeing lap c+1 proves that lap c got back to the root after it passed here.
-// The node's leases then last until TTL after it saw lap c, however long either
-// message took.
+// seeing lap c+1 proves that lap c got back to the root after it passed here,
+// and rested there. The node's leases then last until 1.5×TTL after that rest
+// can first have ended, however long either message took.
 //
-// The root replaces the missing tokens 2×TTL after it opened the epoch. By then
-// every lease that was not adopted has been over for TTL.
+// The root replaces a shortfall 3.5×TTL after its epoch ended. By then every
+// lease that was not adopted has been over for 2×TTL: one for a pause that kept
+// its user from knowing, and one for the user to stop.
 //
 // Its Tree and Exclusion are there to be inspected. Call only Leased's methods.
 type Leased struct {
@@ -82,24 +112,28 @@ type Leased struct {
 	Exclusion *Exclusion
 	cfg       LeasedConfig
 	send      Send[LeasePacket]
-	wiring    wiring
+	wiring    wiring     // the tree's ports now, which State.Ports follows
+	departure *departure // nil until Leave
 }
 
-// NewLeased returns a node with no links. A root grants nothing for 2×TTL.
+// NewLeased returns a node with no links. A root begins with every unit in
+// quarantine, since it cannot know what its former life granted.
 func NewLeased(cfg LeasedConfig, send Send[LeasePacket]) *Leased {
 	must(cfg.Period() > 0, "TTL must be positive")
 	l := &Leased{cfg: cfg, send: send}
 	l.Tree = NewTree(
 		TreeConfig{Root: cfg.Root, MaxNodes: cfg.MaxNodes, Period: cfg.Period()},
 		func(port int, b Beat) { l.emit(port, LeasePacket{Packet: Packet{Beat: b}}) })
-	l.Exclusion = NewExclusion(
+	x := NewExclusion(
 		ExclusionConfig{Root: cfg.Root, Units: cfg.Units, Granted: l.granted, Timeout: cfg.TTL / 4, FirstLap: cfg.FirstLap},
 		0, l.sendToken)
-	l.Exclusion.judge, l.Exclusion.erased = l.judge, l.endLeases
-	l.State.SinceLap = cfg.TTL
+	x.judge, x.erased, x.beforeLap, x.vacant = l.judge, l.endLeases, l.beforeLap, l.vacant
+	l.Exclusion = x
+	l.followTree()
 	if cfg.Root {
-		// To begin as if interrupted in an epoch's first lap opens another.
-		l.State.Epoch, l.State.Floor = cfg.FirstLap, cfg.FirstLap
+		l.startAfresh()
+		l.State.Shortfalls[0].Boot = true
+		x.startLap()
 	}
 	l.settle()
 	return l
@@ -108,14 +142,43 @@ func NewLeased(cfg LeasedConfig, send Send[LeasePacket]) *Leased {
 // Request is as [Exclusion.Request].
 func (l *Leased) Request(units int) {
 	l.Exclusion.checkRequest(l.State.Want, units)
-	l.State.Want = units
+	l.want(units)
 	l.settle()
 }
 
 // Cancel is as [Exclusion.Cancel].
 func (l *Leased) Cancel() {
-	l.State.Want = 0
+	l.want(0)
 	l.settle()
+}
+
+func (l *Leased) want(units int) {
+	l.State.Want, l.State.Waited, l.State.Hurried = units, 0, false
+}
+
+// blockedAfter visits of the controller enclose two whole laps. In the first
+// the priority token comes by, unless another request has it, and in the second
+// every free unit does.
+const blockedAfter = 3
+
+// Blocked reports whether the waiting request has been offered every free unit,
+// and is still short: it waits for a holder, another request or a quarantine.
+func (l *Leased) Blocked() bool { return l.State.Waited >= blockedAfter }
+
+// Hurry has laps follow each other without a rest, until the waiting request is
+// served, withdrawn or [Leased.Blocked].
+func (l *Leased) Hurry() {
+	l.State.Hurried = l.State.Want > 0
+	l.settle()
+}
+
+// noteLap counts a visit of the controller towards Blocked.
+func (l *Leased) noteLap(consecutive bool) {
+	if s := &l.State; consecutive && l.Exclusion.State.Need > 0 {
+		s.Waited = min(s.Waited+1, blockedAfter)
+	} else {
+		s.Waited = 0
+	}
 }
 
 // Release ends a lease. It ignores one that has already ended.
@@ -129,7 +192,14 @@ func (l *Leased) Connect(port int) { l.Tree.Connect(port) }
 
 // Disconnect implements [Machine].
 func (l *Leased) Disconnect(port int) {
+	i := slices.Index(l.State.Ports, port)
+	tookController := i == l.Exclusion.State.Next && l.isChild(i)
 	l.Tree.Disconnect(port)
+	l.followTree()
+	l.departure.acknowledge(port)
+	if tookController {
+		l.report(Rewired, 0, 0)
+	}
 	l.settle()
 }
 
@@ -139,38 +209,51 @@ func (l *Leased) Receive(port int, p LeasePacket) {
 		l.Tree.Receive(port, p.Beat)
 		l.followTree()
 	}
-	i := slices.Index(l.wiring, port)
-	fromParent := i == 0 && !l.cfg.Root
-	if i >= 0 && !fromParent {
+	i := slices.Index(l.State.Ports, port)
+	if l.isChild(i) && !l.vacant(i) {
 		l.State.Demands[i] = p.Demand
-		if p.Rewired {
-			l.reportRewiring()
-		}
 	}
-	if fromParent && p.Token.Kind == Controller {
-		l.renew(p.Epoch, p.Token.Lap)
-	}
-	switch {
-	case p.Token.Kind == 0:
-	case p.Epoch != l.State.Epoch && l.cfg.Root:
-		l.adopt(p.Epoch, p.Token)
-	case p.Epoch != l.State.Epoch:
-		l.relay(i, p)
-	case i < 0 && p.Token.Kind == Resource:
-		// It was sent before the tree changed, and any port will do.
-		l.Exclusion.Receive(0, p.Token)
-	default:
-		l.Exclusion.Receive(i, p.Token)
+	if p.Token.Kind == 0 {
+		l.hear(port, p)
+	} else {
+		l.receiveToken(port, i, p)
 	}
 	l.settle()
 }
 
+// receiveToken handles a token from port, whose index in Ports is i, or -1.
+func (l *Leased) receiveToken(port, i int, p LeasePacket) {
+	switch up := p.Beat.Parent; {
+	case !up && port != l.Tree.State.Parent:
+		l.passUp(port, p) // the sender still takes this node for its child
+		return
+	case l.departure != nil:
+		l.passUp(l.departure.parent, p)
+		return
+	case p.Token.Kind != Controller:
+	case !up:
+		l.renew(p)
+	case !l.isChild(i):
+		return
+	}
+	switch {
+	case p.Epoch == l.State.Epoch:
+		l.Exclusion.Receive(max(i, 0), p.Token) // if the tree has changed, any port will do
+	case l.cfg.Root:
+		l.adopt(p.Epoch, p.Token)
+	default:
+		l.relay(i, p)
+	}
+}
+
 // Advance implements [Machine].
 func (l *Leased) Advance(elapsed time.Duration) {
-	if s := &l.State; l.cfg.Root {
+	switch s := &l.State; {
+	case l.departure != nil:
+	case l.cfg.Root:
 		l.advanceRoot(elapsed)
-	} else {
-		s.SinceLap = min(s.SinceLap+elapsed, l.cfg.TTL)
+	default:
+		s.SinceLap = min(s.SinceLap+elapsed, l.cfg.term()+l.cfg.Period())
 		runOut(&s.Valid, elapsed)
 	}
 	l.Tree.Advance(elapsed)
@@ -178,40 +261,49 @@ func (l *Leased) Advance(elapsed time.Duration) {
 }
 
 // renew notes a controller that has come from the parent.
-func (l *Leased) renew(epoch, lap uint64) {
-	s, x := &l.State, l.Exclusion
-	switch {
-	case epoch != s.Epoch:
+func (l *Leased) renew(p LeasePacket) {
+	s, x, lap := &l.State, l.Exclusion, p.Token.Lap
+	s.Floor, s.Rest = p.Floor, min(max(p.Rest, 0), l.cfg.Period())
+	if p.Epoch == s.Epoch && lap == s.Lap {
+		return
+	}
+	consecutive := p.Epoch == s.Epoch && lap == s.Lap+1
+	if consecutive {
+		s.Valid, s.Confirmed = l.cfg.term()-max(s.SinceLap-s.Rest, 0), true
+	}
+	if p.Epoch != s.Epoch {
 		x.Cancel() // while what it has gathered still bears the old epoch
-		s.Epoch, s.Confirmed = epoch, false
-		if lap == epoch {
+		if lap == p.Epoch && within(s.Epoch, p.Floor, p.Epoch) {
 			x.rehome() // so that this very visit counts what it adopts
 		} else {
 			x.erase()
 		}
-	case lap == s.Lap:
-		return
-	case lap == s.Lap+1:
-		s.Valid = l.cfg.TTL - s.SinceLap
-		s.Confirmed = true
+		s.Epoch, s.Confirmed = p.Epoch, false
+		l.passHandover()
 	}
 	s.Lap, s.SinceLap = lap, 0
+	l.noteLap(consecutive)
+	l.takeUpWiring()
 }
 
-// relay passes on a token of another epoch untouched. Only the root can tell
-// whether it is the token or this node that is out of date.
-func (l *Leased) relay(i int, p LeasePacket) {
-	if p.Token.Kind != Controller && len(l.wiring) > 0 {
-		l.emit(l.wiring[(i+1)%len(l.wiring)], LeasePacket{Packet: p.Packet, Epoch: p.Epoch})
+// lapsed reports whether a node other than the root is to end its leases. One
+// that knows it is cut off has no pause to sit out, and gives up after TTL.
+func (l *Leased) lapsed() bool {
+	if l.Tree.State.Parent == NoPort {
+		return l.State.Valid <= l.cfg.term()-l.cfg.TTL
 	}
+	return l.State.Valid <= 0
 }
 
 // settle ends every event.
 func (l *Leased) settle() {
 	s, x := &l.State, l.Exclusion
+	if l.departure != nil {
+		return
+	}
 	l.followTree()
-	if !l.cfg.Root && s.Valid <= 0 {
-		s.Confirmed = false
+	if !l.cfg.Root && l.lapsed() {
+		s.Confirmed, s.Waited, s.Handover = false, 0, 0
 		l.endLeases()
 	}
 	need := 0
@@ -227,7 +319,7 @@ func (l *Leased) settle() {
 	if l.cfg.Root {
 		l.workGate()
 	} else if l.demand()&^s.Told != 0 {
-		l.tellParent(false)
+		l.notify(l.Tree.State.Parent, 0, 0, 0)
 	}
 }
 
@@ -235,7 +327,7 @@ func (l *Leased) granted(id uint64) (next int) {
 	if l.cfg.Granted != nil {
 		next = l.cfg.Granted(id)
 	}
-	l.State.Want = next
+	l.want(next)
 	return next
 }
 
@@ -249,50 +341,4 @@ func (l *Leased) endLeases() {
 			l.cfg.Lost(g.ID)
 		}
 	}
-}
-
-// followTree differs from Network's in that the node keeps its tokens. Safety
-// does not depend on where they are, only on their epoch.
-func (l *Leased) followTree() {
-	var gate []int
-	if l.cfg.Root {
-		gate = []int{gatePort}
-	}
-	if l.wiring.follow(l.Tree, gate...) {
-		l.Exclusion.rewire(len(l.wiring))
-		l.State.Demands, l.State.Told = make([]Demand, len(l.wiring)), 0
-		l.reportRewiring()
-	}
-}
-
-// reportRewiring spares the root a timeout for the lap that a change has spoilt.
-func (l *Leased) reportRewiring() {
-	if l.cfg.Root {
-		l.State.Calm = l.cfg.Period()
-		l.abandonLap()
-	} else {
-		l.tellParent(true)
-	}
-}
-
-func (l *Leased) tellParent(rewired bool) {
-	if parent := l.Tree.State.Parent; parent != NoPort {
-		l.emit(parent, LeasePacket{Packet: Packet{Beat: l.Tree.beat(parent)}, Rewired: rewired})
-	}
-}
-
-func (l *Leased) sendToken(i int, t Token) {
-	if port := l.wiring[i]; port == gatePort {
-		l.park(t)
-	} else {
-		l.emit(port, LeasePacket{Packet: Packet{Token: t}, Epoch: l.State.Epoch})
-	}
-}
-
-func (l *Leased) emit(port int, p LeasePacket) {
-	if port == l.Tree.State.Parent {
-		p.Demand = l.demand()
-		l.State.Told = p.Demand
-	}
-	l.send(port, p)
 }

@@ -45,6 +45,7 @@ type Tree struct {
 	State TreeState
 	cfg   TreeConfig
 	send  Send[Beat]
+	left  bool // the node says that it is out of reach, so that it is nobody's parent or child
 }
 
 // NewTree returns a node with no links.
@@ -100,6 +101,9 @@ func (t *Tree) update(announce bool) {
 		if int(n.Distance) < distance-1 {
 			distance, parent = int(n.Distance)+1, n.Port
 		}
+	}
+	if t.left {
+		distance, parent = t.cfg.MaxNodes, NoPort
 	}
 	if announce || distance != s.Distance || parent != s.Parent {
 		s.Distance, s.Parent = distance, parent

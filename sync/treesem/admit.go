@@ -12,7 +12,7 @@ import (
 	"github.com/braid/braid/sync/stabilize/live"
 )
 
-const protocol = "treesem/1"
+const protocol = "treesem/2"
 
 // terms are what neighbours must agree on.
 type terms struct {

@@ -3,6 +3,7 @@ package treesem
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -80,11 +81,13 @@ func BenchmarkTreesemContended(b *testing.B) {
 }
 
 // BenchmarkTreesemRecovery restarts one of five nodes on loopback while it holds
-// every unit. One op lasts until another node has been granted them all. The
+// every unit. The node is closed or, if it has crashed, drops its links without
+// a word. One op lasts until another node has been granted all the units. The
 // TTL is 500 ms, and over-2TTL-ns is what an op takes beyond twice that.
 func BenchmarkTreesemRecovery(b *testing.B) {
-	for _, victim := range []string{"leaf", "root"} {
-		b.Run(victim+"/braid", func(b *testing.B) {
+	for _, name := range []string{"leaf", "root", "leaf-crashed", "root-crashed"} {
+		victim, crashed := strings.CutSuffix(name, "-crashed")
+		b.Run(name+"/braid", func(b *testing.B) {
 			cfg := Config{Units: 8, TTL: benchTTL}
 			var others []*Node
 			for i := range 4 {
@@ -99,7 +102,11 @@ func BenchmarkTreesemRecovery(b *testing.B) {
 				b.StopTimer()
 				acquire(b, node, cfg.Units)
 				b.StartTimer()
-				require.NoError(b, node.Close())
+				if crashed {
+					node.runner.Close()
+				} else {
+					require.NoError(b, node.Close())
+				}
 				node = join(b, cfg)
 				require.NoError(b, acquire(b, others[1], cfg.Units).Release())
 			}

@@ -39,9 +39,10 @@ type Config struct {
 	// MaxRequest is the most that one call to this node's Acquire may ask for.
 	// The default is Units.
 	MaxRequest int64
-	// TTL is how long a lease outlives its last renewal. The default is 2 s.
-	// Keep it above ten times a walk round the tree, which is two hops for
-	// each node, and above the longest pause that a process may suffer.
+	// TTL sets every time limit. The default is 2 s. Keep it above the longest
+	// pause that a process may suffer, above the time that a holder takes to
+	// stop, and above ten walks round the tree, each of two hops for each node.
+	// A lease outlives its last renewal by up to 1.5×TTL.
 	TTL time.Duration
 	// TLS is required unless every address is a loopback one, which a wildcard
 	// is not. It serves both ends of a link, so it needs a certificate,

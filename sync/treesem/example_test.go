@@ -2,6 +2,7 @@ package treesem_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -41,3 +42,29 @@ func Example() {
 }
 
 func work(context.Context) { fmt.Println("working with 3 units") }
+
+// A job skips its turn if another has the only unit.
+func ExampleNode_TryAcquire() {
+	ctx := context.Background()
+	node, err := treesem.Join(ctx, treesem.Config{Root: true, Units: 1, TTL: 50 * time.Millisecond})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer node.Close()
+	running, err := node.Acquire(ctx, 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = running.Release() }()
+
+	switch lease, err := node.TryAcquire(ctx, 1); {
+	case errors.Is(err, treesem.ErrBusy):
+		fmt.Println("already running")
+	case err != nil:
+		log.Fatal(err) // ErrUnreachable, for one: nobody can tell
+	default:
+		work(lease.Context())
+		_ = lease.Release()
+	}
+	// Output: already running
+}

@@ -1,9 +1,11 @@
 package treesem
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"errors"
+	"time"
 )
 
 // Lease is a hold on some units. It renews itself until it is released or lost.
@@ -16,13 +18,16 @@ type Lease struct {
 	err     error
 
 	// Guarded by the runner's lock.
-	place *list.Element // while waiting
-	id    uint64        // the machine's, once granted
+	place    *list.Element // among the waiters, while it is one
+	tryPlace *list.Element // among the tries, likewise
+	asked    time.Time     // set for a try alone
+	id       uint64        // the machine's, once granted
 }
 
-// Context returns a context that ends when the lease does. A lost lease's ends
-// about TTL before its units can be issued again. Its [context.Cause] is
-// [ErrLeaseLost], [ErrClosed], [ErrSecondRoot], or [context.Canceled] after Release.
+// Context returns a context that ends when the lease does. The holder then has
+// TTL to stop, even if its process was paused for as long before it could see
+// that. Its [context.Cause] is [ErrLeaseLost], [ErrClosed], [ErrSecondRoot], or
+// [context.Canceled] after Release.
 func (l *Lease) Context() context.Context {
 	l.node.runner.Do(func() {}) // in a process that was paused, the next tick may be late
 	return l.ctx
@@ -36,11 +41,12 @@ func (l *Lease) Release() error {
 		l.cancel(nil)
 		switch {
 		case l.place != nil:
-			n.withdraw(l)
+			n.withdraw(l, context.Canceled)
 		case n.leases[l.id] == l:
 			delete(n.leases, l.id)
 			n.machine.Release(l.id)
 		}
+		n.answerTries()
 	})
 	if cause := context.Cause(l.ctx); errors.Is(cause, ErrLeaseLost) || errors.Is(cause, ErrSecondRoot) {
 		return ErrLeaseLost
@@ -54,23 +60,30 @@ func (l *Lease) settle(err error) {
 	if l.place != nil {
 		l.node.waiters.Remove(l.place)
 	}
-	l.place, l.err = nil, err
+	if l.tryPlace != nil {
+		l.node.tries.Remove(l.tryPlace)
+	}
+	l.place, l.tryPlace, l.err = nil, nil, err
 	close(l.settled)
 }
 
-func (n *Node) enqueue(l *Lease) {
+func (n *Node) enqueue(l *Lease, try bool) {
 	if err := n.unusable(); err != nil || l.units == 0 {
 		l.settle(err)
 		return
 	}
+	if try {
+		l.tryPlace, l.asked = n.tries.PushBack(l), time.Now()
+	}
 	if l.place = n.waiters.PushBack(l); n.waiters.Len() == 1 {
 		n.machine.Request(l.units)
 	}
+	n.answerTries()
 }
 
-func (n *Node) withdraw(l *Lease) {
+func (n *Node) withdraw(l *Lease, why error) {
 	first := n.waiters.Front() == l.place
-	l.settle(context.Canceled)
+	l.settle(why)
 	if !first {
 		return
 	}
@@ -95,7 +108,7 @@ func (n *Node) granted(id uint64) (next int) {
 }
 
 func (n *Node) lost(id uint64) {
-	n.leases[id].cancel(ErrLeaseLost)
+	n.leases[id].cancel(cmp.Or(context.Cause(n.life), ErrLeaseLost))
 	delete(n.leases, id)
 }
 

@@ -18,6 +18,22 @@ import (
 
 const briefTTL = 400 * time.Millisecond
 
+// churn has idle clients join and close, one after another, until the test ends.
+func churn(t *testing.T, cfg Config) {
+	cfg.Logger = silent
+	var clients sync.WaitGroup
+	t.Cleanup(clients.Wait)
+	clients.Go(func() {
+		for t.Context().Err() == nil {
+			n, err := Join(t.Context(), cfg)
+			time.Sleep(cfg.TTL / 20)
+			if err == nil {
+				assert.NoError(t, n.Close())
+			}
+		}
+	})
+}
+
 func TestNodesLinkInAnyOrderWhoeverListsWhom(t *testing.T) {
 	t.Parallel()
 	cfg := Config{Units: 2, TTL: briefTTL}

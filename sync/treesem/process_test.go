@@ -38,11 +38,11 @@ type childConfig struct {
 // entry is a line of the journal, a file to which all the processes append.
 // Its order is therefore the order in which things happened.
 type entry struct {
-	Event   string // "begin" after Acquire, "end" before Release, "killed" or "paused"
+	Event   string // "begin" after Acquire, "lost", "end" before Release, "killed" or "overdue"
 	Process int
 	Lease   int64
 	Units   int64
-	Hog     bool // the lease will be kept until it is lost
+	Hog     bool // the lease will be kept until it is lost, and for 0.8 TTL more
 }
 
 func record(journal string, e entry) {
@@ -82,21 +82,30 @@ func runChild(encoded string) {
 			ctx = context.Background()
 		}
 		defer cancel()
+		live := time.Now() // the lease is known not to have ended before this
 		lease, err := node.Acquire(ctx, units)
 		if err != nil {
 			return
 		}
 		e := entry{Event: "begin", Process: os.Getpid(), Lease: rand.Int64(), Units: units, Hog: hog}
-		awake := time.Now()
 		record(cfg.Journal, e)
-		for more := true; more && time.Since(awake) < ringTTL/2; more = hog && lease.Context().Err() == nil {
-			awake = time.Now()
+		for more := true; more; more = hog {
+			now := time.Now()
+			if lease.Context().Err() != nil {
+				break
+			}
+			live = now
 			time.Sleep(10 * time.Millisecond)
+		}
+		if hog {
+			e.Event = "lost"
+			record(cfg.Journal, e)
+			time.Sleep(ringTTL * 8 / 10)
 		}
 		e.Event = "end"
 		record(cfg.Journal, e)
-		if time.Since(awake) >= ringTTL/2 {
-			e.Event = "paused"
+		if time.Since(live) > 2*ringTTL {
+			e.Event = "overdue"
 			record(cfg.Journal, e)
 		}
 		_ = lease.Release()
@@ -112,7 +121,8 @@ func runChild(encoded string) {
 	os.Exit(0)
 }
 
-// ring is five processes. Node i dials node i+1 through wires[i+1].
+// ring is five processes. Node i dials node i+1 through wires[i+1]. Idle
+// clients keep joining it, and closing.
 type ring struct {
 	t       *testing.T
 	journal string
@@ -122,6 +132,23 @@ type ring struct {
 		input   io.Writer
 		address string
 	}
+}
+
+func newRing(t *testing.T) *ring {
+	r := &ring{t: t, journal: filepath.Join(t.TempDir(), "journal")}
+	record(r.journal, entry{})
+	for i := range r.wires {
+		r.wires[i] = newWire(t)
+	}
+	for _, w := range r.wires[:2] {
+		churn(t, Config{Neighbors: w.address, MaxNodes: ringSize, Units: ringUnits, TTL: ringTTL})
+	}
+	r.recovers(func() {
+		for i := range ringSize {
+			r.start(i)
+		}
+	}, 0, 1, 2, 3, 4)
+	return r
 }
 
 func (r *ring) start(i int) {
@@ -194,11 +221,11 @@ func (r *ring) hog(i int) {
 }
 
 // peak returns the most units that were in use at once. It leaves out any lease
-// whose process was paused, since that is outside the guarantee.
-func peak(entries []entry) (most int64, leases, paused int) {
+// that a busy machine kept in use for longer than a pause and a stop may take.
+func peak(entries []entry) (most int64, leases, overdue int) {
 	excused, dead, inUse := map[int64]bool{}, map[int]bool{}, map[int64]entry{}
 	for _, e := range entries {
-		if e.Event == "paused" {
+		if e.Event == "overdue" {
 			excused[e.Lease] = true
 		}
 	}
@@ -223,18 +250,15 @@ func peak(entries []entry) (most int64, leases, paused int) {
 	return most, leases, len(excused)
 }
 
+func (r *ring) requireWithinUnits() {
+	most, leases, overdue := peak(r.read())
+	r.t.Logf("%d leases, and %d more that were overdue", leases, overdue)
+	require.EqualValues(r.t, ringUnits, most)
+}
+
 func TestFiveProcessesStayWithinTheUnitsThroughKillsRestartsAndCuts(t *testing.T) {
 	t.Parallel()
-	r := &ring{t: t, journal: filepath.Join(t.TempDir(), "journal")}
-	record(r.journal, entry{})
-	for i := range r.wires {
-		r.wires[i] = newWire(t)
-	}
-	r.recovers(func() {
-		for i := range ringSize {
-			r.start(i)
-		}
-	}, 0, 1, 2, 3, 4)
+	r := newRing(t)
 
 	t.Log("kill a holder that is another node's parent, then restart it")
 	r.hog(1)
@@ -261,8 +285,5 @@ func TestFiveProcessesStayWithinTheUnitsThroughKillsRestartsAndCuts(t *testing.T
 	t.Log("restart the root under a holder")
 	r.hog(4)
 	r.recovers(func() { r.kill(0); r.start(0) }, 0, 1, 2, 3, 4)
-
-	most, leases, paused := peak(r.read())
-	t.Logf("%d leases, and %d more in paused processes", leases, paused)
-	require.EqualValues(t, ringUnits, most)
+	r.requireWithinUnits()
 }

@@ -19,6 +19,7 @@ type message struct {
 type layers struct {
 	leased *stabilize.Leased
 	roots  *roots
+	after  func() // follows every event that can answer a caller
 }
 
 func (l layers) Connect(port int) {
@@ -29,6 +30,7 @@ func (l layers) Connect(port int) {
 func (l layers) Disconnect(port int) {
 	l.leased.Disconnect(port)
 	delete(l.roots.ports, port)
+	l.after()
 }
 
 func (l layers) Receive(port int, m message) {
@@ -36,12 +38,14 @@ func (l layers) Receive(port int, m message) {
 		l.roots.receive(port, m.Pulse)
 	} else {
 		l.leased.Receive(port, m.Packet)
+		l.after()
 	}
 }
 
 func (l layers) Advance(elapsed time.Duration) {
 	l.leased.Advance(elapsed)
 	l.roots.advance(elapsed)
+	l.after()
 }
 
 // rootID names one life of a root. It is the time of its boot, so the lower of

@@ -3,13 +3,14 @@
 // tree of TCP links, under the protocol of [stabilize.Leased].
 //
 // Crashes, restarts and cut links never put more than Units in use, provided
-// that a holder stops when its lease's context ends. The limits are that:
+// that a holder stops within TTL when its lease's context ends, and that no
+// process is paused for longer than TTL. Such a pause costs no lease. The limits
+// are that:
 //
-//   - a process that is paused for longer than TTL is outside the guarantee;
 //   - corruption, of memory or of messages, is repaired only eventually;
 //   - while the root is down nothing is granted, and all leases lapse;
-//   - nothing is granted for 2×TTL after the root starts, and units that a
-//     fault has lost come back 2×TTL after it.
+//   - nothing is granted for 3.5×TTL after the root starts, and units that a
+//     fault has lost come back 3.5×TTL after the root has noticed.
 package treesem
 
 import (
@@ -17,6 +18,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -27,6 +29,11 @@ import (
 var (
 	// ErrTooLarge means that a request is for more than MaxRequest units.
 	ErrTooLarge = errors.New("treesem: request is too large")
+	// ErrBusy means that TryAcquire would have had to wait for the units.
+	ErrBusy = errors.New("treesem: units are not free")
+	// ErrUnreachable means that TryAcquire could not find out whether the units
+	// are free, because the root is down or this node is cut off from it.
+	ErrUnreachable = errors.New("treesem: the root is out of reach")
 	// ErrClosed means that the Node was closed.
 	ErrClosed = errors.New("treesem: closed")
 	// ErrLeaseLost means that a lease was not renewed in time, or that its
@@ -40,21 +47,31 @@ var (
 	ErrSecondRoot = errors.New("treesem: the network already has a root")
 )
 
+// maxLeaveWait bounds how long Close waits for the neighbours.
+const maxLeaveWait = 2 * time.Second
+
 // Node is one process's place in the semaphore. It is safe for concurrent use.
 type Node struct {
 	cfg     Config
+	tick    time.Duration // the longest that the runner leaves the machine alone
 	runner  *live.Runner[message]
 	life    context.Context // the parent of every lease's; its cause is why the Node ended
 	end     context.CancelCauseFunc
 	stopped chan struct{} // closed once the runner is
+
+	left     chan struct{} // closed once the machine has
+	markLeft func()
 
 	admitted     chan struct{} // closed once any neighbour has been
 	markAdmitted func()
 
 	// The rest is guarded by the runner's lock.
 	machine   *stabilize.Leased
+	alarm     *time.Timer // set when a quarantine will end before the next tick
 	roots     roots
 	waiters   list.List // of *Lease, oldest first; the machine has the first one's request
+	tries     list.List // those of the waiters that came from TryAcquire
+	hurried   time.Time // when the machine began to look for an answer to the first waiter
 	leases    map[uint64]*Lease
 	refusal   error // the latest ErrMismatch that was this node's fault
 	refused   time.Time
@@ -79,7 +96,7 @@ func Join(ctx context.Context, cfg Config) (*Node, error) {
 	n := start(cfg)
 	tried, err := n.runner.ServeTCP(live.TCP{
 		Listener: cfg.Listener, Neighbors: cfg.Neighbors, TLS: cfg.TLS, Logger: cfg.Logger,
-		Protocol: protocol, Timeout: cfg.TTL / 2,
+		Protocol: protocol, Timeout: cfg.leased().Silence(),
 		Greeting: n.greeting, Admit: n.admit, Failed: n.dialFailed,
 	})
 	if err != nil {
@@ -96,25 +113,64 @@ func Join(ctx context.Context, cfg Config) (*Node, error) {
 }
 
 func start(cfg Config) *Node {
-	n := &Node{cfg: cfg, leases: map[uint64]*Lease{}, stopped: make(chan struct{}), admitted: make(chan struct{})}
+	n := &Node{cfg: cfg, leases: map[uint64]*Lease{}, stopped: make(chan struct{}), left: make(chan struct{}), admitted: make(chan struct{})}
 	n.life, n.end = context.WithCancelCause(context.Background())
 	n.markAdmitted = sync.OnceFunc(func() { close(n.admitted) })
+	n.markLeft = sync.OnceFunc(func() { close(n.left) })
+	n.alarm = time.AfterFunc(math.MaxInt64, func() { n.runner.Do(func() {}) })
 	protocol := cfg.leased()
 	protocol.Granted, protocol.Lost = n.granted, n.lost
-	n.runner = live.Start(protocol.Period()/2, func(send stabilize.Send[message]) stabilize.Machine[message] {
+	n.tick = protocol.Period() / 2
+	n.runner = live.Start(n.tick, func(send stabilize.Send[message]) stabilize.Machine[message] {
 		n.machine = stabilize.NewLeased(protocol, func(port int, p stabilize.LeasePacket) { send(port, message{Packet: p}) })
 		n.roots = newRoots(cfg, send, func() { n.end(ErrSecondRoot) })
-		return layers{n.machine, &n.roots}
+		return layers{n.machine, &n.roots, n.afterEvent}
 	})
-	context.AfterFunc(n.life, func() {
-		if cause := context.Cause(n.life); !errors.Is(cause, ErrClosed) {
-			cfg.Logger.Error("shutting down", "protocol", "treesem", "error", cause)
-		}
-		n.runner.Do(func() { n.failWaiters(context.Cause(n.life)) })
-		n.runner.Close()
-		close(n.stopped)
-	})
+	context.AfterFunc(n.life, n.shutDown)
 	return n
+}
+
+// afterEvent runs under the runner's lock, when the machine has heard from a
+// link or the clock.
+func (n *Node) afterEvent() {
+	n.answerTries()
+	if n.machine.Left() {
+		n.markLeft()
+		return
+	}
+	soonest := n.tick
+	for _, f := range n.machine.State.Shortfalls {
+		soonest = min(soonest, f.Wait)
+	}
+	if soonest < n.tick {
+		n.alarm.Reset(soonest)
+	}
+}
+
+func (n *Node) shutDown() {
+	cause := context.Cause(n.life)
+	n.runner.Do(func() { n.failWaiters(cause) })
+	if errors.Is(cause, ErrClosed) {
+		n.leave()
+	} else {
+		n.cfg.Logger.Error("shutting down", "protocol", "treesem", "error", cause)
+	}
+	n.runner.Close()
+	n.alarm.Stop()
+	close(n.stopped)
+}
+
+// leave passes on the tokens that are on their way to this node. It gives up on
+// a neighbour that does not answer, which costs at worst a quarantine.
+func (n *Node) leave() {
+	n.runner.Do(func() {
+		n.machine.Leave()
+		n.afterEvent()
+	})
+	select {
+	case <-n.left:
+	case <-time.After(min(n.cfg.TTL, maxLeaveWait)):
+	}
 }
 
 // Acquire waits for units. A node serves its callers in order of arrival.
@@ -122,6 +178,10 @@ func start(cfg Config) *Node {
 // where the units were free. ctx has no bearing on the lease once it is
 // returned. Acquire panics if units is negative.
 func (n *Node) Acquire(ctx context.Context, units int64) (*Lease, error) {
+	return n.acquire(ctx, units, false)
+}
+
+func (n *Node) acquire(ctx context.Context, units int64, try bool) (*Lease, error) {
 	if units < 0 {
 		panic("treesem: negative units")
 	}
@@ -133,7 +193,7 @@ func (n *Node) Acquire(ctx context.Context, units int64) (*Lease, error) {
 	}
 	l := &Lease{node: n, units: int(units), settled: make(chan struct{})}
 	l.ctx, l.cancel = context.WithCancelCause(n.life)
-	n.runner.Do(func() { n.enqueue(l) })
+	n.runner.Do(func() { n.enqueue(l, try) })
 
 	var err error
 	select {
@@ -152,7 +212,8 @@ func (n *Node) Acquire(ctx context.Context, units int64) (*Lease, error) {
 }
 
 // Close fails waiting calls with [ErrClosed], ends the context of every lease,
-// and leaves the network. It is harmless twice.
+// and leaves the network. So that no free unit leaves with it, it waits for its
+// neighbours to answer, for TTL or 2 s if that is less. It is harmless twice.
 //
 // Release leases first. The units of one that is still held come back only
 // after 2×TTL, which gives its holder time to stop.

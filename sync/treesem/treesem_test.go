@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -20,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/braid/braid/sync/stabilize"
 	"github.com/braid/braid/sync/stabilize/live"
 )
 
@@ -27,8 +29,11 @@ func TestMain(m *testing.M) {
 	if config := os.Getenv(childVariable); config != "" {
 		runChild(config)
 	}
+	_ = flag.Set("test.parallel", "8") // the parallel tests mostly wait for quarantines
 	goleak.VerifyTestMain(m)
 }
+
+const quarantine = defaultTTL * 7 / 2
 
 var silent = slog.New(slog.DiscardHandler)
 
@@ -89,11 +94,11 @@ func pending(ctx context.Context, n *Node, units int64) <-chan error {
 	return result
 }
 
-func TestASingleNodeWorksAloneAfterTwoTTLs(t *testing.T) {
+func TestASingleNodeWorksAloneAfterItsQuarantine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, began := join(t, Config{Root: true, Units: maxUnits}), time.Now()
 		first := acquire(t, n, 1000)
-		assert.InDelta(t, 2*defaultTTL, time.Since(began), float64(defaultTTL/8))
+		assert.InDelta(t, quarantine, time.Since(began), float64(defaultTTL/8))
 
 		began = time.Now()
 		acquire(t, n, 24)
@@ -122,7 +127,7 @@ func TestALeaseRenewsItself(t *testing.T) {
 	})
 }
 
-func TestALeaseThatIsCutOffEndsATTLBeforeItsUnitsReturn(t *testing.T) {
+func TestALeaseThatIsCutOffEndsTwoTTLsBeforeItsUnitsReturn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		nodes, cuts := chain(t, 3, 2)
 		far, near := acquire(t, nodes[2], 1), acquire(t, nodes[1], 1)
@@ -136,8 +141,8 @@ func TestALeaseThatIsCutOffEndsATTLBeforeItsUnitsReturn(t *testing.T) {
 		assert.Equal(t, ErrLeaseLost, far.Release())
 
 		acquire(t, nodes[0], 1)
-		assert.GreaterOrEqual(t, time.Since(lost), defaultTTL)
-		assert.Less(t, time.Since(cut), 2*defaultTTL+time.Second)
+		assert.GreaterOrEqual(t, time.Since(lost), 2*defaultTTL)
+		assert.Less(t, time.Since(cut), quarantine+defaultTTL/4)
 		assert.NoError(t, near.Release(), "the other lease was never in doubt")
 	})
 }
@@ -155,7 +160,7 @@ func TestADeadRootStallsGrantsUntilItReturns(t *testing.T) {
 		restarted := time.Now()
 		live.Connect(unlinked(t, Config{Root: true, Units: 2}).runner, nodes[1].runner)
 		require.NoError(t, <-stalled)
-		assert.Less(t, time.Since(restarted), 2*defaultTTL+time.Second)
+		assert.Less(t, time.Since(restarted), quarantine+defaultTTL/4)
 	})
 }
 
@@ -193,6 +198,7 @@ func TestCloseFailsWaitersAndEndsLeases(t *testing.T) {
 
 		acquire(t, nodes[0], 1)
 		assert.GreaterOrEqual(t, time.Since(closed), 2*defaultTTL, "the holder gets time to stop")
+		assert.Less(t, time.Since(closed), 2*defaultTTL+defaultTTL/8)
 	})
 }
 
@@ -208,6 +214,66 @@ func TestReleasingAndThenClosingLosesNothing(t *testing.T) {
 		assert.Less(t, time.Since(closed), defaultTTL/4)
 	})
 }
+
+func TestARootThatClosesAndComesStraightBackGrantsAfterTwoTTLs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nodes, _ := chain(t, 2, 3)
+		acquire(t, nodes[0], 1)
+		acquire(t, nodes[1], 1)
+		synctest.Wait()
+		require.NoError(t, nodes[0].Close())
+		closed := time.Now()
+		live.Connect(unlinked(t, Config{Root: true, Units: 3}).runner, nodes[1].runner)
+		acquire(t, nodes[1], 2)
+		assert.InDelta(t, 2*defaultTTL, time.Since(closed), float64(defaultTTL/8))
+		acquire(t, nodes[1], 1) // the unit that the first root did not have
+		assert.GreaterOrEqual(t, time.Since(closed), quarantine)
+	})
+}
+
+func TestShortJobsThatJoinAndCloseLoseNoUnit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nodes, _ := chain(t, 2, 4)
+		require.NoError(t, acquire(t, nodes[1], 4).Release())
+		began := time.Now()
+		var jobs sync.WaitGroup
+		for i := range 8 {
+			jobs.Go(func() {
+				for range 50 {
+					n := unlinked(t, Config{Units: 4})
+					live.Connect(n.runner, nodes[i%2].runner)
+					if lease, err := n.Acquire(t.Context(), 1+int64(i%3)); assert.NoError(t, err) {
+						assert.NoError(t, lease.Release())
+					}
+					assert.NoError(t, n.Close())
+				}
+			})
+		}
+		jobs.Wait()
+		acquire(t, nodes[0], 4)
+		assert.Less(t, time.Since(began), 2*defaultTTL)
+	})
+}
+
+func TestCloseGivesUpOnANeighbourThatDoesNotAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nodes, _ := chain(t, 2, 1)
+		mute := live.Start(time.Hour, func(stabilize.Send[message]) stabilize.Machine[message] { return deaf{} })
+		defer mute.Close()
+		live.Connect(mute, nodes[1].runner)
+		synctest.Wait()
+		began := time.Now()
+		require.NoError(t, nodes[1].Close())
+		assert.Equal(t, maxLeaveWait, time.Since(began))
+	})
+}
+
+type deaf struct{}
+
+func (deaf) Connect(int)           {}
+func (deaf) Disconnect(int)        {}
+func (deaf) Receive(int, message)  {}
+func (deaf) Advance(time.Duration) {}
 
 func TestAcquireChecksItsArguments(t *testing.T) {
 	n := join(t, Config{Root: true, Units: 4, MaxRequest: 2})
@@ -317,12 +383,12 @@ func TestANodeThatDisagreesIsRefused(t *testing.T) {
 
 func TestAnotherVersionIsRefused(t *testing.T) {
 	listener, address := listen(t)
-	future := unlinked(t, Config{Root: true, Units: 1})
-	_, err := future.runner.ServeTCP(live.TCP{Listener: listener, Protocol: "treesem/2", Logger: silent})
+	other := unlinked(t, Config{Root: true, Units: 1})
+	_, err := other.runner.ServeTCP(live.TCP{Listener: listener, Protocol: "treesem/1", Logger: silent})
 	require.NoError(t, err)
 	err = refusal(t, Config{Neighbors: address, Units: 1})
 	assert.ErrorIs(t, err, ErrMismatch)
-	assert.ErrorContains(t, err, "treesem/2")
+	assert.ErrorContains(t, err, `the peer speaks "treesem/1`)
 }
 
 func TestASecondRootIsRefusedAtTheDoor(t *testing.T) {

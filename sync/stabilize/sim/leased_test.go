@@ -2,184 +2,10 @@ package sim
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/braid/braid/sync/stabilize"
 )
-
-// storm crashes, restarts, cuts, delays and loses at random, for some TTLs.
-// after follows every step, and is given the messages that are being kept back.
-//
-// As with sockets, one end can give up a link before the other knows, and what
-// was on a link can still arrive after its sender has crashed or restarted.
-func storm(l *Leased, ttls int, after func(detained map[int][]stabilize.LeasePacket)) {
-	rng := newRand(l.opts.Seed, 97)
-	for node := range l.Drift {
-		l.Drift[node] = time.Duration(rng.Float64()*0.2*float64(Tick)) - Tick/10
-	}
-	agenda := map[int][]func(){} // by step
-	later := func(f func()) {
-		step := l.Now() + 1 + rng.IntN(l.TTL()/4<<rng.IntN(5))
-		agenda[step] = append(agenda[step], f)
-	}
-	detained := map[int][]stabilize.LeasePacket{} // by the step that they were taken in
-	detain := func(from, to int) {
-		if step, late := l.Now(), l.InFlight(from, to); late != nil {
-			l.Fill(from, to)
-			detained[step] = late
-			var resume func()
-			resume = func() {
-				if step%2 == 0 && !adopting(l.Nodes[0]) { // half of them wait for the worst moment
-					agenda[l.Now()+1] = append(agenda[l.Now()+1], resume)
-					return
-				}
-				delete(detained, step)
-				l.Fill(from, to, append(late, l.InFlight(from, to)...)...)
-			}
-			later(resume)
-		}
-	}
-	for node := range l.hoards {
-		l.hoards[node] = rng.IntN(3) == 0
-	}
-	gap := l.TTL() / 8 << rng.IntN(5) // from a hail of faults to one in two TTLs
-	for range ttls * l.TTL() {
-		if rng.IntN(gap) == 0 {
-			a := rng.IntN(l.Size())
-			if rng.IntN(2) == 0 { // an idle link hides little
-				for link := range l.messages() {
-					a = link.from
-				}
-			}
-			port := rng.IntN(len(l.graph[a]))
-			b := l.graph[a][port]
-			detain(a, b)
-			switch rng.IntN(12) {
-			case 0:
-				l.Crash(a)
-			case 1:
-				l.Restart(a)
-			case 2:
-				l.Cut(a, b)
-			case 3:
-				l.Hold(a, b, rng.IntN(5*l.TTL()))
-			case 4:
-				l.Hold(a, b, rng.IntN(3*l.TTL()))
-				l.Hold(b, a, rng.IntN(3*l.TTL()))
-			case 5:
-				l.SetNoise(0.02, 0)
-			case 6:
-				if !l.Crashed(a) {
-					l.Nodes[a].Disconnect(port)
-					later(func() { l.Cut(a, b) })
-				}
-			case 7, 8:
-				l.hoards[a] = !l.hoards[a]
-			default:
-				repair(l)
-			}
-		}
-		for _, f := range agenda[l.Now()] {
-			f()
-		}
-		l.Step()
-		after(detained)
-	}
-	clear(l.Drift)
-	clear(l.hoards)
-	for _, link := range l.links {
-		l.Hold(link.from, link.to, 0)
-		l.Cut(link.from, link.to) // in case one end has given it up
-	}
-	repair(l)
-}
-
-// audit returns a check of the invariants that safety rests on. A storm breaks
-// one of them far more often than it goes on to put too many units in use.
-func audit(t *testing.T, l *Leased) func(map[int][]stabilize.LeasePacket) {
-	lastStep := map[uint64]int{l.Nodes[0].State.Epoch: l.Now()} // in which the root was in each epoch
-	return func(detained map[int][]stabilize.LeasePacket) {
-		root := l.Nodes[0]
-		if !l.Crashed(0) {
-			lastStep[root.State.Epoch] = l.Now()
-		}
-		current, adoptable := 0, 0
-		count := func(epoch uint64, units int) {
-			current += units * bit(epoch == root.State.Epoch)
-			adoptable += units * bit(epoch-root.State.Floor <= root.State.Epoch-root.State.Floor)
-		}
-		countToken := func(epoch uint64, token stabilize.Token) {
-			count(epoch, int(token.Units)*bit(token.Kind == stabilize.Resource))
-		}
-		for node, x := range l.members {
-			s := &l.Nodes[node].State
-			count(s.Epoch, x.Holding().Resources)
-			since := time.Duration(l.Now()-lastStep[s.Epoch]-1) * (Tick + l.Drift[node])
-			if s.Confirmed && s.Valid > l.cfg.TTL-since {
-				t.Fatalf("step %d: node %d's leases outlast their epoch by more than a TTL", l.Now(), node)
-			}
-		}
-		for _, token := range root.State.Parked {
-			countToken(root.State.Epoch, token)
-		}
-		for _, p := range l.messages() {
-			countToken(p.Epoch, p.Token)
-		}
-		for _, packets := range detained {
-			for _, p := range packets {
-				countToken(p.Epoch, p.Token)
-			}
-		}
-		if adoptable > l.load.Units || !adopting(root) && current > root.State.Supply {
-			t.Fatalf("step %d: %d tokens can be used, %d of them in an epoch that should have %d", l.Now(), adoptable, current, root.State.Supply)
-		}
-	}
-}
-
-func adopting(root *stabilize.Leased) bool { return root.Exclusion.State.Lap == root.State.Epoch }
-
-func repair(l *Leased) {
-	l.SetNoise(0, 0)
-	for node, neighbors := range l.graph {
-		if l.Crashed(node) {
-			l.Restart(node)
-		}
-		for _, peer := range neighbors {
-			l.Mend(node, peer)
-		}
-	}
-}
-
-func TestLeasesNeverExceedTheUnitsThroughCrashesCutsAndDelays(t *testing.T) {
-	grants, lost := 0, 0
-	campaign(t, 132, func(o Options, n int) {
-		n = 2 + n%6
-		load := randomLoad(o)
-		l := stabilized(t, NewLeased(randomNetwork(o, n), load, o))
-		storm(l, 20, audit(t, l))
-		_, err := Stabilize(l, 10*l.TTL(), l.TTL())
-		require.NoError(t, err)
-		require.LessOrEqual(t, l.Peak, load.Units)
-		grants, lost = grants+l.Grants, lost+l.Lost
-	})
-	t.Logf("%d leases, of which %d were lost", grants, lost)
-	assert.True(t, lost > 0 || *onlySeed >= 0, "the storm should cost some leases")
-}
-
-// The storm can tell a safe protocol from one that is not.
-func TestLeasesExceedTheUnitsIfTheRootDoesNotWait(t *testing.T) {
-	for seed := range uint64(50) {
-		l := stabilized(t, NewLeased(RandomGraph(seed, 5, 2), Load{3, 2}, Options{Seed: seed}))
-		storm(l, 20, func(map[int][]stabilize.LeasePacket) { l.Nodes[0].State.Wait = 0 })
-		if l.Peak > 3 {
-			return
-		}
-	}
-	t.Fatal("no seed broke safety")
-}
 
 func TestTheBareProtocolExceedsTheUnitsAfterACut(t *testing.T) {
 	n := stabilized(t, NewNetwork(NewGraph(3, [2]int{0, 1}, [2]int{0, 2}), Load{1, 1}, Options{}))
@@ -221,13 +47,15 @@ func rest(l *Leased) {
 	}
 }
 
-func TestARootGrantsNothingForTwoTTLs(t *testing.T) {
+func quarantine(l *Leased) int { return int(l.cfg.Quarantine() / Tick) }
+
+func TestANewRootGrantsNothingUntilItsQuarantineIsOver(t *testing.T) {
 	for _, g := range []Graph{NewGraph(1), Complete(3)} {
 		l := NewLeased(g, Load{2, 2}, Options{Scheduler: Synchronous})
 		l.Idle = true
 		took := acquire(t, l, 0, 2)
-		assert.GreaterOrEqual(t, took, 2*l.TTL())
-		assert.Less(t, took, 2*l.TTL()+l.TTL()/4)
+		assert.GreaterOrEqual(t, took, l.TTL()*7/2)
+		assert.Less(t, took, l.TTL()*7/2+l.TTL()/8)
 	}
 }
 
@@ -244,16 +72,16 @@ func TestALeaseOutlivesItsParentWhereThereIsAnotherWayToTheRoot(t *testing.T) {
 	assert.Equal(t, 3, l.InUse())
 }
 
-func TestALeaseThatIsCutOffEndsATTLBeforeItsUnitsReturn(t *testing.T) {
+func TestALeaseThatIsCutOffEndsTwoTTLsBeforeItsUnitsReturn(t *testing.T) {
 	l := square(t, 1)
 	acquire(t, l, 2, 1)
 	l.Hold(1, 2, patience)
 	l.Hold(3, 2, patience)
 	l.Cut(0, 1)
 	for start := l.Now(); l.Lost == 0; l.Step() {
-		require.LessOrEqual(t, l.Now()-start, l.TTL())
+		require.LessOrEqual(t, l.Now()-start, l.TTL()*3/2)
 	}
-	assert.GreaterOrEqual(t, acquire(t, l, 3, 1), l.TTL())
+	assert.GreaterOrEqual(t, acquire(t, l, 3, 1), 2*l.TTL())
 }
 
 func TestADelayedControllerRenewsNothing(t *testing.T) {
@@ -261,7 +89,7 @@ func TestADelayedControllerRenewsNothing(t *testing.T) {
 	acquire(t, l, 2, 1)
 	l.Hold(1, 2, l.TTL()*3/4)
 	l.Hold(2, 1, patience)
-	run(l, l.TTL())
+	run(l, l.TTL()*3/2)
 	assert.Equal(t, 1, l.Lost)
 }
 
@@ -288,7 +116,7 @@ func TestARootThatRestartsAtOnceEndsTheLeasesOfItsFormerLifeAndWaits(t *testing.
 	acquire(t, l, 0, 1)
 	acquire(t, l, 2, 1)
 	l.Restart(0)
-	assert.GreaterOrEqual(t, acquire(t, l, 1, 1), 2*l.TTL())
+	assert.GreaterOrEqual(t, acquire(t, l, 1, 1), quarantine(l))
 	assert.Equal(t, 1, l.Lost)
 }
 
@@ -316,5 +144,203 @@ func TestAnIdleNetworkRestsAndWakesOnDemand(t *testing.T) {
 		run(l, 7)
 		assert.LessOrEqual(t, acquire(t, l, 2, 1), 8, "a request should not wait for the next idle lap")
 		l.Nodes[2].Release(l.Nodes[2].Exclusion.State.Grants[0].ID)
+	}
+}
+
+func TestALeaseOutlastsAnyPauseOfUpToATTL(t *testing.T) {
+	for paused := range 4 { // the root, the holder's parent, the holder, a bystander
+		l := square(t, 2)
+		acquire(t, l, 2, 1)
+		epoch := l.Nodes[0].State.Epoch
+		for offset := range l.TTL() / 4 { // at every point of a lap, and of the rest after it
+			run(l, l.TTL()/4+offset)
+			l.Pause(paused, l.TTL())
+			run(l, l.TTL())
+		}
+		assert.Less(t, acquire(t, l, 3, 1), l.TTL()/4)
+		assert.Zero(t, l.Lost, "node %d was paused", paused)
+		assert.Equal(t, epoch, l.Nodes[0].State.Epoch)
+	}
+}
+
+func TestAHolderThatIsCutOffMayBePausedForATTLAndTakeAnotherToStop(t *testing.T) {
+	for _, fault := range []func(*Leased){
+		func(l *Leased) { l.Cut(1, 2); l.Cut(2, 3) },
+		func(l *Leased) { l.Hold(1, 2, patience); l.Cut(0, 1); l.Cut(2, 3) },
+		func(l *Leased) { l.Hold(1, 2, patience); l.Cut(2, 3); l.Restart(0); l.Cut(0, 1) },
+		func(l *Leased) { l.Leave(2) },
+	} {
+		for delay := 0; delay < square(t, 1).TTL()*3/2; delay += 3 {
+			l := square(t, 1)
+			l.StopTime = l.TTL()
+			acquire(t, l, 2, 1)
+			run(l, l.TTL()/4)
+			fault(l)
+			run(l, delay)
+			l.Pause(2, l.TTL())
+			acquire(t, l, 3, 1)
+			require.Equal(t, 1, l.Peak, "paused %d steps after the fault", delay)
+		}
+	}
+}
+
+// clients is a root with a child 1, and two clients that are linked to both.
+func clients(t *testing.T, o Options) *Leased {
+	g := NewGraph(4, [2]int{0, 1}, [2]int{1, 2}, [2]int{0, 2}, [2]int{1, 3}, [2]int{0, 3})
+	l := NewLeased(g, Load{3, 2}, o)
+	l.Idle = true
+	return stabilized(t, l)
+}
+
+// churn has the clients come, and go when they hold nothing, several times a lap.
+func churn(t *testing.T, l *Leased, done func() bool) (steps int) {
+	for ; !done(); steps++ {
+		require.Less(t, steps, 100*l.TTL())
+		if node := 2 + l.rng.IntN(8); node < 4 && l.Crashed(node) {
+			l.Restart(node)
+		} else if node < 4 && len(l.Nodes[node].Exclusion.State.Grants) == 0 {
+			l.Leave(node)
+		}
+		l.Step()
+	}
+	return steps
+}
+
+func TestChurnDelaysNeitherANewRootNorRecovery(t *testing.T) {
+	campaign(t, 30, func(o Options, _ int) {
+		l := clients(t, o)
+		for _, victim := range []int{0, 1} {
+			l.Restart(victim) // by the second turn, it holds every unit
+			l.Nodes[1].Request(3)
+			took := churn(t, l, func() bool { return granted(l.Nodes[1].Exclusion) == 3 })
+			require.Less(t, took, quarantine(l)+l.TTL()*3/4)
+		}
+	})
+}
+
+func TestClientsThatComeAndGoUnderLoadLoseNoUnit(t *testing.T) {
+	campaign(t, 30, func(o Options, _ int) {
+		l := clients(t, o)
+		l.Idle = false
+		end, grants := l.Now()+20*l.TTL(), l.Grants
+		churn(t, l, func() bool {
+			require.Equal(t, 3, l.Census().Resources)
+			return l.Now() == end
+		})
+		require.Zero(t, l.Lost)
+		require.Greater(t, l.Grants-grants, 20)
+	})
+}
+
+func TestOneLossDoesNotDelayTheReturnOfAnother(t *testing.T) {
+	l := square(t, 2)
+	acquire(t, l, 1, 1)
+	acquire(t, l, 3, 1)
+	l.Restart(1)
+	run(l, 2*l.TTL())
+	l.Restart(3)
+	assert.InDelta(t, quarantine(l)-2*l.TTL(), acquire(t, l, 0, 1), float64(l.TTL()/2))
+	assert.InDelta(t, 2*l.TTL(), acquire(t, l, 0, 1), float64(l.TTL()/2))
+}
+
+func TestAFreeTokenThatComesBackLateEndsItsQuarantine(t *testing.T) {
+	l := square(t, 1)
+	acquire(t, l, 3, 1)
+	l.Nodes[3].Release(l.Nodes[3].Exclusion.State.Grants[0].ID)
+	late := l.InFlight(3, 0)
+	l.Fill(3, 0)
+	run(l, l.TTL())
+	require.Zero(t, l.Nodes[0].Supply())
+	l.Fill(3, 0, late...)
+	assert.Less(t, acquire(t, l, 1, 1), l.TTL()/4)
+	run(l, quarantine(l))
+	assert.Equal(t, 1, l.Census().Resources)
+}
+
+func TestUnitsThatANodeLeavesWithComeBackAfterTwoTTLs(t *testing.T) {
+	for node := range 4 {
+		l := square(t, 2)
+		acquire(t, l, node, 1)
+		rest(l)
+		l.Leave(node)
+		run(l, l.TTL()/4)
+		l.Restart(node)
+		took := l.TTL()/4 + acquire(t, l, 3, 2)
+		assert.GreaterOrEqual(t, took, 2*l.TTL())
+		assert.Less(t, took, 2*l.TTL()+l.TTL()/2)
+	}
+}
+
+// Another root may have granted the units in the meantime.
+func TestAHandoverThatIsOldOrDelayedShortensNothing(t *testing.T) {
+	for _, delay := range []int{0, 1, 3} {
+		l := square(t, 1)
+		rest(l)
+		l.Leave(0)
+		late := l.InFlight(0, 1)
+		if delay > 0 {
+			l.Crash(0)
+		}
+		run(l, (2+delay)*l.TTL())
+		l.Restart(0)
+		if delay > 0 {
+			l.Fill(0, 1, append(late, l.InFlight(0, 1)...)...)
+		}
+		assert.GreaterOrEqual(t, acquire(t, l, 1, 1), quarantine(l))
+	}
+}
+
+func TestARequestIsBlockedOnlyIfItsUnitsAreNotFree(t *testing.T) {
+	campaign(t, 66, func(o Options, n int) {
+		load := randomLoad(o)
+		l := stabilized(t, NewLeased(randomNetwork(o, n), load, o))
+		for range 10 {
+			l.Idle = false
+			run(l, l.TTL()/4) // scatters the tokens
+			l.Idle = true
+			for _, m := range l.Nodes {
+				m.Cancel()
+			}
+			m, units, free := l.Nodes[l.rng.IntN(n)], 1+l.rng.IntN(load.Units), load.Units-l.InUse()
+			m.Request(units)
+			m.Hurry()
+			for start := l.Now(); m.State.Want > 0 && !m.Blocked(); l.Step() {
+				require.Less(t, l.Now()-start, l.TTL()/2)
+			}
+			require.Equal(t, units > free, m.Blocked())
+		}
+	})
+}
+
+func TestPausesChurnAndOthersCrashesCostNoLease(t *testing.T) {
+	campaign(t, 30, func(o Options, _ int) {
+		l := clients(t, o)
+		acquire(t, l, 1, 1)
+		l.Idle, l.hoards[1] = false, true
+		for range 8 {
+			if l.rng.IntN(2) == 0 {
+				l.Crash(2 + l.rng.IntN(2)) // which may begin an epoch as the pause does
+			}
+			begins, ends := l.Now()+l.rng.IntN(l.TTL()/2), l.Now()+2*l.TTL()
+			churn(t, l, func() bool { return l.Now() == begins })
+			l.Pause(l.rng.IntN(2), l.TTL()*9/10)
+			churn(t, l, func() bool { return l.Now() == ends })
+		}
+		require.Zero(t, l.Lost)
+	})
+}
+
+func TestALeaseOutlastsTheSilentDeathOfAnotherNode(t *testing.T) {
+	for _, dead := range []int{1, 3} { // its parent, a bystander
+		for offset := range 16 {
+			l := square(t, 1)
+			acquire(t, l, 2, 1)
+			run(l, l.TTL()/4+offset)
+			l.Pause(dead, patience)
+			run(l, int(l.cfg.Silence()/Tick))
+			l.Crash(dead) // as its neighbours give up their links
+			run(l, 2*l.TTL())
+			require.Zero(t, l.Lost, "node %d, offset %d", dead, offset)
+		}
 	}
 }

@@ -28,6 +28,7 @@ type Net[M any, N stabilize.Machine[M]] struct {
 	links   []link[M]
 	first   []int // links[first[i]+p] leaves node i by port p
 	crashed []bool
+	pauses  []pause
 	now     int
 	faults  int // ever injected, so that observers can tell what is out of date
 	busy    []int
@@ -55,6 +56,13 @@ type link[M any] struct {
 	heldUntil int
 }
 
+// pause is what a node has yet to learn of, until it wakes.
+type pause struct {
+	until   int // a step
+	elapsed time.Duration
+	changes []func() // to its links
+}
+
 type letter[M any] struct {
 	message M
 	sent    int
@@ -65,6 +73,7 @@ func NewNet[M any, N stabilize.Machine[M]](g Graph, o Options, boot func(node in
 	n := &Net[M, N]{
 		base: newBase(o), graph: g, boot: boot,
 		Nodes: make([]N, len(g)), Drift: make([]time.Duration, len(g)), crashed: make([]bool, len(g)),
+		pauses: make([]pause, len(g)),
 	}
 	for from, neighbors := range g {
 		n.first = append(n.first, len(n.links))
@@ -92,7 +101,7 @@ func (n *Net[M, N]) Now() int { return n.now }
 func (n *Net[M, N]) Step() {
 	n.busy = n.busy[:0]
 	for i := range n.links {
-		if l := &n.links[i]; len(l.queue) > 0 && l.heldUntil <= n.now {
+		if l := &n.links[i]; len(l.queue) > 0 && l.heldUntil <= n.now && !n.Paused(l.to) {
 			n.busy = append(n.busy, i)
 		}
 	}
@@ -102,16 +111,32 @@ func (n *Net[M, N]) Step() {
 	}
 	for i := 0; n.MaxDelay > 0 && i < len(n.links); i++ {
 		l := &n.links[i]
-		for len(l.queue) > 0 && l.heldUntil < n.now && n.now-l.queue[0].sent >= n.MaxDelay {
+		for len(l.queue) > 0 && l.heldUntil < n.now && n.pauses[l.to].until < n.now && n.now-l.queue[0].sent >= n.MaxDelay {
 			n.deliver(l)
 		}
 	}
 	for node, m := range n.Nodes {
-		if !n.crashed[node] {
-			m.Advance(Tick + n.Drift[node])
+		p := &n.pauses[node]
+		if p.elapsed += Tick + n.Drift[node]; n.crashed[node] || n.Paused(node) {
+			continue
 		}
+		m.Advance(p.elapsed)
+		for _, change := range p.changes {
+			change()
+		}
+		p.elapsed, p.changes = 0, nil
 	}
 }
+
+// Pause stops a node for some steps, as a signal or a stalled host does. Its
+// links stay up and keep its messages. When it wakes it is told the time first.
+func (n *Net[M, N]) Pause(node, steps int) {
+	n.faults++
+	n.pauses[node].until = max(n.pauses[node].until, n.now+steps)
+}
+
+// Paused reports whether a node is paused.
+func (n *Net[M, N]) Paused(node int) bool { return n.now < n.pauses[node].until }
 
 // Deliver hands over the oldest message from one node to another, for a
 // schedule that is scripted. It reports whether there was one.
@@ -183,6 +208,7 @@ func (n *Net[M, N]) setCut(a, b int, cut bool) {
 }
 
 func (n *Net[M, N]) start(node int) {
+	n.pauses[node] = pause{}
 	n.Nodes[node] = n.boot(node, func(port int, m M) {
 		l, copies := &n.links[n.first[node]+port], 1
 		if n.loss > 0 && n.rng.Float64() < n.loss {
@@ -210,10 +236,16 @@ func (n *Net[M, N]) relink(node int) {
 		}
 		out.up, back.up, out.queue, back.queue = up, up, nil, nil
 		for _, l := range []*link[M]{out, back} {
+			tell := n.Nodes[l.to].Disconnect
 			if up {
-				n.Nodes[l.to].Connect(l.port)
-			} else if !n.crashed[l.to] {
-				n.Nodes[l.to].Disconnect(l.port)
+				tell = n.Nodes[l.to].Connect
+			}
+			switch p := &n.pauses[l.to]; {
+			case n.crashed[l.to]:
+			case n.Paused(l.to):
+				p.changes = append(p.changes, func() { tell(l.port) })
+			default:
+				tell(l.port)
 			}
 		}
 	}

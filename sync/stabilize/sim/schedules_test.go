@@ -167,6 +167,12 @@ func renumber(l *Leased) {
 		leaf.Exclusion.State.Lap = leaf.State.Lap
 	}
 	laps = append(laps, &root.Exclusion.State.Lap, &root.State.Epoch, &root.State.Floor, &leaf.Exclusion.State.Lap, &leaf.State.Epoch, &leaf.State.Lap)
+	laps = append(laps, &leaf.State.Floor)
+	for i, f := range root.State.Shortfalls {
+		if f.From != f.To {
+			laps = append(laps, &root.State.Shortfalls[i].From, &root.State.Shortfalls[i].To)
+		}
+	}
 	for i := range root.State.Parked {
 		token(&root.State.Parked[i])
 	}
@@ -174,7 +180,7 @@ func renumber(l *Leased) {
 		for i := range link.queue {
 			if p := &link.queue[i].message; p.Token.Kind != 0 {
 				token(&p.Token)
-				laps = append(laps, &p.Epoch)
+				laps = append(laps, &p.Epoch, &p.Floor)
 			}
 		}
 	}
@@ -206,30 +212,39 @@ func searchLeased(t *testing.T, fault func(*Leased)) {
 	var stopping int // steps for which a lost lease is still in use
 	state := transcript(func(s scribe) {
 		for _, m := range l.Nodes {
-			if s.tree(&m.Tree.State) {
-				m.Advance(0)
+			v := &m.State
+			retreed, ports := s.tree(&m.Tree.State), slices.Clone(v.Ports)
+			list(s, &ports, func(port *int) { number(s, port) })
+			if retreed || !slices.Equal(ports, v.Ports) {
+				rewire(m, ports)
 			}
 			s.exclusion(&m.Exclusion.State, true)
-			v := &m.State
 			number(s, &v.Epoch, &v.Lap, &v.Floor)
-			number(s, &v.Want, &v.Supply)
+			number(s, &v.Want)
 			number(s, &v.Told)
-			s.flag(&v.Confirmed)
-			s.timer(&m.Tree.State.Timer, &m.Exclusion.State.Timer, &v.SinceLap, &v.Valid, &v.Wait, &v.Calm, &v.Pause)
+			s.flag(&v.Confirmed, &v.Miscounted, &v.Surplus)
+			s.timer(&m.Tree.State.Timer, &m.Exclusion.State.Timer, &v.SinceLap, &v.Valid, &v.Rest, &v.Wait, &v.Doubt, &v.Pause)
 			list(s, &v.Demands, func(d *stabilize.Demand) { number(s, d) })
 			list(s, &v.Parked, s.token)
+			list(s, &v.Shortfalls, func(f *stabilize.Shortfall) {
+				number(s, &f.Units)
+				number(s, &f.From, &f.To)
+				s.timer(&f.Wait)
+				s.flag(&f.Boot)
+			})
 		}
 		links(s, l.Net, func(p *stabilize.LeasePacket) {
 			s.packet(&p.Packet)
-			number(s, &p.Epoch)
+			number(s, &p.Epoch, &p.Floor)
 			number(s, &p.Demand)
-			s.flag(&p.Rewired)
+			number(s, &p.Notice)
+			s.timer(&p.Rest)
 		})
 		s.flag(&struck)
 		number(s, &stopping)
 	})
 	g := search(t, state, func(Choose) {
-		for l.Nodes[0].State.Wait > 0 {
+		for len(l.Nodes[0].State.Shortfalls) > 0 {
 			l.Step()
 		}
 		renumber(l)
@@ -249,7 +264,7 @@ func searchLeased(t *testing.T, fault func(*Leased)) {
 			fault(l)
 		}
 		l.chosenStep(choose)
-		stopping = max(stopping-1, l.Lost*l.TTL())
+		stopping = max(stopping-1, l.Lost*2*l.TTL()) // a pause, and a stop
 		renumber(l)
 	})
 	g.stabilizes(t, func(at string) bool {
@@ -257,4 +272,18 @@ func searchLeased(t *testing.T, fault func(*Leased)) {
 		require.LessOrEqual(t, l.InUse()+bit(stopping > 0), 1)
 		return l.exact(l.Nodes[0].Exclusion)
 	})
+}
+
+// rewire brings what a node of two derives from its tree and its Ports into line
+// with them. It leaves the rest of the state, and the links, in disorder.
+func rewire(m *stabilize.Leased, ports []int) {
+	follow := func(neighbors []stabilize.Neighbor) {
+		m.Tree.State.Neighbors, m.State.Parked, m.Exclusion.State.Timer = neighbors, nil, 0
+		m.Advance(0)
+	}
+	neighbors := m.Tree.State.Neighbors
+	if m.State.Ports = nil; m.Tree.State.Distance == 0 { // the root's Ports can lag behind its tree
+		follow([]stabilize.Neighbor{{Beat: stabilize.Beat{Parent: len(ports) > 1}}})
+	}
+	follow(neighbors)
 }

@@ -69,6 +69,11 @@ func granted(x *stabilize.Exclusion) (units int) {
 	return units
 }
 
+// backed reports whether a node's grants have as many tokens as units.
+func backed(x *stabilize.Exclusion) bool {
+	return x.Holding().Resources-total(x.State.Held) == granted(x)
+}
+
 func (t *tokens) exact(root *stabilize.Exclusion) bool {
 	return !root.State.Reset && t.InUse() <= t.load.Units &&
 		t.Census() == stabilize.Census{Resources: t.load.Units, Pushers: 1, Priorities: 1}
@@ -91,8 +96,7 @@ func (t *tokens) atCheckpoint(root *stabilize.Exclusion, finished uint64) bool {
 		if node != 0 && (s.NoLap || s.Lap != finished || s.Next != 0) {
 			return false
 		}
-		gathered := total(s.Held)
-		if gathered > 0 && gathered >= s.Need || x.Holding().Resources-gathered != granted(x) {
+		if gathered := total(s.Held); gathered > 0 && gathered >= s.Need || !backed(x) {
 			return false
 		}
 	}

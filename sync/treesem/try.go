@@ -1,0 +1,52 @@
+package treesem
+
+import (
+	"context"
+	"time"
+)
+
+// TryAcquire is like [Node.Acquire], but never waits for a holder. It fails with
+// [ErrBusy] if the units are held, are in quarantine, or are being gathered for
+// a request that has priority. It overtakes no caller on this node.
+//
+// No node knows by itself what is free, so that answer takes up to three walks
+// round the tree. A node that has no way to the root waits 1 to 1.5×TTL for one,
+// and then fails with [ErrUnreachable].
+func (n *Node) TryAcquire(ctx context.Context, units int64) (*Lease, error) {
+	return n.acquire(ctx, units, true)
+}
+
+// answerTries fails the calls of TryAcquire that would have to wait, and hurries
+// the machine for the rest. It runs under the runner's lock, after any event
+// that can change the answer.
+func (n *Node) answerTries() {
+	for n.tries.Len() > 0 {
+		oldest := n.tries.Front().Value.(*Lease)
+		switch {
+		case n.machine.Blocked():
+			n.refuseTries(oldest)
+		case !n.cfg.Root && !n.machine.State.Confirmed && time.Since(oldest.asked) >= n.cfg.TTL:
+			n.withdraw(oldest, ErrUnreachable)
+		case !n.machine.State.Hurried:
+			n.hurried = time.Now()
+			n.machine.Hurry() // at a root that is alone, this brings the answer
+		default:
+			return
+		}
+	}
+}
+
+// refuseTries follows the news that the first waiter is short of units. If that
+// is not the oldest try, the try would have to wait behind it. If it is, its
+// answer also holds for those that ask no less, and asked before its laps began.
+func (n *Node) refuseTries(oldest *Lease) {
+	if oldest.place == n.waiters.Front() {
+		for next := oldest.tryPlace.Next(); next != nil; {
+			l := next.Value.(*Lease)
+			if next = next.Next(); l.units >= oldest.units && !l.asked.After(n.hurried) {
+				l.settle(ErrBusy)
+			}
+		}
+	}
+	n.withdraw(oldest, ErrBusy)
+}
