@@ -34,8 +34,16 @@ func (d *deque[T]) advance() {
 
 // pop removes the front element and clears its place.
 func (d *deque[T]) pop() (front T) {
-	place := d.at(0)
-	front, *place = *place, front
-	d.advance()
+	d.popInto(&front)
 	return front
+}
+
+// popInto is pop with one copy fewer.
+func (d *deque[T]) popInto(front *T) {
+	var zero T
+	place := &d.ring[d.head]
+	*front = *place
+	*place = zero
+	d.head = (d.head + 1) & (len(d.ring) - 1)
+	d.len--
 }

@@ -58,9 +58,9 @@ func (d *driver[A, B]) run() error {
 			return d.in.err()
 		}
 		d.st.meter.enter()
-		d.out.open(firstToken)
+		d.out.openAs(firstToken)
 		err := d.advance(c, open)
-		d.out.close(firstToken)
+		d.out.close()
 		d.st.meter.leave()
 		if err != nil {
 			_ = d.st.fail(err)

@@ -18,7 +18,7 @@ func MapByKey[A any, K comparable, B any](s Stream[A], key func(A) K, f func(con
 	if cfg.workers == 0 {
 		return newStream(n, Map(s, f).run)
 	}
-	do := func(ctx context.Context, in keyed[K, A], _ Receipt, _ *emitter[B]) (B, bool, error) {
+	do := func(ctx context.Context, in keyed[K, A], _ func(B) error) (B, bool, error) {
 		b, err := f(ctx, in.item)
 		return b, true, err
 	}
@@ -51,10 +51,10 @@ func usableKey[K comparable](op string, k K) K {
 
 // turns keeps a pool from running two jobs of one key at once.
 type turns[A any] interface {
-	// begin reports whether j may run now. If not, a later end returns it.
-	begin(j job[A]) bool
-	// end returns the job that has been waiting for j, if any.
-	end(j job[A]) (next job[A], ok bool)
+	// begin reports whether j may run now. If not, a later end makes it ready.
+	begin(j *job[A]) bool
+	// end adds to ready the job that has been waiting for j, if any.
+	end(j *job[A], ready *deque[job[A]])
 }
 
 type keyed[K comparable, A any] struct {
@@ -89,10 +89,10 @@ func (t *lanes[K, A]) find(k *keyed[K, A]) **lane[K, A] {
 	return place
 }
 
-func (t *lanes[K, A]) begin(j job[keyed[K, A]]) bool {
+func (t *lanes[K, A]) begin(j *job[keyed[K, A]]) bool {
 	place := t.find(&j.item)
 	if *place != nil {
-		*(*place).waiting.extend() = j
+		*(*place).waiting.extend() = *j
 		return false
 	}
 	if t.spare == nil {
@@ -104,12 +104,12 @@ func (t *lanes[K, A]) begin(j job[keyed[K, A]]) bool {
 	return true
 }
 
-func (t *lanes[K, A]) end(j job[keyed[K, A]]) (next job[keyed[K, A]], ok bool) {
+func (t *lanes[K, A]) end(j *job[keyed[K, A]], ready *deque[job[keyed[K, A]]]) {
 	place := t.find(&j.item)
 	l := *place
 	if l.waiting.len > 0 {
-		return l.waiting.pop(), true
+		l.waiting.popInto(ready.extend())
+		return
 	}
 	*place, l.next, t.spare = l.next, t.spare, l
-	return next, false
 }

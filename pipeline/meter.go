@@ -126,10 +126,10 @@ func metered[A, B any](m *meter, do step[A, B]) step[A, B] {
 	if m == nil {
 		return do
 	}
-	return func(ctx context.Context, a A, r Receipt, out *emitter[B]) (B, bool, error) {
+	return func(ctx context.Context, a A, emit func(B) error) (B, bool, error) {
 		m.calls.Add(1)
 		m.enter()
-		b, ok, err := do(ctx, a, r, out)
+		b, ok, err := do(ctx, a, emit)
 		m.leave()
 		m.calls.Add(-1)
 		return b, ok, err

@@ -37,6 +37,7 @@ type pool[A, B any] struct {
 	claimable  sync.Cond
 	idle       int
 	waking     bool
+	full       bool // submit waits for room, and has not been signalled
 
 	pauses
 	reorder[B]
@@ -51,6 +52,16 @@ type job[A any] struct {
 	seq     uint
 	item    A
 	receipt Receipt
+}
+
+// before compares the numbers of two jobs, which may have wrapped around.
+func before(a, b uint) bool { return int(a-b) < 0 }
+
+// A worker is the state of one of a pool's goroutines.
+type worker[A, B any] struct {
+	job   job[A]
+	emits emitRing[B]
+	token uint32 // of the emit that the job was given, or zero if no call is running
 }
 
 func newPool[A, B any](st *stage, cfg config, do step[A, B], turns turns[A]) *pool[A, B] {
@@ -88,11 +99,15 @@ func (p *pool[A, B]) submit(c chunk[A]) (int, error) {
 	out.promised += c.len()
 	p.unfinished += c.len()
 	p.st.meter.addQueued(c.len())
-	for i := range c.items {
-		j := job[A]{p.submitted, c.items[i], c.receipt(i)}
-		p.submitted++
-		if p.turns == nil || p.turns.begin(j) {
-			*p.ready.extend() = j
+	items, receipts := c.items, c.receipts
+	for i := range items {
+		j := p.ready.extend() // filled in place, which is much quicker than a copy
+		if j.seq, j.item = p.submitted, items[i]; i < len(receipts) {
+			j.receipt = receipts[i]
+		}
+		if p.submitted++; p.turns != nil && !p.turns.begin(j) {
+			*j = job[A]{}
+			p.ready.len--
 		}
 	}
 	p.wakeWorker()
@@ -100,6 +115,7 @@ func (p *pool[A, B]) submit(c chunk[A]) (int, error) {
 	if room <= 0 {
 		p.writer.block()
 		for ; room <= 0 && !out.abandoned; room = p.room() {
+			p.full = true
 			out.writable.Wait()
 		}
 		p.writer.unblock()
@@ -137,18 +153,19 @@ func (p *pool[A, B]) wakeWorker() {
 // work returns only when the pool is finished with or its context has ended.
 func (p *pool[A, B]) work() {
 	st, out := p.st, p.out
+	ctx, defers := st.ctx, st.deferred != nil
 	st.labelGoroutine()
-	var j job[A]
-	var early *emitter[B]
+	w := new(worker[A, B])
+	j := &w.job
 	if p.cfg.emits {
-		early = newEmitter(st, func(b B, r Receipt) error { return p.emitEarly(j.seq, b, r) })
+		w.emits.send = func(token uint32, b B) error { return p.emitEarly(w, token, b) }
 	}
 
 	out.mu.Lock()
 	p.waking = false
 	for {
 		for !p.mayStart() && !out.abandoned {
-			j = job[A]{} // let go of the item
+			*j = job[A]{} // let go of the item
 			p.idle++
 			p.claimable.Wait()
 			p.idle--
@@ -158,22 +175,31 @@ func (p *pool[A, B]) work() {
 			out.mu.Unlock()
 			return
 		}
-		if j = p.ready.pop(); st.deferred != nil && !p.claim(j.seq) {
+		if p.ready.popInto(j); defers && !p.claim(j.seq) {
 			continue
 		}
-		p.running++
-		p.wakeWorker()
+		if p.running++; !p.waking && p.running < p.cfg.workers {
+			p.wakeWorker()
+		}
+		var emit func(B) error
+		if p.cfg.emits {
+			w.token, emit = w.emits.next()
+		}
 		out.mu.Unlock()
 
-		if st.ctx.Err() != nil {
+		if ctx.Err() != nil {
 			return
 		}
 		st.meter.addQueued(-1)
-		result, ok, err := p.do(p.ctx, j.item, j.receipt, early)
+		result, ok, err := p.do(p.ctx, j.item, emit)
+		if p.cfg.emits && (err != nil || !j.receipt.isZero()) {
+			out.mu.Lock()
+			w.token = 0 // before the receipt goes, or the worker does
+			out.mu.Unlock()
+		}
 		if err != nil && st.skips(err) {
 			ok, err = false, nil
-		}
-		if err != nil && (st.deferred == nil || hasEnded(st.ctx)) {
+		} else if err != nil && (!defers || hasEnded(ctx)) {
 			_ = st.fail(err)
 			return
 		}
@@ -182,44 +208,52 @@ func (p *pool[A, B]) work() {
 		}
 
 		out.mu.Lock()
-		p.running--
-		if p.resuming > 0 {
+		w.token = 0
+		if p.running--; p.resuming > 0 {
 			p.resumable.Broadcast()
 		}
 		if err == nil {
-			if ok {
-				p.deliver(j.seq, result, j.receipt)
-			}
-			p.finish(&j)
+			p.finish(j, result, ok)
 		}
-		if st.deferred != nil {
+		if defers {
 			p.unclaim(j.seq, err)
 		}
 	}
 }
 
-// finish follows a job's last result.
-func (p *pool[A, B]) finish(j *job[A]) {
+// finish delivers a job's result, if ok, and retires the job when it can.
+func (p *pool[A, B]) finish(j *job[A], result B, ok bool) {
 	out := p.out
 	p.unfinished--
-	p.retire(j.seq)
+	if !p.inTurn(j.seq) {
+		if p.aheadFor(j.seq).finished = true; ok {
+			p.deliverEarly(j.seq, result, j.receipt)
+		}
+	} else {
+		if ok {
+			out.add(result, j.receipt)
+		}
+		out.promised--
+		if p.oldest++; p.early.len > 0 {
+			p.catchUp()
+		}
+	}
 	// Jobs without results change what the reader and the writer wait for, too.
-	if out.waiting.len() == 0 && out.promised == 0 {
+	if out.promised == 0 && out.waiting.len() == 0 {
 		out.readable.Signal()
 	}
-	if out.waiting.len() == 0 || p.cfg.maxJobs > 0 {
+	if p.full && (out.waiting.len() == 0 || p.cfg.maxJobs > 0) {
+		p.full = false
 		out.writable.Broadcast()
 	}
 	if p.turns != nil {
-		if next, ok := p.turns.end(*j); ok {
-			*p.ready.extend() = next
-		}
+		p.turns.end(j, &p.ready)
 	}
 }
 
 // claim reports whether a job is to run, which none after a failed one is.
 func (p *pool[A, B]) claim(seq uint) bool {
-	if p.failure != nil && seq > p.failedJob {
+	if p.failure != nil && before(p.failedJob, seq) {
 		return false
 	}
 	p.claimed = append(p.claimed, seq)
@@ -231,14 +265,14 @@ func (p *pool[A, B]) claim(seq uint) bool {
 func (p *pool[A, B]) unclaim(seq uint, err error) {
 	i, last := slices.Index(p.claimed, seq), len(p.claimed)-1
 	p.claimed[i], p.claimed = p.claimed[last], p.claimed[:last]
-	if err != nil && (p.failure == nil || seq < p.failedJob) {
+	if err != nil && (p.failure == nil || before(seq, p.failedJob)) {
 		p.failure, p.failedJob = p.st.blame(err), seq
 	}
-	if p.failure == nil || slices.ContainsFunc(p.claimed, func(seq uint) bool { return seq < p.failedJob }) {
+	if p.failure == nil || slices.ContainsFunc(p.claimed, func(seq uint) bool { return before(seq, p.failedJob) }) {
 		return
 	}
 	for i := range p.ready.len { // a job that waits for its key has one of these before it
-		if p.ready.at(i).seq < p.failedJob {
+		if before(p.ready.at(i).seq, p.failedJob) {
 			return
 		}
 	}

@@ -86,7 +86,11 @@ func (q *queue[T]) add(item T, r Receipt) {
 	if q.waiting.len() == 0 {
 		q.announce()
 	}
-	q.waiting.add(item, r)
+	if r.isZero() { // as chunk.add does, which the compiler does not inline
+		q.waiting.items = append(q.waiting.items, item)
+	} else {
+		q.waiting.add(item, r)
+	}
 }
 
 // announce needs q.mu.

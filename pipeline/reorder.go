@@ -20,42 +20,54 @@ type ahead[B any] struct {
 	finished bool
 }
 
-// emitEarly delivers a result of a job that is still running, and waits while
-// too many are undelivered. Unlike the other methods here, it takes the lock.
-func (p *pool[A, B]) emitEarly(seq uint, b B, r Receipt) error {
-	if err := p.st.ctx.Err(); err != nil {
-		return err
+// emitEarly is the emit of a job's function. It waits while too many results are
+// undelivered. Unlike the other methods here it takes the lock, which also keeps
+// apart calls that overlap.
+func (p *pool[A, B]) emitEarly(w *worker[A, B], token uint32, b B) error {
+	if m := p.st.meter; m != nil {
+		m.leave()
+		defer m.enter()
 	}
 	out := p.out
 	out.mu.Lock()
-	if out.abandoned {
+	if w.token != token {
 		out.mu.Unlock()
-		return context.Canceled
+		return p.st.refuseEmit(tooLate)
 	}
-	p.deliver(seq, b, r)
-	for !p.inTurn(seq) && p.earlyTotal >= p.cfg.capacity && !out.abandoned {
+	seq, r := w.job.seq, w.job.receipt.Clone() // if the result goes nowhere, that leaves the job's item unfinished
+	err := p.st.ctx.Err()
+	if err == nil && !out.abandoned {
+		if p.inTurn(seq) {
+			out.add(b, r)
+		} else {
+			p.deliverEarly(seq, b, r)
+			p.awaitTurn(seq)
+		}
+		if out.waiting.len() >= p.cfg.capacity && p.inTurn(seq) {
+			out.awaitTake(nil)
+		}
+	}
+	if err == nil && out.abandoned {
+		if err = context.Canceled; w.token == token {
+			r.Clone() // never released: the function may give up on its item, and return nil
+		}
+	}
+	out.mu.Unlock()
+	return err
+}
+
+func (p *pool[A, B]) awaitTurn(seq uint) {
+	for before(p.oldest, seq) && p.earlyTotal >= p.cfg.capacity && !p.out.abandoned {
 		p.awaitingTurn++
 		p.resumable.Broadcast()
 		p.advanced.Wait()
 		p.awaitingTurn--
 	}
-	if p.inTurn(seq) && out.waiting.len() >= p.cfg.capacity {
-		out.awaitTake(nil)
-	}
-	abandoned := out.abandoned
-	if out.mu.Unlock(); abandoned {
-		return context.Canceled
-	}
-	return nil
 }
 
 func (p *pool[A, B]) inTurn(seq uint) bool { return p.cfg.unordered || seq == p.oldest }
 
-func (p *pool[A, B]) deliver(seq uint, b B, r Receipt) {
-	if p.inTurn(seq) {
-		p.out.add(b, r)
-		return
-	}
+func (p *pool[A, B]) deliverEarly(seq uint, b B, r Receipt) {
 	p.aheadFor(seq).results.add(b, r)
 	p.earlyTotal++
 }
@@ -68,18 +80,9 @@ func (p *pool[A, B]) aheadFor(seq uint) *ahead[B] {
 	return p.early.at(i)
 }
 
-// retire follows a job's last result. If the job had the turn, it passes that
-// on, through all the jobs that finished early.
-func (p *pool[A, B]) retire(seq uint) {
-	if !p.inTurn(seq) {
-		p.aheadFor(seq).finished = true
-		return
-	}
-	p.out.promised--
-	p.oldest++
-	if p.early.len == 0 {
-		return
-	}
+// catchUp passes the turn on from a job that has just retired, through all
+// those that finished early.
+func (p *pool[A, B]) catchUp() {
 	for p.early.advance(); p.early.len > 0; p.early.advance() {
 		next := p.early.at(0)
 		p.out.addAll(next.results)

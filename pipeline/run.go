@@ -79,6 +79,17 @@ func (r *run) recordPanic(value any) bool {
 	return !r.over
 }
 
+var errUnwound = errors.New("pipeline: a stage recovered from the panic of a later one")
+
+// abortUnless is deferred around a call of the stages downstream. Their panic
+// must abort the run on its way up, since a user's function may have deferred a
+// wait on its context. The error is seen only if the panic never arrives.
+func (r *run) abortUnless(returned bool) {
+	if !returned {
+		r.record(errUnwound)
+	}
+}
+
 // protect calls f, and records its panic or its call of Goexit.
 func (r *run) protect(f func()) {
 	returned := false

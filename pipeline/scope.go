@@ -47,10 +47,17 @@ func (sc *scope) spawn(work, after func()) {
 	sc.goroutines.Add(1)
 	sc.cutoff.goroutineStarted()
 	go func() {
-		defer sc.goroutines.Done()
-		defer sc.cutoff.goroutineEnded()
-		defer after()
-		sc.protect(work)
+		returned := false
+		defer func() { // as protect does, but one frame more can make a new stack grow
+			if !returned {
+				sc.recordPanic(recover())
+			}
+			after()
+			sc.cutoff.goroutineEnded()
+			sc.goroutines.Done()
+		}()
+		work()
+		returned = true
 	}()
 }
 

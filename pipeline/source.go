@@ -29,7 +29,8 @@ func From[T any](produce func(ctx context.Context, emit func(T) error) error) St
 			return ErrStopped
 		})
 		st.meter.enter()
-		err := out.lend(Receipt{}, func(emit func(T) error) error { return produce(in.ctx, emit) })
+		err := produce(in.ctx, out.open())
+		out.close()
 		st.meter.leave()
 		in.report(st, err)
 		return nil

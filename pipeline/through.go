@@ -73,21 +73,19 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 
 		// Not on this goroutine, which may have a panic to deliver.
 		defer st.spawn(func() { discard(out) }, func() {})
-		// Through an emitter, so that a panic does not pass for the end of the input.
-		results := &emitter[B]{st: st, next: emit}
-		if err := results.lend(Receipt{}, func(emit func(B) error) error {
-			for b := range out {
-				if err := st.ctx.Err(); err != nil {
-					return err
-				}
-				if err := emit(b); err != nil {
-					return err
-				}
+		returned := false
+		defer func() { st.abortUnless(returned) }() // so that a panic does not pass for the end of the input
+		for b := range out {
+			err := st.ctx.Err()
+			if err == nil {
+				err = emit(b, Receipt{})
 			}
-			return nil
-		}); err != nil {
-			_ = st.fail(err)
+			if err != nil {
+				_ = st.fail(err)
+				break
+			}
 		}
+		returned = true
 		return nil
 	})
 }

@@ -7,7 +7,7 @@ func Map[A, B any](s Stream[A], f func(context.Context, A) (B, error), opts ...O
 	n := calling(declare("Map", s.node), f)
 	cfg := configure(n, opts)
 	n.onDemand = s.node.onDemand && cfg.workers == 0
-	return transform(s, n, cfg, func(ctx context.Context, a A, _ Receipt, _ *emitter[B]) (B, bool, error) {
+	return transform(s, n, cfg, func(ctx context.Context, a A, _ func(B) error) (B, bool, error) {
 		b, err := f(ctx, a)
 		return b, true, err
 	})
@@ -16,7 +16,7 @@ func Map[A, B any](s Stream[A], f func(context.Context, A) (B, error), opts ...O
 // Filter returns the items for which keep is true.
 func Filter[T any](s Stream[T], keep func(context.Context, T) (bool, error), opts ...Option) Stream[T] {
 	n := calling(declare("Filter", s.node), keep)
-	return transform(s, n, configure(n, opts), func(ctx context.Context, item T, _ Receipt, _ *emitter[T]) (T, bool, error) {
+	return transform(s, n, configure(n, opts), func(ctx context.Context, item T, _ func(T) error) (T, bool, error) {
 		ok, err := keep(ctx, item)
 		return item, ok, err
 	})
@@ -27,15 +27,24 @@ func Filter[T any](s Stream[T], keep func(context.Context, T) (bool, error), opt
 func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, a A, emit func(B) error) error, opts ...Option) Stream[B] {
 	n := calling(declare("FlatMap", s.node), f).unbatching()
 	cfg := configure(n, opts)
-	cfg.emits = true
-	return transform(s, n, cfg, func(ctx context.Context, a A, r Receipt, out *emitter[B]) (none B, _ bool, _ error) {
-		return none, false, out.lend(r, func(emit func(B) error) error { return f(ctx, a, emit) })
+	if cfg.emits = true; cfg.workers > 0 {
+		return transform(s, n, cfg, func(ctx context.Context, a A, emit func(B) error) (none B, _ bool, _ error) {
+			return none, false, f(ctx, a, emit)
+		})
+	}
+	return newStream(n, func(st *stage, emit emitFunc[B]) error {
+		out := newEmitter(st, emit)
+		return s.open(st.scope, noting(&out.receipt, fuse(st, func(ctx context.Context, a A, _ func(B) error) (none B, _ bool, _ error) {
+			err := f(ctx, a, out.open())
+			out.close()
+			return none, false, err
+		}, emit)))
 	})
 }
 
 // A step is the work of a stage on one item. It returns at most one result, which
-// takes over r. If its config says that it emits, it can pass any number to out.
-type step[A, B any] func(ctx context.Context, a A, r Receipt, out *emitter[B]) (result B, ok bool, err error)
+// takes over the item's receipt. It gets an emit for more only if its config says so.
+type step[A, B any] func(ctx context.Context, a A, emit func(B) error) (result B, ok bool, err error)
 
 func transform[A, B any](s Stream[A], n *node, cfg config, do step[A, B]) Stream[B] {
 	if cfg.workers > 0 {
@@ -44,24 +53,17 @@ func transform[A, B any](s Stream[A], n *node, cfg config, do step[A, B]) Stream
 			return p.run(emit, func() error { return s.openBulk(st.scope, p.submit) })
 		})
 	}
-	emits := cfg.emits
-	return newStream(n, func(st *stage, emit emitFunc[B]) error {
-		var out *emitter[B]
-		if emits {
-			out = newEmitter(st, emit)
-		}
-		return s.open(st.scope, fuse(st, do, out, emit))
-	})
+	return newStream(n, func(st *stage, emit emitFunc[B]) error { return s.open(st.scope, fuse(st, do, emit)) })
 }
 
 // fuse returns the function that takes an item through do and on to emit.
-func fuse[A, B any](st *stage, do step[A, B], out *emitter[B], emit emitFunc[B]) emitFunc[A] {
+func fuse[A, B any](st *stage, do step[A, B], emit emitFunc[B]) emitFunc[A] {
 	ctx, do := st.ctx, metered(st.meter, do)
 	return func(a A, r Receipt) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		b, ok, err := do(ctx, a, r, out)
+		b, ok, err := do(ctx, a, nil)
 		if err == nil && ok {
 			return emit(b, r)
 		}
@@ -70,6 +72,14 @@ func fuse[A, B any](st *stage, do step[A, B], out *emitter[B], emit emitFunc[B])
 		}
 		r.Release()
 		return nil
+	}
+}
+
+// noting keeps the receipt of each item in current, for a step that needs it.
+func noting[T any](current *Receipt, emit emitFunc[T]) emitFunc[T] {
+	return func(item T, r Receipt) error {
+		*current = r
+		return emit(item, r)
 	}
 }
 
@@ -87,9 +97,9 @@ func DistinctBy[T any, K comparable](s Stream[T], key func(T) K) Stream[T] {
 func distinct[T any, K comparable](s Stream[T], n *node, key func(T) K) Stream[T] {
 	return newStream(n, func(st *stage, emit emitFunc[T]) error {
 		seen := newSet[K]()
-		return s.open(st.scope, fuse(st, func(_ context.Context, item T, _ Receipt, _ *emitter[T]) (T, bool, error) {
+		return s.open(st.scope, fuse(st, func(_ context.Context, item T, _ func(T) error) (T, bool, error) {
 			return item, seen.add(key(item)), nil
-		}, nil, emit))
+		}, emit))
 	})
 }
 
@@ -101,7 +111,8 @@ func Reduce[A, B any](s Stream[A], initial B, f func(ctx context.Context, sum B,
 	return newStream(n, func(st *stage, emit emitFunc[B]) error {
 		sum := initial
 		var held []Receipt
-		failure := s.open(st.scope, fuse(st, func(ctx context.Context, a A, r Receipt, _ *emitter[B]) (none B, _ bool, _ error) {
+		var r Receipt
+		add := fuse(st, func(ctx context.Context, a A, _ func(B) error) (none B, _ bool, _ error) {
 			next, err := f(ctx, sum, a)
 			if err != nil {
 				return none, false, err
@@ -110,7 +121,11 @@ func Reduce[A, B any](s Stream[A], initial B, f func(ctx context.Context, sum B,
 				held = append(held, r.Clone())
 			}
 			return none, false, nil
-		}, nil, emit))
+		}, emit)
+		if n.tracked {
+			add = noting(&r, add)
+		}
+		failure := s.open(st.scope, add)
 		if failure == nil && st.ctx.Err() == nil {
 			_ = emit(sum, Join(held...))
 		}
