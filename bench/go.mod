@@ -9,6 +9,7 @@ require (
 	github.com/blevesearch/bleve/v2 v2.6.3
 	github.com/destel/rill v0.9.0
 	github.com/gocolly/colly/v2 v2.3.0
+	github.com/graph-gophers/dataloader/v7 v7.1.0
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/moby/locker v1.0.1
 	github.com/braid/braid v0.0.0
