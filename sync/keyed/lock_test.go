@@ -45,6 +45,7 @@ func TestLockMisusePanicsAndChangesNothing(t *testing.T) {
 	require.True(t, l.TryRLock("read"))
 	for want, calls := range map[string][]func(){
 		"keyed: Unlock of a key not held for writing": {
+			func() { new(keyed.Lock[int]).Unlock(1) },
 			func() { l.Unlock("free") },
 			func() { l.Unlock("read") },
 			func() { l.UnlockAll("written", "free") },
