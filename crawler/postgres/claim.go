@@ -76,7 +76,7 @@ func (w *session) lease(ctx context.Context, c *claim) error {
 	if len(c.released) == 0 && c.hosts == 0 {
 		return nil
 	}
-	f, err := w.survey(ctx)
+	f, err := w.survey(ctx, w.pool)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -12,73 +11,44 @@ import (
 
 // holdings is a worker's view of its leases. It does no I/O.
 //
-// A term is a stretch of time in which the worker never missed its deadline,
-// which comes before its expiry in the database. So a host that was leased in
-// the current term is still the worker's there.
+// A lease lasts as long as the worker's row. So a host that was leased in a term
+// is the worker's in the database at least until that term ends.
 type holdings struct {
-	mu       sync.Mutex
-	hosts    map[string]*holding // from lease to release
-	term     context.Context
-	endTerm  context.CancelFunc
-	deadline time.Time // zero between terms
+	mu    sync.Mutex
+	hosts map[string]*holding // from lease to release
+	term  term                // the latest, which may have ended; nil before the first
 }
 
 type holding struct {
 	id      int64
-	leaving bool               // no request may start
+	term    term
+	leaving bool               // the worker is giving it up
 	refused bool               // the database has said that the lease is over
 	out     map[int64]struct{} // tasks handed out and not committed
 }
 
-func newHoldings() *holdings {
-	h := &holdings{hosts: make(map[string]*holding)}
-	h.term, h.endTerm = context.WithCancel(context.Background())
-	return h
-}
+// isActive reports whether a request may start.
+func (h *holding) isActive() bool { return !h.leaving && h.term.Err() == nil }
 
-func (h *holdings) currentTerm() context.Context {
+func newHoldings() *holdings { return &holdings{hosts: make(map[string]*holding)} }
+
+func (h *holdings) currentTerm() term {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.checkDeadline()
 	return h.term
+}
+
+func (h *holdings) begin(next term) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.term = next
 }
 
 func (h *holdings) holds(name string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.checkDeadline()
 	host := h.hosts[name]
-	return host != nil && !host.leaving
-}
-
-// extend moves the deadline, unless it has passed already.
-func (h *holdings) extend(deadline time.Time) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.checkDeadline()
-	h.deadline = deadline
-}
-
-// lapse ends the term now.
-func (h *holdings) lapse() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.nextTerm()
-}
-
-func (h *holdings) checkDeadline() {
-	if !h.deadline.IsZero() && !time.Now().Before(h.deadline) {
-		h.nextTerm()
-	}
-}
-
-func (h *holdings) nextTerm() {
-	for _, host := range h.hosts {
-		host.leaving = true
-	}
-	h.endTerm()
-	h.term, h.endTerm = context.WithCancel(context.Background())
-	h.deadline = time.Time{}
+	return host != nil && host.isActive()
 }
 
 // shed lets go of all but share of the busy hosts.
@@ -90,7 +60,7 @@ func (h *holdings) shed(busy []int64, share int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, host := range h.hosts {
-		if _, isBusy := slices.BinarySearch(busy, host.id); isBusy && !host.leaving {
+		if _, isBusy := slices.BinarySearch(busy, host.id); isBusy && host.isActive() {
 			if share--; share < 0 {
 				host.leaving = true
 			}
@@ -100,7 +70,7 @@ func (h *holdings) shed(busy []int64, share int) {
 
 // A request is a [store.Demand] in the database's terms.
 type request struct {
-	term     context.Context
+	term     term
 	kept     []int64 // every host that the worker still has
 	released []int64
 	pauses   []time.Duration // for each of released
@@ -114,7 +84,6 @@ type request struct {
 func (h *holdings) prepare(demand store.Demand) request {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.checkDeadline()
 	r := request{term: h.term, kept: make([]int64, 0, len(h.hosts))}
 	for name, host := range h.hosts {
 		if pause, ok := demand.Release[name]; ok {
@@ -123,12 +92,12 @@ func (h *holdings) prepare(demand store.Demand) request {
 			continue
 		}
 		r.kept = append(r.kept, host.id)
-		if n := demand.More[name]; n > 0 && !host.leaving {
+		if n := demand.More[name]; n > 0 && host.isActive() {
 			r.more, r.wanted = append(r.more, host.id), append(r.wanted, n)
 			r.out = slices.AppendSeq(r.out, maps.Keys(host.out))
 		}
 	}
-	if !h.deadline.IsZero() {
+	if h.term.Err() == nil {
 		r.hosts = demand.Hosts
 	}
 	return r
@@ -139,7 +108,7 @@ func (h *holdings) receive(r request, leased map[string]int64, tasks []store.Tas
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for name, id := range leased {
-		h.hosts[name] = &holding{id: id, leaving: r.term != h.term, out: make(map[int64]struct{})}
+		h.hosts[name] = &holding{id: id, term: r.term, out: make(map[int64]struct{})}
 	}
 	for _, task := range tasks {
 		h.hosts[store.HostOf(task.URL)].out[task.ID] = struct{}{}
@@ -185,7 +154,7 @@ func (h *holdings) hasWork() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, host := range h.hosts {
-		if !host.leaving && len(host.out) > 0 {
+		if host.isActive() && len(host.out) > 0 {
 			return true
 		}
 	}

@@ -20,7 +20,7 @@ type reservation struct {
 	left, allowed int
 	requested     int // the worker's count when it asked
 	made          time.Time
-	term          context.Context // it is void after this
+	term          term // it is void after this
 }
 
 // reserve returns [store.Supply.Left] and [store.Supply.Allowed].

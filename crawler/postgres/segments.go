@@ -32,7 +32,7 @@ func queueSegment(tx *pgx.Batch, documents []int64, blocks []postings.Block) {
 // work is found again after the next commit of any worker.
 func (w *session) keepIndexCompact(ctx context.Context) {
 	for {
-		_ = w.compact(ctx)
+		_ = w.pool.attempt(ctx, w.compact)
 		select {
 		case <-time.After(pollInterval):
 		case <-ctx.Done():

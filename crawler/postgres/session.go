@@ -2,14 +2,11 @@ package postgres
 
 import (
 	"context"
-	"crypto/rand"
-	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/pgdb"
@@ -19,7 +16,7 @@ import (
 // itself, so no other worker waits for this one's network or CPU.
 type session struct {
 	store    *Store
-	pool     *pgxpool.Pool // of its own, so that others can tell its connections
+	pool     *workerPool
 	id       int64
 	holdings *holdings
 	changed  chan struct{}
@@ -38,11 +35,7 @@ type session struct {
 
 // Join implements [store.Store]. The session uses up to four connections.
 func (s *Store) Join(ctx context.Context) (store.Session, error) {
-	config := s.pool.Config()
-	config.MaxConns = 4 // to claim, commit, keep alive and merge
-	config.MinConns, config.MinIdleConns = 0, 0
-	config.ConnConfig.RuntimeParams["application_name"] = "braid worker " + rand.Text()
-	pool, err := pgxpool.NewWithConfig(context.Background(), config)
+	pool, err := newWorkerPool(s.pool.Config(), s.leaseTTL/3)
 	if err != nil {
 		return nil, s.explain(err)
 	}
@@ -52,14 +45,20 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	}
 	w.hungry.Store(true)
 	w.closing = sync.OnceValue(w.close)
-	k := &keeper{session: w}
-	err = w.persist(ctx, func(ctx context.Context) error {
-		if err := pool.QueryRow(ctx, "SELECT nextval('worker_ids')").Scan(&w.id); err != nil {
-			return err
-		}
-		return k.tend(ctx)
+	k := newKeeper(w)
+	// A server that is no primary from the start is more likely a mistake than a failover.
+	err = w.persistFor(ctx, s.leaseTTL, func(ctx context.Context) error {
+		return pool.probe(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+			if w.id == 0 {
+				if err := conn.QueryRow(ctx, "SELECT nextval('worker_ids')").Scan(&w.id); err != nil {
+					return err
+				}
+			}
+			return k.tend(ctx, conn)
+		})
 	})
 	if err != nil {
+		k.terms.Stop(err)
 		pool.Close()
 		return nil, err
 	}
@@ -69,17 +68,14 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	return w, nil
 }
 
-// persist repeats statements until the database answers. An attempt is given up
-// when the worker's leases lapse, as its connection may have died in silence.
+// persist repeats statements until the database answers.
 func (w *session) persist(ctx context.Context, statements func(context.Context) error) error {
-	return w.store.explain(pgdb.Retry(ctx, workerPatience, func() error {
-		attempt, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(w.holdings.currentTerm(), cancel)()
-		err := statements(attempt)
-		if err != nil && attempt.Err() != nil && ctx.Err() == nil {
-			err = fmt.Errorf("the database does not answer: %w", os.ErrDeadlineExceeded)
-		}
+	return w.persistFor(ctx, workerPatience, statements)
+}
+
+func (w *session) persistFor(ctx context.Context, patience time.Duration, statements func(context.Context) error) error {
+	return w.store.explain(pgdb.Retry(ctx, patience, func() error {
+		err := w.pool.attempt(ctx, statements)
 		down := pgdb.IsTransient(err) && ctx.Err() == nil
 		if wasDown := w.down.Swap(down); down && !wasDown && w.store.OnOutage != nil {
 			w.store.OnOutage(w.store.explain(err))
@@ -138,7 +134,6 @@ func (w *session) close() error {
 	defer w.pool.Close()
 	w.stop()
 	w.background.Wait()
-	w.holdings.lapse()
 	// In an outage the leases lapse by themselves, so that is no reason to wait or fail.
 	ctx, cancel := context.WithTimeout(context.Background(), w.store.leaseTTL/2)
 	defer cancel()

@@ -19,10 +19,15 @@ type fleet struct {
 	hungry       []int // the hosts of each other worker that would take more
 }
 
+// A querier is a connection or a pool.
+type querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+}
+
 // survey returns the fleet, or its zero value if no other worker is hungry. One
 // that has missed a few heartbeats is owed nothing, and is left out.
-func (w *session) survey(ctx context.Context) (f fleet, err error) {
-	rows, _ := w.pool.Query(ctx, `
+func (w *session) survey(ctx context.Context, db querier) (f fleet, err error) {
+	rows, _ := db.Query(ctx, `
 		WITH alive AS (SELECT id, hungry FROM workers WHERE id = $1 OR seen > clock_timestamp() - $2::interval)
 		SELECT hungry, id = $1, n, CASE WHEN id = $1 THEN hosts END,
 			(SELECT count(*) FROM (SELECT FROM leases WHERE busy AND worker IS NULL ORDER BY not_before LIMIT $3) free)

@@ -4,7 +4,8 @@
 // A worker leases whole hosts, so the fleet is as polite as one process. Hosts
 // are shared out evenly, and those of a worker that dies or freezes pass on
 // after 10 s by the database's clock; what it then sends is refused. Workers
-// wait up to ten minutes for a database that is restarting or out of reach.
+// wait up to ten minutes for a database that is restarting, failing over or out
+// of reach.
 package postgres
 
 import (
@@ -82,7 +83,7 @@ func open(ctx context.Context, url string, prepare func(pgdb.Schema, context.Con
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
 	config.PingTimeout = cmp.Or(config.PingTimeout, 2*time.Second)           // or a connection that died in silence stalls its next user
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement // the others do not learn the types of arguments
-	config.AfterConnect = s.configure
+	config.AfterConnect, config.BeforeClose = s.configure, pgdb.CloseIfBroken
 	if s.pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
 		return nil, fmt.Errorf("postgres: %w", err)
 	}

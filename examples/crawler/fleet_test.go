@@ -188,6 +188,34 @@ func TestFleetThatStartsTogetherWaitsOutDatabaseRestarts(t *testing.T) {
 	assert.Contains(t, workers[0].stderr.String()+workers[1].stderr.String(), "waiting for the database")
 }
 
+// One worker is paused and another leaves while the server is a standby, and
+// the old connections hang once it has been promoted.
+func TestFleetWaitsOutAFailoverWhileWorkersPauseAndChange(t *testing.T) {
+	sh := newShell(t)
+	cluster := pgtest.Start(t)
+	db, a := cluster.URL(t), sh.archive(3)
+	network := pgtest.NewProxy(t, db)
+	paused := a.worker(db, "paused", a.origins...)
+	choosy := a.worker(network.URL+"&target_session_attrs=read-write", "choosy", a.origins...)
+	leaver := a.worker(db, "leaver", a.origins...)
+	for _, name := range []string{"paused", "choosy", "leaver"} {
+		a.awaitVisits(name, 1)
+	}
+
+	cluster.Stop(t)
+	cluster.ResumeAsStandby(t)
+	time.Sleep(3 * fleetDelay) // so that commits meet the standby
+	require.NoError(t, paused.Process.Signal(syscall.SIGSTOP))
+	require.NoError(t, leaver.Process.Signal(os.Interrupt))
+	cluster.Promote(t)
+	newcomer := a.worker(db, "newcomer")
+	sh.expect(exitInterrupted, leaver)
+	a.awaitVisits("newcomer", 1)
+	network.Orphan()
+	require.NoError(t, paused.Process.Signal(syscall.SIGCONT))
+	a.finish(db, []*process{paused, choosy, newcomer}, leaver)
+}
+
 func TestSeedOfAWorkerThatLeftIsCrawledByTheOthers(t *testing.T) {
 	sh := newShell(t)
 	db, a := pgtest.URL(t), sh.archive(2)

@@ -1,0 +1,110 @@
+package postgres
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/pgtest"
+)
+
+// commitLater starts a commit, and returns a function that waits for it to succeed.
+func (w worker) commitLater(result store.Result) (wait func()) {
+	var commit errgroup.Group
+	commit.Go(func() error {
+		ctx, cancel := context.WithTimeout(w.tb.Context(), patience)
+		defer cancel()
+		_, err := w.Commit(ctx, store.Batch{Results: []store.Result{result}})
+		return err
+	})
+	return func() { require.NoError(w.tb, commit.Wait()) }
+}
+
+// lockGraph takes the shared lock until the transaction ends.
+func lockGraph(t *testing.T, db *pgxpool.Pool) pgx.Tx {
+	tx, err := db.Begin(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = tx.Rollback(context.Background()) })
+	_, err = tx.Exec(t.Context(), "SELECT lock_graph()")
+	require.NoError(t, err)
+	return tx
+}
+
+func TestWorkerWaitsForAStandbyToBePromoted(t *testing.T) {
+	t.Parallel()
+	cluster := pgtest.Start(t)
+	url := cluster.URL(t)
+	var stores []*Store
+	var commits []func() (wait func())
+	for _, setting := range []string{"&schema=a", "&schema=b&target_session_attrs=read-write", "&schema=c&target_session_attrs=primary"} {
+		s := mustOpen(t, url+setting)
+		s.leaseTTL = time.Minute
+		w := join(t, s)
+		w.seed("http://a.test/")
+		result := visited(w.awaitTasks().Tasks[0], "kept")
+		stores, commits = append(stores, s), append(commits, func() func() { return w.commitLater(result) })
+	}
+	cluster.Stop(t)
+	cluster.ResumeAsStandby(t)
+	for _, commit := range commits {
+		defer commit()()
+	}
+
+	newcomer := mustOpen(t, url+"&schema=a")
+	newcomer.leaseTTL = time.Second
+	_, err := newcomer.Join(t.Context())
+	assert.ErrorContains(t, err, "read-only transaction", "one that starts on a standby does not wait long")
+
+	cluster.Promote(t)
+	for _, s := range stores {
+		eventually(t, func() bool { return total(t, s, "kept") == 1 })
+	}
+}
+
+func TestWorkerIsBoundByNoTimeLimitOfItsRole(t *testing.T) {
+	t.Parallel()
+	role := pgtest.NewRole(t, pgtest.URL(t))
+	admin := mustOpen(t, role.URL)
+	role.Alter(t, "SET statement_timeout = '1s'")
+	role.Alter(t, "SET lock_timeout = '10ms'")
+	w := join(t, admin)
+	w.seed("http://a.test/")
+	result := visited(w.awaitTasks().Tasks[0], "kept")
+
+	tx := lockGraph(t, admin.pool)
+	wait := w.commitLater(result)
+	eventually(t, func() bool {
+		return number(t, admin, `SELECT count(*) FROM pg_locks l JOIN pg_stat_activity USING (pid)
+			WHERE datname = current_database() AND NOT granted AND waitstart < now() - interval '1.2s'`) > 0
+	})
+	// An administrator's job that cancels long statements is no reason to fail either.
+	assert.Positive(t, number(t, admin, `SELECT count(pg_cancel_backend(pid)) FROM pg_stat_activity
+		WHERE datname = current_database() AND wait_event_type = 'Lock'`))
+	require.NoError(t, tx.Rollback(t.Context()))
+	wait()
+	assert.Equal(t, 1, total(t, admin, "kept"))
+}
+
+func TestWorkerGoesOnWhenItsOldConnectionsHangWithTheSharedLock(t *testing.T) {
+	t.Parallel()
+	url := newCrawl(t)
+	network := pgtest.NewProxy(t, url)
+	s := mustOpen(t, network.URL)
+	s.leaseTTL = 3 * time.Second
+	w := join(t, s)
+	w.seed("http://a.test/")
+	result := visited(w.awaitTasks().Tasks[0], "kept")
+	defer network.Reset()
+	lockGraph(t, w.Session.(*session).pool.Pool) // as a commit does whose end never arrives
+
+	network.Orphan()
+	w.commitLater(result)()
+	assert.Equal(t, 1, total(t, mustOpen(t, url), "kept"))
+}
