@@ -11,7 +11,8 @@ import (
 
 // A Client reaches the database of a user's pool through a few connections of
 // its own: at most four for calls, and one that listens. So nothing that the
-// user does with the pool can hold it up. It is safe for concurrent use.
+// user does with the pool can hold it up. Its transactions are read committed,
+// whatever the server prefers. It is safe for concurrent use.
 type Client struct {
 	conns     *connSet
 	listening *listening

@@ -19,6 +19,11 @@ const (
 	goodbyeTimeout = time.Second
 )
 
+// readCommitted lets statements see what was committed while they waited for a
+// lock, whatever isolation level the user has chosen for other work.
+const readCommitted = `SELECT set_config('default_transaction_isolation', 'read committed', false)
+	WHERE current_setting('default_transaction_isolation') <> 'read committed'`
+
 // A dialer opens and closes connections as the user's pool would.
 type dialer struct{ config *pgxpool.Config }
 
@@ -46,11 +51,16 @@ func (d dialer) dial(ctx context.Context, timeout time.Duration) (*pgx.Conn, err
 		return nil, err
 	}
 	defer source.Close()
-	conn, err := source.Acquire(ctx)
+	pooled, err := source.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return conn.Hijack(), nil
+	conn := pooled.Hijack()
+	if err := command(readCommitted)(ctx, conn); err != nil {
+		d.hangUp(conn)
+		return nil, err
+	}
+	return conn, nil
 }
 
 func (d dialer) hangUp(conn *pgx.Conn) {

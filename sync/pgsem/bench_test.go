@@ -1,6 +1,7 @@
 package pgsem_test
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -35,6 +36,36 @@ func BenchmarkPgsemCycle(b *testing.B) {
 			}
 		}
 	})
+}
+
+var runLength = flag.Int("cycles", 5000, "the length of a run of BenchmarkPgsemLongRun")
+
+// One op is an Acquire and a Release of a free unit by one client, as the median
+// of the last tenth of a run of -cycles (5,000 by default) in a new database.
+// x-first is that over the median of the first tenth, so 1 is flat. With an old
+// snapshot, another session keeps one throughout, as pg_dump does.
+func BenchmarkPgsemLongRun(b *testing.B) {
+	for _, snapshot := range []string{"none", "old"} {
+		b.Run("snapshot="+snapshot+"/braid", func(b *testing.B) {
+			pool := connect(b, pgtest.URL(b))
+			sem := open(b, pool, 1)
+			if snapshot == "old" {
+				keepSnapshot(b, pool)
+			}
+			times := make([]time.Duration, *runLength)
+			for i := range times {
+				start := time.Now()
+				require.NoError(b, cycle(b, sem))
+				times[i] = time.Since(start)
+			}
+			tenth := len(times) / 10
+			first, last := times[:tenth], times[len(times)-tenth:]
+			slices.Sort(first)
+			slices.Sort(last)
+			b.ReportMetric(float64(last[tenth/2]), "ns/op")
+			b.ReportMetric(float64(last[tenth/2])/float64(first[tenth/2]), "x-first")
+		})
+	}
 }
 
 // One op is an Acquire and a Release of the only unit, while many goroutines
@@ -85,12 +116,4 @@ func BenchmarkPgsemHandOver(b *testing.B) {
 		b.ReportMetric(float64(times[len(times)/2]), "ns/op")
 		b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
 	})
-}
-
-func cycle(b *testing.B, sem *pgsem.Semaphore) error {
-	lease, err := sem.Acquire(b.Context(), 1)
-	if err != nil {
-		return err
-	}
-	return lease.Release()
 }

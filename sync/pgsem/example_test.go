@@ -2,6 +2,7 @@ package pgsem_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -39,8 +40,34 @@ func Example() {
 	}
 }
 
-// The example needs a server, so it has no Output comment and is run from here.
-func TestExampleRuns(t *testing.T) {
+// Of all the machines that start this at night, one makes the report.
+func ExampleSemaphore_TryAcquire() {
+	ctx := context.Background()
+	pool, err := pgxpool.New(ctx, os.Getenv("DATABASE_URL"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Close()
+
+	report, err := pgsem.Open(ctx, pool, "nightly report", 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer report.Close() // also releases
+
+	switch lease, err := report.TryAcquire(ctx, 1); {
+	case errors.Is(err, pgsem.ErrBusy):
+		fmt.Println("another machine is making the report")
+	case err != nil:
+		log.Fatal(err)
+	default:
+		fmt.Println("making the report, with token", lease.Token())
+	}
+}
+
+// The examples need a server, so they have no Output comment and are run from here.
+func TestExamplesRun(t *testing.T) {
 	t.Setenv("DATABASE_URL", pgtest.URL(t))
 	Example()
+	ExampleSemaphore_TryAcquire()
 }

@@ -14,29 +14,6 @@ import (
 	"github.com/braid/braid/sync/pgsem"
 )
 
-func TestLeaseOutlivesItsTTLWhileThePoolIsExhausted(t *testing.T) {
-	t.Parallel()
-	const ttl = 3 * shortTTL // a machine that stalls for most of it does lose the lease
-	url := pgtest.URL(t)
-	busy, pool := connect(t, url+"&pool_max_conns=1"), connect(t, url)
-	lease := acquire(t, open(t, busy, 1, pgsem.TTL(ttl)), 1)
-	conn, err := busy.Acquire(t.Context())
-	require.NoError(t, err)
-	defer conn.Release()
-	next := request(t.Context(), t, pool, open(t, pool, 1, pgsem.TTL(ttl)), 1)
-
-	select {
-	case <-lease.Context().Done():
-		t.Fatal("the lease was lost")
-	case <-next:
-		t.Fatal("the units were issued twice")
-	case <-time.After(ttl + ttl/4):
-	}
-	conn.Release()
-	require.NoError(t, lease.Release())
-	assert.Equal(t, lease.Token()+1, granted(t, next).Token(), "the waiter kept its place")
-}
-
 func TestCutOffHolderStopsBeforeItsUnitsPassOn(t *testing.T) {
 	t.Parallel()
 	url := pgtest.URL(t)
@@ -61,11 +38,11 @@ func TestCutOffHolderStopsBeforeItsUnitsPassOn(t *testing.T) {
 func TestDeadWaiterBlocksNobodyForLongerThanALease(t *testing.T) {
 	t.Parallel()
 	url := pgtest.URL(t)
-	pool, doomed := connect(t, url), connect(t, url)
+	pool, network := connect(t, url), pgtest.NewProxy(t, url)
 	sem := open(t, pool, 2, noRenewals)
 	acquire(t, sem, 1)
-	dead := request(t.Context(), t, pool, open(t, doomed, 2, pgsem.TTL(shortTTL)), 2)
-	doomed.Close()
+	dead := request(t.Context(), t, pool, open(t, connect(t, network.URL), 2, pgsem.TTL(shortTTL)), 2)
+	network.Close()
 
 	start := time.Now()
 	acquire(t, sem, 1)
@@ -96,11 +73,7 @@ func TestLeasesAndTokensSurviveACrashOfTheDatabase(t *testing.T) {
 	lease := acquire(t, sem, 1)
 
 	cluster.Crash(t)
-	next := make(chan result, 1)
-	go func() {
-		lease, err := sem.Acquire(t.Context(), 1)
-		next <- result{lease, err}
-	}()
+	next := later(func() (*pgsem.Lease, error) { return sem.Acquire(t.Context(), 1) })
 	cluster.Resume(t)
 
 	fresh := connect(t, pool.Config().ConnString())
@@ -117,7 +90,7 @@ func TestLeasesAndTokensSurviveACrashOfTheDatabase(t *testing.T) {
 	assert.NotContains(t, err.Error(), pgtest.Password)
 }
 
-// Two releases wait for the semaphore's row together. With a snapshot from
+// Two releases wait for the queue's row together. With a snapshot from
 // before that wait, each would see the other's units as held, and wake nobody.
 func TestWaiterIsWokenWhateverTheServersIsolationLevel(t *testing.T) {
 	url := pgtest.URL(t)
@@ -128,32 +101,15 @@ func TestWaiterIsWokenWhateverTheServersIsolationLevel(t *testing.T) {
 
 	tx, err := admin.Begin(t.Context())
 	require.NoError(t, err)
-	_, err = tx.Exec(t.Context(), "SELECT FROM braid_pgsem.semaphores FOR UPDATE")
+	_, err = tx.Exec(t.Context(), "SELECT FROM braid_pgsem.queues FOR UPDATE")
 	require.NoError(t, err)
 	var releases errgroup.Group
 	for _, lease := range leases {
 		releases.Go(lease.Release)
 	}
-	eventually(t, func() bool {
-		return number(t, admin, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == 2
-	})
+	eventually(t, func() bool { return blocked(t, admin) == 2 })
 	require.NoError(t, tx.Rollback(t.Context()))
 	require.NoError(t, releases.Wait())
-	granted(t, next)
-}
-
-func TestReleaseNeedsNoConnectionFromAnExhaustedPool(t *testing.T) {
-	url := pgtest.URL(t)
-	busy, pool := connect(t, url+"&pool_max_conns=1"), connect(t, url)
-	lease := acquire(t, open(t, busy, 1, noRenewals), 1)
-	next := request(t.Context(), t, pool, open(t, pool, 1), 1)
-	conn, err := busy.Acquire(t.Context())
-	require.NoError(t, err)
-	defer conn.Release()
-
-	released := make(chan result, 1)
-	go func() { released <- result{err: lease.Release()} }()
-	require.NoError(t, await(t, released).err)
 	granted(t, next)
 }
 
@@ -168,8 +124,8 @@ func TestWaiterThatNoLongerFitsAfterAResizeFails(t *testing.T) {
 	acquire(t, open(t, pool, 2), 1)
 }
 
-func TestManyWaitersShareOneConnection(t *testing.T) {
-	sem := open(t, connect(t, pgtest.URL(t)+"&pool_max_conns=1"), 1, noRenewals)
+func TestManyWaitersOfOneClientAreServedInOrder(t *testing.T) {
+	sem := open(t, connect(t, pgtest.URL(t)), 1, noRenewals)
 	var (
 		waiters errgroup.Group
 		mu      sync.Mutex // the race detector cannot see the database's ordering

@@ -2,9 +2,12 @@ package pgsem_test
 
 import (
 	"context"
+	"flag"
+	"fmt"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -27,7 +30,10 @@ type suite struct{ *testing.M }
 
 func (s suite) Run() int { return pgtest.Run(s.M) }
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(suite{m}) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "5") // whatever the cores: those tests mostly wait out a TTL
+	goleak.VerifyTestMain(suite{m})
+}
 
 func connect(tb testing.TB, url string) *pgxpool.Pool {
 	tb.Helper()
@@ -62,15 +68,28 @@ type result struct {
 // request starts an Acquire, and returns once the database has queued it.
 func request(ctx context.Context, tb testing.TB, pool *pgxpool.Pool, sem *pgsem.Semaphore, n int64) <-chan result {
 	tb.Helper()
-	const lastToken = "SELECT last_token FROM braid_pgsem.semaphores"
-	before := number(tb, pool, lastToken)
+	before := lastToken(tb, pool)
+	done := later(func() (*pgsem.Lease, error) { return sem.Acquire(ctx, n) })
+	eventually(tb, func() bool { return lastToken(tb, pool) > before })
+	return done
+}
+
+// later makes a call in a goroutine.
+func later(call func() (*pgsem.Lease, error)) <-chan result {
 	done := make(chan result, 1)
 	go func() {
-		lease, err := sem.Acquire(ctx, n)
+		lease, err := call()
 		done <- result{lease, err}
 	}()
-	eventually(tb, func() bool { return number(tb, pool, lastToken) > before })
 	return done
+}
+
+func cycle(tb testing.TB, sem *pgsem.Semaphore) error {
+	lease, err := sem.Acquire(tb.Context(), 1)
+	if err != nil {
+		return err
+	}
+	return lease.Release()
 }
 
 func await(tb testing.TB, done <-chan result) result {
@@ -99,6 +118,31 @@ func number(tb testing.TB, pool *pgxpool.Pool, query string) (n int64) {
 
 func queued(tb testing.TB, pool *pgxpool.Pool) int64 {
 	return number(tb, pool, "SELECT count(*) FROM braid_pgsem.requests")
+}
+
+func lastToken(tb testing.TB, pool *pgxpool.Pool) int64 {
+	return number(tb, pool, "SELECT sum(last_token) FROM braid_pgsem.queues")
+}
+
+// blocked returns the number of statements that wait for a lock.
+func blocked(tb testing.TB, pool *pgxpool.Pool) int64 {
+	return number(tb, pool, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'")
+}
+
+// keepSnapshot stops the server from removing dead rows, as pg_dump does.
+func keepSnapshot(tb testing.TB, pool *pgxpool.Pool) {
+	tx, err := pool.BeginTx(tb.Context(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead})
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, tx.Rollback(context.Background())) })
+	_, err = tx.Exec(tb.Context(), "SELECT 1")
+	require.NoError(tb, err)
+}
+
+// admit gives a role the rights that the documentation asks for.
+func admit(tb testing.TB, owner *pgxpool.Pool, guest pgtest.Role) {
+	_, err := owner.Exec(tb.Context(), fmt.Sprintf(`GRANT USAGE ON SCHEMA braid_pgsem TO %s;
+		GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA braid_pgsem TO %[1]s`, guest.Name))
+	require.NoError(tb, err)
 }
 
 func eventually(tb testing.TB, holds func() bool) {

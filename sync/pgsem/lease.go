@@ -3,20 +3,16 @@ package pgsem
 import (
 	"context"
 	"errors"
-	"time"
+
+	"github.com/braid/braid/internal/lease"
 )
 
 // A Lease is a hold on some units. It renews itself until it is released or lost.
 type Lease struct {
-	sem     *Semaphore
-	token   int64
+	request
+	term    *lease.Lease[request]
 	granted chan struct{} // closed when the wait is over
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-
-	// Guarded by the ledger's mutex.
-	deadline time.Time // before the database's expiry, whatever its clock reads
-	timer    *time.Timer
+	unwatch func() bool   // stops the wait for term's loss
 }
 
 // Token returns the fencing token, which rises with each request to the
@@ -28,21 +24,24 @@ func (l *Lease) Token() int64 { return l.token }
 // Context returns a context that ends when the lease does, before its units can
 // be issued again. Its [context.Cause] is [ErrLeaseLost], [ErrClosed], or
 // [context.Canceled] after Release.
-func (l *Lease) Context() context.Context {
-	l.sem.ledger.expire(l) // in a process that was paused, the timer may be late
-	return l.ctx
-}
+func (l *Lease) Context() context.Context { return l.term.Context() }
 
 // Release ends the lease and returns its units. It is harmless twice. The error
 // is [ErrLeaseLost] if the lease was lost before. After any other error the
 // units pass on when the lease lapses.
 func (l *Lease) Release() error {
-	l.sem.ledger.expire(l)
-	if l.sem.ledger.end(l, context.Canceled) {
-		return l.sem.release(l.token)
+	l.unwatch()
+	if !l.term.End(context.Canceled) {
+		if cause := l.term.Err(); errors.Is(cause, ErrLeaseLost) {
+			l.sem.requests.remove(l)
+			return cause
+		}
+		return nil
 	}
-	if cause := context.Cause(l.ctx); errors.Is(cause, ErrLeaseLost) {
-		return cause
+	if !l.sem.enter() {
+		return nil // Close returns the units
 	}
-	return nil
+	defer l.sem.calls.Done()
+	l.sem.requests.remove(l)
+	return l.sem.release(l.token)
 }

@@ -5,25 +5,26 @@
 // held as a [Lease], which renews itself. If the holder dies or loses the
 // database, the lease's context ends first, and then the units pass on.
 //
-// State lives in the schema braid_pgsem, which the first [Open] creates.
+// State lives in the schema braid_pgsem, which [Open] creates or migrates.
 package pgsem
 
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
-	"fmt"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/braid/braid/internal/pgdb"
 )
 
 var (
+	// ErrBusy means that [Semaphore.TryAcquire] would have had to wait.
+	ErrBusy = errors.New("pgsem: units are not free")
 	// ErrTooLarge means that a request is for more units than there are.
 	ErrTooLarge = errors.New("pgsem: request is larger than the semaphore")
 	// ErrUnitsMismatch means that the database has other units under this name.
@@ -33,11 +34,6 @@ var (
 	// ErrLeaseLost means that a lease could not be renewed in time.
 	ErrLeaseLost = errors.New("pgsem: lease lost")
 )
-
-//go:embed schema.sql
-var ddl string
-
-var schema = pgdb.Schema{Name: "braid_pgsem", Version: 1, DDL: ddl}
 
 // An Option configures [Open].
 type Option func(*Semaphore)
@@ -54,15 +50,14 @@ func TTL(d time.Duration) Option {
 
 // A Semaphore is one client of a named semaphore. It is safe for concurrent use.
 type Semaphore struct {
-	pool  *pgxpool.Pool
-	spare *pgxpool.Pool // for a release when pool is exhausted
 	name  string
-	id    pgtype.UUID
+	id    string // a UUID
 	units int64
 	ttl   time.Duration
 
-	ledger *ledger
-	keeper *keeper
+	client   *client
+	requests requests
+	listens  atomic.Int64 // how often listening has begun
 
 	mu      sync.Mutex      // orders the start of a call with Close
 	open    context.Context // ends at Close
@@ -75,66 +70,66 @@ type Semaphore struct {
 // is new. If it exists with other units, the error is [ErrUnitsMismatch]. Open
 // panics if units is not positive.
 //
-// Acquire and Release borrow a connection from pool for one statement each.
-// The Semaphore also opens one of its own with the pool's settings, so that a
-// busy pool cannot cost it a lease, and a second if that pool holds up a
-// Release. Close the Semaphore before the pool.
+// The pool lends its settings and hooks, and none of its connections, so it may
+// be as busy or as idle as it likes. All the Semaphores of one pool share two to
+// five connections of their own, until the last of them is closed.
 func Open(ctx context.Context, pool *pgxpool.Pool, name string, units int64, opts ...Option) (*Semaphore, error) {
 	if units <= 0 {
 		panic("pgsem: units must be positive")
 	}
-	s := &Semaphore{pool: pool, name: name, units: units, ttl: 8 * time.Second}
-	s.open, s.shut = context.WithCancel(context.Background())
+	s := &Semaphore{name: name, units: units, ttl: 8 * time.Second, requests: requests{byToken: make(map[int64]*Lease)}}
 	for _, opt := range opts {
 		opt(s)
 	}
-	s.ledger = newLedger(s.ttl)
-	s.closing = sync.OnceValue(s.close)
-
-	actual, err := s.register(ctx)
-	if err == nil && actual != units {
-		return nil, fmt.Errorf("%w: %q has %d, not %d", ErrUnitsMismatch, name, actual, units)
+	var releaseClient func()
+	s.client, releaseClient = shareClient(pool, s.ttl)
+	if err := s.register(ctx); err != nil {
+		releaseClient()
+		return nil, err
 	}
-	if err == nil {
-		err = s.connect(ctx)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("pgsem: open %q: %w", name, err)
-	}
+	stopListening := s.client.db.Listen(s.id, pgdb.Listener{Timeout: s.client.timeout, Notify: s.notified, CatchUp: s.catchUp})
+	s.client.awaitListening(ctx)
+	s.open, s.shut = context.WithCancel(context.Background())
+	s.closing = sync.OnceValue(func() error {
+		defer releaseClient()
+		defer stopListening()
+		return s.close()
+	})
 	return s, nil
-}
-
-func (s *Semaphore) connect(ctx context.Context) (err error) {
-	if s.spare, err = pgxpool.NewWithConfig(ctx, s.ownConfig()); err != nil {
-		return err
-	}
-	if s.keeper, err = startKeeper(ctx, s); err != nil {
-		s.spare.Close()
-	}
-	return err
 }
 
 // Acquire waits for n units. After an error nothing is held; the error is
 // ctx.Err() if ctx ended, even where the units were free. ctx has no bearing on
 // the lease once it is returned. Acquire panics if n is negative.
 //
-// Acquire waits out a database restart, and fails if the database stays out of
-// reach for longer than the TTL.
+// Acquire waits out a restart or a failover of the database, and fails if the
+// database stays silent or out of reach for longer than the TTL.
 func (s *Semaphore) Acquire(ctx context.Context, n int64) (*Lease, error) {
-	if n < 0 {
+	return s.acquire(ctx, demand{units: n, mayWait: true})
+}
+
+// TryAcquire is like [Semaphore.Acquire], but waits only for the database's
+// answer. The error is [ErrBusy] if the units are not free or anybody is waiting,
+// and the queue is then as it was.
+func (s *Semaphore) TryAcquire(ctx context.Context, n int64) (*Lease, error) {
+	return s.acquire(ctx, demand{units: n})
+}
+
+func (s *Semaphore) acquire(ctx context.Context, d demand) (*Lease, error) {
+	if d.units < 0 {
 		panic("pgsem: negative units")
 	}
-	if n > s.units {
+	if d.units > s.units {
 		return nil, ErrTooLarge
 	}
-	for {
-		lease, err := s.join(ctx, n)
+	for d.patience = s.ttl; ; {
+		lease, err := s.join(ctx, d)
 		if err != nil {
 			return nil, err
 		}
 		select {
 		case <-lease.granted:
-		case <-lease.ctx.Done():
+		case <-lease.Context().Done():
 		case <-ctx.Done():
 		}
 		if err := ctx.Err(); err != nil {
@@ -144,13 +139,15 @@ func (s *Semaphore) Acquire(ctx context.Context, n int64) (*Lease, error) {
 		if lease.Context().Err() == nil {
 			return lease, nil
 		}
-		// The place lapsed, or s is closed, which join reports.
+		// The place has lapsed, or s is closed, which join reports. If an outage
+		// is the reason, it has lasted for the rest of a TTL already.
+		d.patience = s.ttl * 3 / 8
 	}
 }
 
 // join takes a place in the queue. The statement outlives ctx, because only its
 // answer says what there is to withdraw.
-func (s *Semaphore) join(ctx context.Context, n int64) (*Lease, error) {
+func (s *Semaphore) join(ctx context.Context, d demand) (*Lease, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -160,7 +157,7 @@ func (s *Semaphore) join(ctx context.Context, n int64) (*Lease, error) {
 	}
 	joined := make(chan outcome)
 	s.start(func() {
-		lease, err := s.enqueue(ctx, n)
+		lease, err := s.enqueue(ctx, d)
 		select {
 		case joined <- outcome{lease, err}:
 		case <-s.open.Done():
@@ -181,13 +178,40 @@ func (s *Semaphore) join(ctx context.Context, n int64) (*Lease, error) {
 	return nil, cmp.Or(ctx.Err(), ErrClosed)
 }
 
+func (s *Semaphore) notified(payload string) {
+	if token, err := strconv.ParseInt(payload, 10, 64); err == nil {
+		s.requests.grant(token)
+	}
+}
+
+// catchUp asks for the grants that may have been made while nobody listened.
+func (s *Semaphore) catchUp() {
+	s.listens.Add(1)
+	s.client.started()
+	if s.requests.anyWaiting() {
+		s.client.keeper.RenewWithin(0)
+	}
+}
+
+// enter begins a call that Close waits for, unless s is closed.
+func (s *Semaphore) enter() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open.Err() != nil {
+		return false
+	}
+	s.calls.Add(1)
+	return true
+}
+
 // start runs call in a goroutine that Close waits for. Once s is closed it does
 // nothing, as Close releases everything.
 func (s *Semaphore) start(call func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.open.Err() == nil {
-		s.calls.Go(call)
+	if s.enter() {
+		go func() {
+			defer s.calls.Done()
+			call()
+		}()
 	}
 }
 
@@ -196,11 +220,9 @@ func (s *Semaphore) start(call func()) {
 func (s *Semaphore) Close() error { return s.closing() }
 
 func (s *Semaphore) close() error {
-	defer s.spare.Close()
 	s.mu.Lock()
 	s.shut()
 	s.mu.Unlock()
 	s.calls.Wait()
-	<-s.keeper.done
-	return s.release(s.ledger.endAll(ErrClosed)...)
+	return s.release(s.requests.endAll(ErrClosed)...)
 }

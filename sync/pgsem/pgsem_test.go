@@ -2,7 +2,6 @@ package pgsem_test
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"sync"
@@ -78,6 +77,58 @@ func TestRequestsAreServedInOrderWithRisingTokens(t *testing.T) {
 	require.NoError(t, second.Release())
 	third, fourth := granted(t, small), granted(t, other)
 	assert.IsIncreasing(t, []int64{first.Token(), second.Token(), third.Token(), fourth.Token()})
+}
+
+func TestTryAcquireNeitherWaitsNorOvertakes(t *testing.T) {
+	pool := connect(t, pgtest.URL(t))
+	sem := open(t, pool, 3, noRenewals)
+	first, err := sem.TryAcquire(t.Context(), 2)
+	require.NoError(t, err)
+	_, err = sem.TryAcquire(t.Context(), 2)
+	assert.Equal(t, pgsem.ErrBusy, err)
+	large := request(t.Context(), t, pool, sem, 3)
+	_, err = sem.TryAcquire(t.Context(), 1)
+	assert.Equal(t, pgsem.ErrBusy, err, "it would fit, but came later")
+	_, err = sem.TryAcquire(t.Context(), 4)
+	assert.Equal(t, pgsem.ErrTooLarge, err)
+
+	require.NoError(t, first.Release())
+	second := granted(t, large)
+	assert.Equal(t, first.Token()+1, second.Token(), "the refusals left no trace")
+	require.NoError(t, second.Release())
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = sem.TryAcquire(ended, 1)
+	assert.Equal(t, context.Canceled, err)
+	assert.Zero(t, queued(t, pool))
+}
+
+// The server counts the pages that it visits, which no busy machine can blur.
+func TestCycleCostsNoMoreAfterThousandsUnderAnOldSnapshot(t *testing.T) {
+	t.Parallel()
+	pool := connect(t, pgtest.URL(t))
+	acquire(t, open(t, pool, 2, noRenewals), 1) // a long lease, from which a scan might start
+	_, err := pool.Exec(t.Context(), "ANALYZE")
+	require.NoError(t, err)
+	keepSnapshot(t, pool)
+	conn, err := pool.Acquire(t.Context())
+	require.NoError(t, err)
+	defer conn.Release()
+	pagesOf := func(cycles int) int {
+		var plans []struct {
+			Plan struct {
+				Pages int `json:"Shared Hit Blocks"`
+			}
+		}
+		require.NoError(t, conn.QueryRow(t.Context(), `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON)
+			SELECT braid_pgsem.release(id, ARRAY[(braid_pgsem.enqueue(id, 2, n % 2 + 1, '1 h')).issued])
+			FROM braid_pgsem.semaphores, generate_series(1, $1::int) n`, cycles).Scan(&plans))
+		return plans[0].Plan.Pages
+	}
+	pagesOf(500)
+	early := pagesOf(100)
+	pagesOf(5000)
+	assert.Less(t, pagesOf(100), early*3/2)
 }
 
 func TestCancelledWaiterLetsTheNextIn(t *testing.T) {
@@ -189,16 +240,12 @@ func TestAnotherRoleNeedsOnlyRightsToTheTables(t *testing.T) {
 	url := pgtest.URL(t)
 	owner := connect(t, url)
 	open(t, owner, 1)
-	role := fmt.Sprint("guest", rand.Uint64()) // roles belong to the whole cluster
-	_, err := owner.Exec(t.Context(), fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", role, pgtest.Password))
-	require.NoError(t, err)
-	guest := connect(t, url+"&user="+role)
-	_, err = pgsem.Open(t.Context(), guest, "test", 1)
+	role := pgtest.NewRole(t, url)
+	guest := connect(t, role.URL)
+	_, err := pgsem.Open(t.Context(), guest, "test", 1)
 	require.ErrorContains(t, err, "permission denied")
 
-	_, err = owner.Exec(t.Context(), fmt.Sprintf(`GRANT USAGE ON SCHEMA braid_pgsem TO %s;
-		GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA braid_pgsem TO %[1]s`, role))
-	require.NoError(t, err)
+	admit(t, owner, role)
 	assert.NoError(t, acquire(t, open(t, guest, 1), 1).Release())
 }
 
@@ -206,7 +253,7 @@ func TestSchemaOfAnotherVersionOrProgramIsRefused(t *testing.T) {
 	pool := connect(t, pgtest.URL(t))
 	open(t, pool, 1)
 	for _, c := range []struct{ change, want string }{
-		{"UPDATE braid_pgsem.braid_format SET version = 2", "another format version: 2"},
+		{"UPDATE braid_pgsem.braid_format SET version = 99", "another format version: 99"},
 		{"DROP TABLE braid_pgsem.braid_format", "belongs to another program"},
 	} {
 		_, err := pool.Exec(t.Context(), c.change)

@@ -3,128 +3,98 @@ package pgsem
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
-	"time"
+
+	"github.com/braid/braid/internal/lease"
 )
 
-// A ledger is a client's view of its own requests, waiting and granted. It does
-// no I/O, so a lease ends on time whatever the database is doing.
-//
-// A lease is in live exactly until its context ends. Its deadline counts from
-// when the statement that set its expiry was sent, so the database still has
-// every live lease.
-type ledger struct {
-	trust time.Duration // the TTL, less a margin for late timers and clock rates
+// A request names a place in a semaphore's queue, waiting or granted.
+type request struct {
+	sem   *Semaphore
+	token int64
+}
 
+// requests is a Semaphore's view of its own places in the queue. It does no I/O.
+// A place is in it until it is lost, or somebody has undertaken to release it.
+type requests struct {
 	mu      sync.Mutex
-	live    map[int64]*Lease
+	byToken map[int64]*Lease
 	waiting []*Lease // by token
 	granted int64    // every request up to this token is granted or gone
 }
 
-func newLedger(ttl time.Duration) *ledger {
-	return &ledger{trust: ttl - ttl/10, live: make(map[int64]*Lease)}
-}
-
-// add records a request made by a statement sent at the given time.
-func (g *ledger) add(sem *Semaphore, token int64, sent time.Time) *Lease {
-	l := &Lease{sem: sem, token: token, granted: make(chan struct{}), deadline: sent.Add(g.trust)}
-	l.ctx, l.cancel = context.WithCancelCause(context.Background())
-
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	l.timer = time.AfterFunc(time.Until(l.deadline), func() { g.expire(l) })
-	g.live[token] = l
-	at, _ := g.place(token)
-	g.waiting = slices.Insert(g.waiting, at, l)
-	g.wake() // the notification may have overtaken the answer
+func (r *requests) add(term *lease.Lease[request]) *Lease {
+	l := &Lease{request: term.Key(), term: term, granted: make(chan struct{})}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	l.unwatch = context.AfterFunc(term.Context(), func() {
+		if errors.Is(term.Err(), ErrLeaseLost) { // its holder need not call Release
+			r.remove(l)
+		}
+	})
+	r.byToken[l.token] = l
+	at, _ := r.place(l.token)
+	r.waiting = slices.Insert(r.waiting, at, l)
+	r.wake() // the notification may have overtaken the answer
 	return l
 }
 
-// grant wakes the waiters up to a token.
-func (g *ledger) grant(token int64) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.granted = max(g.granted, token)
-	g.wake()
-}
-
-func (g *ledger) wake() {
-	for len(g.waiting) > 0 && g.waiting[0].token <= g.granted {
-		close(g.waiting[0].granted)
-		g.waiting[0] = nil
-		g.waiting = g.waiting[1:]
+func (r *requests) remove(l *Lease) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.byToken, l.token)
+	if at, ok := r.place(l.token); ok {
+		r.waiting = slices.Delete(r.waiting, at, at+1)
 	}
 }
 
-func (g *ledger) place(token int64) (int, bool) {
-	return slices.BinarySearchFunc(g.waiting, token, func(l *Lease, token int64) int { return cmp.Compare(l.token, token) })
-}
-
-func (g *ledger) tokens() []int64 {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return slices.Collect(maps.Keys(g.live))
-}
-
-// extend records the answer to a renewal of asked, sent at the given time.
-func (g *ledger) extend(asked, renewed []int64, sent time.Time) {
-	slices.Sort(renewed)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, token := range asked {
-		l := g.live[token]
-		if l == nil {
-			continue
-		}
-		if _, ok := slices.BinarySearch(renewed, token); !ok {
-			g.remove(l, ErrLeaseLost)
-			continue
-		}
-		l.deadline = sent.Add(g.trust)
-		l.timer.Reset(time.Until(l.deadline))
+// lose ends a request that the database no longer has.
+func (r *requests) lose(token int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if l := r.byToken[token]; l != nil {
+		l.term.End(ErrLeaseLost)
 	}
 }
 
-// expire ends l if it is past its deadline.
-func (g *ledger) expire(l *Lease) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !time.Now().Before(l.deadline) {
-		g.remove(l, ErrLeaseLost)
+// endAll ends every request, and returns their tokens in order.
+func (r *requests) endAll(cause error) []int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, l := range r.byToken {
+		l.unwatch()
+		l.term.End(cause)
 	}
-}
-
-// end ends l, and reports whether it was live.
-func (g *ledger) end(l *Lease, cause error) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.remove(l, cause)
-}
-
-// endAll ends every live lease and returns their tokens.
-func (g *ledger) endAll(cause error) (tokens []int64) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.waiting = nil
-	for token, l := range g.live {
-		tokens = append(tokens, token)
-		g.remove(l, cause)
-	}
+	tokens := slices.Sorted(maps.Keys(r.byToken))
+	r.byToken, r.waiting = nil, nil
 	return tokens
 }
 
-func (g *ledger) remove(l *Lease, cause error) bool {
-	if g.live[l.token] != l {
-		return false
+// grant wakes the waiters up to a token.
+func (r *requests) grant(token int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.granted = max(r.granted, token)
+	r.wake()
+}
+
+func (r *requests) anyWaiting() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.waiting) > 0
+}
+
+func (r *requests) wake() {
+	for len(r.waiting) > 0 && r.waiting[0].token <= r.granted {
+		close(r.waiting[0].granted)
+		r.waiting[0] = nil
+		r.waiting = r.waiting[1:]
 	}
-	delete(g.live, l.token)
-	if at, ok := g.place(l.token); ok {
-		g.waiting = slices.Delete(g.waiting, at, at+1)
-	}
-	l.timer.Stop()
-	l.cancel(cause)
-	return true
+}
+
+func (r *requests) place(token int64) (int, bool) {
+	return slices.BinarySearchFunc(r.waiting, token, func(l *Lease, token int64) int { return cmp.Compare(l.token, token) })
 }

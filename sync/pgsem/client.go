@@ -1,0 +1,105 @@
+package pgsem
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/braid/braid/internal/lease"
+	"github.com/braid/braid/internal/pgdb"
+)
+
+// A client is what the semaphores of one pool and TTL share: their connections,
+// and a keeper that renews all their requests in one statement.
+type client struct {
+	db      *pgdb.Client
+	keeper  *lease.Keeper[request]
+	ttl     time.Duration
+	timeout time.Duration // for an answer, before another connection is tried
+
+	starting context.Context // ends when listening first begins, or has been waited for in vain
+	started  context.CancelFunc
+}
+
+type clientKey struct {
+	pool *pgxpool.Pool
+	ttl  time.Duration
+}
+
+var clients pgdb.Registry[clientKey, *client]
+
+func shareClient(pool *pgxpool.Pool, ttl time.Duration) (c *client, release func()) {
+	return clients.Use(clientKey{pool, ttl}, func() (*client, func()) {
+		db, releaseDB := pgdb.Share(pool)
+		// A quarter of the TTL leaves time for more tries, but a healthy server may take 250 ms.
+		c := &client{db: db, ttl: ttl, timeout: min(max(ttl/4, 250*time.Millisecond), ttl, 10*time.Second)}
+		c.starting, c.started = context.WithCancel(context.Background())
+		c.keeper = lease.NewKeeper(lease.Config[request]{TTL: ttl, Renew: c.renew, Lost: ErrLeaseLost})
+		return c, func() {
+			c.keeper.Stop(ErrClosed)
+			releaseDB()
+		}
+	})
+}
+
+// awaitListening lets the first Open return with both of its connections made,
+// which a server that fills up later cannot take away.
+func (c *client) awaitListening(ctx context.Context) {
+	select {
+	case <-c.starting.Done():
+	case <-ctx.Done():
+	case <-time.After(min(c.timeout, time.Second)):
+		c.started() // until it listens, renewals wake the waiters
+	}
+}
+
+// renew extends requests. It also reads how their queues stand, which makes up
+// for any notification that was missed.
+func (c *client) renew(ctx context.Context, requests []request) (kept []request, err error) {
+	ids, tokens := make([]string, len(requests)), make([]int64, len(requests))
+	for i, r := range requests {
+		ids[i], tokens[i] = r.sem.id, r.token
+	}
+	type answer struct {
+		renewed []int64 // in order
+		standing
+	}
+	answers := make(map[string]answer)
+	err = c.db.Do(ctx, pgdb.Call{Timeout: c.timeout, Urgent: true}, func(ctx context.Context, conn *pgx.Conn) error {
+		rows, _ := conn.Query(ctx, `
+			SELECT sem::text, r.* FROM (
+				SELECT sem, array_agg(token ORDER BY token) AS tokens
+				FROM unnest($1::text[]::uuid[], $2::bigint[]) u (sem, token) GROUP BY sem ORDER BY sem
+			) own, braid_pgsem.renew(sem, tokens, $3) r`, ids, tokens, c.interval())
+		var id string
+		var a answer
+		_, err := pgx.ForEachRow(rows, []any{&id, &a.renewed, &a.granted, &a.lapse}, func() error {
+			answers[id], a = a, answer{}
+			return nil
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range requests {
+		a := answers[r.sem.id]
+		if _, ok := slices.BinarySearch(a.renewed, r.token); ok {
+			kept = append(kept, r)
+		} else {
+			r.sem.requests.lose(r.token) // before the standing can pass it off as granted
+		}
+	}
+	for _, r := range kept {
+		r.sem.observe(answers[r.sem.id].standing)
+	}
+	return kept, nil
+}
+
+func (c *client) interval() pgtype.Interval {
+	return pgtype.Interval{Microseconds: c.ttl.Microseconds(), Valid: true}
+}

@@ -1,0 +1,3 @@
+package pgsem
+
+var MigrationFrom1 = schema.Migrations[1]
