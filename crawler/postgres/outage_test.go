@@ -108,3 +108,34 @@ func TestWorkerGoesOnWhenItsOldConnectionsHangWithTheSharedLock(t *testing.T) {
 	w.commitLater(result)()
 	assert.Equal(t, 1, total(t, mustOpen(t, url), "kept"))
 }
+
+func TestLongStatementOutlivesAHeartbeatThatFails(t *testing.T) {
+	t.Parallel()
+	s := mustOpen(t, pgtest.URL(t))
+	w := join(t, s).Session.(*session)
+	tx := lockGraph(t, s.pool)
+	attempts := 0
+	var long errgroup.Group
+	long.Go(func() error {
+		return w.persist(t.Context(), func(ctx context.Context) error {
+			attempts++
+			_, err := w.pool.Exec(ctx, "SELECT lock_graph()")
+			return err
+		})
+	})
+	eventually(t, func() bool {
+		return number(t, s, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == 1
+	})
+
+	probe := func(statement string) error {
+		return w.pool.probe(t.Context(), func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, statement)
+			return err
+		})
+	}
+	require.Error(t, probe("SELECT pg_terminate_backend(pg_backend_pid())"))
+	require.NoError(t, probe("SELECT"))
+	require.NoError(t, tx.Rollback(t.Context()))
+	require.NoError(t, long.Wait())
+	assert.Equal(t, 1, attempts)
+}

@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -22,19 +21,21 @@ var errSilent = fmt.Errorf("the database does not answer: %w", os.ErrDeadlineExc
 //
 // A commit may rightly wait for minutes, so no timeout can tell that its
 // connection has died in silence. The keeper's statements are quick, and have a
-// connection that nothing else takes. When that one fails, all are given up.
+// connection that nothing else takes. When that one fails, the others are given up
+// too, as soon as the server is seen not to be working for them, or stays away.
 type workerPool struct {
 	*pgxpool.Pool
 	prober      *pgdb.Client
 	closeProber func()
 	timeout     time.Duration // for a probe
 
-	probing   sync.Mutex // keeps the prober to one connection
-	abandoned time.Time  // when the others were given up; zero once the server has dropped them too
+	probing      sync.Mutex // keeps the prober to one connection, and guards the times
+	failingSince time.Time  // zero if the latest probe was answered
+	suspectUntil time.Time  // connections from before this may be dead; zero if there are none
 
-	mu         sync.Mutex
-	generation context.Context // ends when the connections are given up
-	giveUp     context.CancelFunc
+	mu            sync.Mutex
+	generation    context.Context // ends when the connections are given up
+	endGeneration context.CancelFunc
 }
 
 func newWorkerPool(config *pgxpool.Config, timeout time.Duration) (*workerPool, error) {
@@ -59,7 +60,7 @@ func newWorkerPool(config *pgxpool.Config, timeout time.Duration) (*workerPool, 
 	}
 	p := &workerPool{Pool: pool, timeout: timeout}
 	p.prober, p.closeProber = pgdb.Share(pool)
-	p.generation, p.giveUp = context.WithCancel(context.Background())
+	p.generation, p.endGeneration = context.WithCancel(context.Background())
 	return p, nil
 }
 
@@ -90,34 +91,52 @@ func (p *workerPool) attempt(ctx context.Context, statements func(context.Contex
 func (p *workerPool) probe(ctx context.Context, statements func(context.Context, *pgx.Conn) error) error {
 	p.probing.Lock()
 	defer p.probing.Unlock()
-	return p.prober.Do(ctx, pgdb.Call{Timeout: p.timeout}, func(ctx context.Context, conn *pgx.Conn) error {
-		err := statements(ctx, conn)
-		if err == nil && !p.abandoned.IsZero() {
-			p.dropAbandoned(ctx, conn)
+	err := p.prober.Do(ctx, pgdb.Call{Timeout: p.timeout}, func(ctx context.Context, conn *pgx.Conn) error {
+		if err := statements(ctx, conn); err != nil || p.suspectUntil.IsZero() {
+			return err
 		}
-		if conn.IsClosed() && !errors.Is(context.Cause(ctx), context.Canceled) {
-			p.abandon()
-		}
-		return err
+		return p.dropSuspects(ctx, conn)
 	})
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx) // a renewal's own timeout is a silence too
+	}
+	if !pgdb.IsTransient(err) {
+		p.failingSince = time.Time{}
+		return err
+	}
+	p.Reset()
+	if p.suspectUntil = time.Now(); p.failingSince.IsZero() {
+		p.failingSince = p.suspectUntil
+	} else if time.Since(p.failingSince) >= p.timeout {
+		p.giveUp()
+	}
+	return err
 }
 
-func (p *workerPool) abandon() {
-	p.Reset()
-	p.abandoned = time.Now()
+// dropSuspects ends the server's side of the suspect connections that it is
+// waiting for. One that was cut in the middle of a commit would keep its locks for
+// hours. The others are left to finish, since the server may only have been slow.
+func (p *workerPool) dropSuspects(ctx context.Context, conn *pgx.Conn) error {
+	var working int
+	err := conn.QueryRow(ctx, `
+		SELECT count(*) FILTER (WHERE CASE WHEN wait_event_type = 'Client' THEN NOT pg_terminate_backend(pid) ELSE true END)
+		FROM pg_stat_activity
+		WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()
+			AND backend_start < now() - $1::interval`, time.Since(p.suspectUntil)).Scan(&working)
+	if conn.IsClosed() {
+		return err
+	}
+	if working == 0 { // also where the role may not end connections
+		p.suspectUntil = time.Time{}
+		p.giveUp()
+	}
+	return nil
+}
+
+// giveUp ends the attempts that are under way.
+func (p *workerPool) giveUp() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.giveUp()
-	p.generation, p.giveUp = context.WithCancel(context.Background())
-}
-
-// dropAbandoned ends the server's side of the connections that were given up.
-// One that was cut in the middle of a commit would keep its locks for hours.
-func (p *workerPool) dropAbandoned(ctx context.Context, conn *pgx.Conn) {
-	_, err := conn.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-		WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()
-			AND backend_start < now() - $1::interval`, time.Since(p.abandoned))
-	if !pgdb.IsTransient(err) && ctx.Err() == nil { // or the next probe tries again
-		p.abandoned = time.Time{}
-	}
+	p.endGeneration()
+	p.generation, p.endGeneration = context.WithCancel(context.Background())
 }
