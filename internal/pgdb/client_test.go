@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/braid/braid/internal/pgtest"
@@ -123,6 +124,19 @@ func TestFailoverCostsOneTimeoutHoweverManyConnectionsHang(t *testing.T) {
 	_, err := c.Querier(hasty).Exec(t.Context(), "SELECT")
 	assert.EqualError(t, err, "the database has not answered for 500ms")
 	exec(t, c.Querier(patient), "SELECT")
+}
+
+func TestReleaseLeavesNoGoroutineWaitingForASilentServer(t *testing.T) {
+	network := pgtest.NewProxy(t, pgtest.URL(t))
+	pool := newPool(t, network.URL)
+	before := goleak.IgnoreCurrent()
+	c, release := Share(pool)
+	exec(t, c.Querier(patient), "SELECT")
+	network.Silence()
+	_, err := c.Querier(Call{Timeout: 10 * time.Millisecond}).Exec(t.Context(), "SELECT")
+	require.Error(t, err)
+	release()
+	goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction("github.com/braid/braid/internal/pgtest.forward"))
 }
 
 func TestDialThatHangsHoldsUpNoLaterCall(t *testing.T) {

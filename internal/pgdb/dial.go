@@ -3,6 +3,7 @@ package pgdb
 import (
 	"cmp"
 	"context"
+	"net"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -17,6 +18,8 @@ const (
 	minConnectTimeout = 2 * time.Second
 	// goodbyeTimeout bounds the last message on a connection.
 	goodbyeTimeout = time.Second
+
+	closeSocketsKey = "braid: close sockets" // in a connection's custom data
 )
 
 // readCommitted lets statements see what was committed while they waited for a
@@ -40,8 +43,15 @@ func newDialer(config *pgxpool.Config, deliver pgconn.NotificationHandler) diale
 
 // dial takes a connection out of a pool made for the purpose, since only a pool
 // runs the user's hooks. timeout is for each host, unless the user has set one.
-func (d dialer) dial(ctx context.Context, timeout time.Duration) (*pgx.Conn, error) {
+func (d dialer) dial(ctx context.Context, timeout time.Duration) (_ *pgx.Conn, err error) {
 	config := d.config.Copy()
+	sockets, closeSockets := context.WithCancel(context.Background())
+	config.ConnConfig.DialFunc = closingWith(sockets, config.ConnConfig.DialFunc)
+	defer func() {
+		if err != nil {
+			closeSockets()
+		}
+	}()
 	perHost := cmp.Or(config.ConnConfig.ConnectTimeout, max(timeout, minConnectTimeout))
 	config.ConnConfig.ConnectTimeout = perHost
 	ctx, cancel := context.WithTimeout(ctx, perHost*time.Duration(2+len(config.ConnConfig.Fallbacks))) // the hooks get a share
@@ -56,6 +66,7 @@ func (d dialer) dial(ctx context.Context, timeout time.Duration) (*pgx.Conn, err
 		return nil, err
 	}
 	conn := pooled.Hijack()
+	conn.PgConn().CustomData()[closeSocketsKey] = closeSockets
 	if err := command(readCommitted)(ctx, conn); err != nil {
 		d.hangUp(conn)
 		return nil, err
@@ -71,6 +82,28 @@ func (d dialer) hangUp(conn *pgx.Conn) {
 	defer cancel()
 	_ = conn.Close(ctx) // the socket is closed even if the goodbye fails
 	CloseIfBroken(conn)
+	select {
+	case <-conn.PgConn().CleanupDone():
+	case <-ctx.Done():
+	}
+	conn.PgConn().CustomData()[closeSocketsKey].(context.CancelFunc)()
+	<-conn.PgConn().CleanupDone()
+}
+
+// closingWith returns a dial whose attempts and sockets end with life. pgx asks
+// the server to cancel a broken connection's statement on a second socket, and
+// would wait 15 s for a silent one.
+func closingWith(life context.Context, dial pgconn.DialFunc) pgconn.DialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(life, cancel)()
+		socket, err := dial(ctx, network, address)
+		if err == nil {
+			context.AfterFunc(life, func() { _ = socket.Close() }) // it may be closed already
+		}
+		return socket, err
+	}
 }
 
 // CloseIfBroken closes the socket of a connection that pgx has given up. pgx
