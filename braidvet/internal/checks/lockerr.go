@@ -1,0 +1,97 @@
+package checks
+
+import (
+	"go/ast"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/passes/ctrlflow"
+	"golang.org/x/tools/go/analysis/passes/inspect"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/braid/braid/braidvet/internal/api"
+	"github.com/braid/braid/braidvet/internal/flow"
+)
+
+// LockErr reports code that goes on as if a Lock or Acquire could not fail.
+var LockErr = &analysis.Analyzer{
+	Name: "lockerr",
+	Doc: `report an ignored error of Lock or Acquire, or result of TryLock or TryAcquire
+
+When such a call fails nothing is held, so the code after it runs unguarded, and
+its Unlock or Release frees somebody else's hold. Write "_ =" before a call that
+cannot fail.`,
+	Requires: []*analysis.Analyzer{inspect.Analyzer, ctrlflow.Analyzer},
+	Run:      runLockErr,
+}
+
+func runLockErr(pass *analysis.Pass) (any, error) {
+	for c := range calls(pass, root(pass)) {
+		results, release := c.results(), api.ReleaseMethod(c.callee)
+		// A dropped handle is losthandle's to report.
+		givesHandle := api.Public(c.callee) && results.Len() == 2 && api.IsHandle(results.At(0).Type()) && !flow.Dropped(c.Cursor)
+		if release == "" && !givesHandle {
+			continue
+		}
+		last, noun := results.Len()-1, "result"
+		if api.IsError(results.At(last).Type()) {
+			noun = "error"
+		}
+		if c.unused(last, anyRead) && (!givesHandle || !comparesHandle(c)) {
+			c.report("the %s of %s is ignored, but when it fails nothing is held", noun, c.name())
+		} else if n := releaseAfterFailure(c, release); n != nil {
+			c.report("if %s fails, the %s at line %d still runs and frees somebody else's hold", c.name(), release, line(pass, n.Pos()))
+		}
+	}
+	return nil, nil
+}
+
+// comparesHandle reports whether the handle that c returns is compared, as with
+// nil, which tells as much as the error does.
+func comparesHandle(c call) bool {
+	v, _ := c.local(0)
+	return v != nil && slices.ContainsFunc(v.Reads, func(read inspector.Cursor) bool {
+		_, ok := read.Parent().Node().(*ast.BinaryExpr)
+		return ok
+	})
+}
+
+// releaseAfterFailure returns a statement that undoes c and can run although c
+// failed, or nil.
+func releaseAfterFailure(c call, release string) ast.Node {
+	v, stmt := c.local(0)
+	if release == "" || v == nil || c.receiver() == nil {
+		return nil
+	}
+	var releases, helpers flow.Mentions
+	for other := range calls(c.pass, v.Func.Cursor) {
+		if other.expr == c.expr || other.receiver() == nil || !v.Func.Same(other.receiver(), c.receiver()) {
+			continue
+		}
+		if other.name() != release {
+			return nil // the release may be that of another hold
+		}
+		if v.Func.Owns(other.Cursor) {
+			releases = append(releases, other.Cursor)
+		}
+	}
+	// A function that does more than print may exit, or take the lock another way.
+	for other := range v.Func.Preorder((*ast.CallExpr)(nil)) {
+		pkg := api.PackageOf(api.Callee(c.pass.TypesInfo, other.Node().(*ast.CallExpr)))
+		if !slices.Contains([]string{"fmt", "log", "log/slog"}, pkg) && !slices.Contains(releases, other) {
+			helpers = append(helpers, other)
+		}
+	}
+	_, targets := flow.Assigned(c.Cursor)
+	return v.Func.Find(flow.Search{Start: stmt, Outcome: targets[0], Guarded: releases, Visit: func(n ast.Node, tested bool) flow.Verdict {
+		_, deferred := n.(*ast.DeferStmt)
+		switch {
+		case helpers.In(n) && (tested || v.Reads.In(n)) || v.Reads.Where(flow.Discarded).In(n):
+			return flow.Safe
+		// A release on the path for failure can be that of a hold which the caller had.
+		case releases.In(n) && (deferred || !tested):
+			return flow.Fault
+		}
+		return flow.Continue
+	}})
+}

@@ -1,0 +1,138 @@
+package checks
+
+import (
+	"go/ast"
+	"go/types"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/passes/ctrlflow"
+	"golang.org/x/tools/go/analysis/passes/inspect"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/braid/braid/braidvet/internal/api"
+	"github.com/braid/braid/braidvet/internal/flow"
+)
+
+// LostHandle reports a ticket, turn, lease, loan or offer that is not ended.
+var LostHandle = &analysis.Analyzer{
+	Name: "losthandle",
+	Doc: `report a ticket, turn, lease, loan or offer that is not ended on some path
+
+A request can be granted while a select picks another case, so its handle must be
+released, returned or settled whichever case won. Otherwise what it holds is held
+for ever. A handle that is returned, stored or passed on is not reported.`,
+	Requires: []*analysis.Analyzer{inspect.Analyzer, ctrlflow.Analyzer, findCreators},
+	Run:      runLostHandle,
+}
+
+func runLostHandle(pass *analysis.Pass) (any, error) {
+	known := pass.ResultOf[findCreators].(creators)
+	for c := range calls(pass, root(pass)) {
+		// Tests use helpers to set up holds that last as long as the test does.
+		if t := known.creates(c.callee); t != nil && api.IsHandle(t) && !inTest(pass, c.callee.Pos()) {
+			checkHandle(c, t)
+		}
+	}
+	return nil, nil
+}
+
+func checkHandle(c call, t types.Type) {
+	noun, end := api.TypeName(t), api.EndMethod(t)
+	discarded := func() { c.report("the %s from %s is discarded; keep it and call %s", noun, c.name(), end) }
+	counts := func(read inspector.Cursor) bool { return disposes(c.pass, read) }
+
+	v, stmt := c.local(0)
+	switch {
+	case noun == "Receipt" && c.callee.Pkg() == c.pass.Pkg && api.Public(c.callee):
+		// Package pipeline relies on a clone being equal to its original.
+	case stmt == nil:
+		if flow.Dropped(c.Cursor) || !counts(c.Cursor) {
+			discarded()
+		}
+	case c.blank(0):
+		if fn := enclosing(c.pass, c.Cursor); fn == nil || findLeak(c, &flow.Var{Func: fn}, nil) != nil {
+			discarded()
+		}
+	case v == nil: // stored
+	case noun == "Receipt": // a run that fails accounts for the receipts that are left
+		if c.unused(0, counts) {
+			discarded()
+		}
+	default:
+		uses := v.Reads.Where(counts)
+		if v.Aliased(stmt, uses) {
+			return
+		}
+		switch leak := findLeak(c, v, uses).(type) {
+		case nil:
+		case *ast.ReturnStmt:
+			c.report("the %s from %s leaks: the return at line %d can be reached without a call of %s", noun, c.name(), line(c.pass, leak.Pos()), end)
+		default:
+			c.report("the %s from %s leaks: line %d can overwrite it before a call of %s", noun, c.name(), line(c.pass, leak.Pos()), end)
+		}
+	}
+}
+
+// disposes reports whether the mention of a handle at c ends it or hands it over.
+func disposes(pass *analysis.Pass, c inspector.Cursor) bool {
+	if sel := flow.Selected(c); sel != nil {
+		_, isMethod := pass.TypesInfo.Uses[sel.Sel].(*types.Func)
+		return !isMethod || api.Ends(sel.Sel.Name)
+	}
+	_, compared := flow.Outer(c).Parent().Node().(*ast.BinaryExpr)
+	return !compared && !flow.Discarded(c)
+}
+
+// findLeak returns a return or an assignment that the handle in v can come to
+// without passing one of uses, or nil.
+func findLeak(c call, v *flow.Var, uses flow.Mentions) ast.Node {
+	stmt, targets := flow.Assigned(c.Cursor)
+	search := flow.Search{Start: stmt, Succeeded: true, Guarded: uses}
+	for i, target := range targets {
+		switch {
+		case flow.IsBlank(target):
+		case i == 0:
+			search.NonNil = target
+		case api.IsError(c.results().At(i).Type()):
+			search.Outcome = target
+		default:
+			search.Related = append(search.Related, target)
+		}
+	}
+	// A test that takes no notice of the handle expects the call to fail, unless it
+	// makes sure of the opposite.
+	mayExpectFailure := inTest(c.pass, c.expr.Pos()) && search.Outcome != nil && !v.Reaches(stmt.Pos(), v.Reads)
+	// The end of main frees all that is in the process.
+	exitFrees := isMain(c.pass, v.Func) && len(uses) > 0 && !isLease(c)
+
+	search.Visit = func(n ast.Node, tested bool) flow.Verdict {
+		_, returns := n.(*ast.ReturnStmt)
+		switch {
+		case uses.In(n) || isLease(c) && closesIssuer(c, v.Func, n):
+			return flow.Safe
+		case !returns && n != stmt && !v.Overwrites(n):
+			return flow.Continue
+		case returns && exitFrees || mayExpectFailure && !tested:
+			return flow.Safe
+		}
+		return flow.Fault
+	}
+	return v.Func.Find(search)
+}
+
+func isMain(pass *analysis.Pass, fn *flow.Func) bool {
+	decl, ok := fn.Node().(*ast.FuncDecl)
+	return ok && decl.Recv == nil && decl.Name.Name == "main" && pass.Pkg.Name() == "main"
+}
+
+func isLease(c call) bool { return api.TypeName(c.results().At(0).Type()) == "Lease" }
+
+// closesIssuer reports whether n closes the receiver of c, which gives back its leases.
+func closesIssuer(c call, fn *flow.Func, n ast.Node) bool {
+	for n := range ast.Preorder(n) {
+		if sel, ok := n.(*ast.SelectorExpr); ok && sel.Sel.Name == "Close" && c.receiver() != nil && fn.Same(sel.X, c.receiver()) {
+			return true
+		}
+	}
+	return false
+}

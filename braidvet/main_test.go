@@ -1,0 +1,69 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/analysistest"
+
+	"github.com/braid/braid/braidvet/internal/checks"
+)
+
+// inCases runs the go command in testdata, whose go.work joins the cases to the
+// Braid of this checkout. It skips the test where there is none, as in the
+// module cache.
+func inCases(t *testing.T, args ...string) (string, error) {
+	if _, err := os.Stat("testdata/go.work"); err != nil {
+		t.Skip("the cases need a checkout of Braid")
+	}
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Dir = "testdata"
+	cmd.Env = append(cmd.Environ(), "GOWORK=auto")
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func TestChecks(t *testing.T) {
+	// analysistest does not download what the cases import.
+	out, err := inCases(t, "list", "-deps", "-test", "./...")
+	require.NoError(t, err, out)
+
+	for check, cases := range map[*analysis.Analyzer][]string{
+		checks.UnrunStream: {"./streams"},
+		checks.LostHandle:  {"./handles", "./program", "./wrappers"},
+		checks.LockErr:     {"./locks"},
+		checks.IterErr:     {"./iters"},
+		checks.GoEmit:      {"./emits"},
+	} {
+		t.Run(check.Name, func(t *testing.T) {
+			t.Parallel()
+			analysistest.Run(t, analysistest.TestData(), check, cases...)
+		})
+	}
+}
+
+func TestAsAToolOfGoVet(t *testing.T) {
+	tool := filepath.Join(t.TempDir(), "braidvet.exe")
+	built, err := exec.CommandContext(t.Context(), "go", "build", "-o", tool, ".").CombinedOutput()
+	require.NoError(t, err, string(built))
+
+	out, err := inCases(t, "vet", "-vettool="+tool, "./wrappers")
+	require.NoError(t, err, out)
+
+	out, err = inCases(t, "vet", "-vettool="+tool, "./command")
+	require.Error(t, err, out)
+	for _, want := range []string{
+		"command.go:15:3: emit is used",
+		"command.go:18:2: the stream from Named",
+		"command.go:19:2: the error of All",
+		"command.go:20:2: the Ticket from Request",
+		"command.go:21:2: the error of Lock",
+	} {
+		assert.Contains(t, out, want)
+	}
+}
