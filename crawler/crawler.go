@@ -108,25 +108,48 @@ func (c *Crawler) Run(ctx context.Context, st store.Store) (err error) {
 
 // loop is the crawl.
 func (c *Crawler) loop(ctx context.Context, queue *frontier, r *retriever, p *parser) error {
-	visits := pipeline.LoopOn(queue, func(due pipeline.Stream[*visit]) pipeline.Stream[*visit] {
-		got := pipeline.Map(due.Named("queue"), r.retrieve, pipeline.Workers(c.config.Workers), pipeline.Unordered()).Named("retrieve")
-		return pipeline.Map(got, p.parse, pipeline.Workers(runtime.GOMAXPROCS(0)), pipeline.Unordered()).Named("parse")
+	visits := pipeline.LoopOn(reporting{queue, c, ctx}, func(due pipeline.Stream[*visit]) pipeline.Stream[*visit] {
+		got := pipeline.Map(due.Named("queue"), r.retrieve, parallel(c.config.Workers)...).Named("retrieve")
+		return pipeline.Map(got, p.parse, parallel(runtime.GOMAXPROCS(0))...).Named("parse")
 	}).Named("record")
 
-	err := pipeline.Until(visits, c.stop).Observe(&c.progress.monitor).Each(ctx, c.report)
+	err := pipeline.Until(visits, c.stop).Observe(&c.progress.monitor).Drain(ctx)
 	if failure, ok := errors.AsType[*pipeline.StageError](err); ok {
 		return failure.Err // the store's or OnPage's, which needs no stage to explain it
 	}
 	return err
 }
 
-// report takes a visit that has been committed.
-func (c *Crawler) report(ctx context.Context, v *visit) error {
-	c.progress.count(v)
-	if c.config.OnPage == nil || !v.isNews() {
+// parallel lets a stage read ahead, which the stages of a LoopOn by default do
+// not. Other processes lose nothing by it, since they share hosts and not URLs.
+func parallel(workers int) []pipeline.Option {
+	return []pipeline.Option{pipeline.Workers(workers), pipeline.Unordered(), pipeline.Capacity(max(128, 2*workers))}
+}
+
+// reporting is a frontier that counts visits, and passes them to OnPage, once
+// they are committed. The loop's sink would get them before.
+type reporting struct {
+	*frontier
+	crawler *Crawler
+	run     context.Context // unlike that of Commit, it has no grace period
+}
+
+func (r reporting) Commit(_ context.Context, visits []*visit) error {
+	if r.run.Err() != nil {
 		return nil
 	}
-	return c.config.OnPage(ctx, v.Page)
+	if err := r.frontier.Commit(r.run, visits); err != nil {
+		return err
+	}
+	for _, v := range visits {
+		r.crawler.progress.count(v)
+		if onPage := r.config.OnPage; onPage != nil && v.isNews() && r.run.Err() == nil {
+			if err := onPage(r.run, v.Page); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Stop makes Run start no more requests, commit those in flight and return nil.

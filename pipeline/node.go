@@ -31,6 +31,7 @@ type node struct {
 
 	stopsUpstream []<-chan struct{} // of every Until that is applied to an earlier stage
 	readAhead     readAhead
+	lender        *node // the id of the stage whose leased items come here, or in which those of several meet
 
 	within *port // the innermost loop body or branch that the stage reads from
 	port   *port // set if the stage is the start of a body or branch
@@ -64,6 +65,7 @@ func (n *node) addInput(in *node) {
 	n.hasCuts = n.hasCuts || in.hasCuts
 	n.stopsUpstream = union(union(n.stopsUpstream, in.stopsUpstream), in.stops)
 	n.readAhead.inherit(in.readAhead)
+	n.inheritLender(in.lender)
 	if in.monitor != nil {
 		n.monitor = in.monitor
 	}
@@ -92,7 +94,7 @@ func (n *node) tracking() *node {
 
 // untracked refuses receipts, for a stage that could not say what became of an item.
 func (n *node) untracked() *node {
-	check(!n.tracked, n.kind, "cannot follow Track, Checkpoint or an Inbox, since it cannot say what became of an item; use Hold")
+	check(!n.tracked, n.kind, "cannot follow Track, Checkpoint, an Inbox or a durable queue, since it cannot say what became of an item; use Hold")
 	return n
 }
 
@@ -100,7 +102,7 @@ func (n *node) untracked() *node {
 // branch, it would leave every later item of the other branches unfinished.
 func (n *node) cutting() *node {
 	n.notInLoop()
-	check(n.within == nil || !n.within.node.tracked, n.kind, "cannot be used in a branch after Track, Checkpoint or an Inbox")
+	check(n.within == nil || !n.within.node.tracked, n.kind, "cannot be used in a branch after Track, Checkpoint, an Inbox or a durable queue")
 	n.cuts, n.hasCuts = true, true
 	return n
 }

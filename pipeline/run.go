@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"runtime/debug"
 	"sync"
 )
@@ -24,6 +25,8 @@ type run struct {
 	goroutines sync.WaitGroup
 	meters     map[*node]*meter // by id; nil unless observed; read-only
 	shares     map[*node]*share // by id; read-only
+
+	leaseCircuits map[*node]*circuit // by lender; read-only
 
 	mu          sync.Mutex
 	err         error   // the first failure, which aborted the run
@@ -114,7 +117,7 @@ type rangeLoop struct {
 func (s Stream[T]) execute(parent context.Context, loop *rangeLoop, sink func(T)) (err error) {
 	check(s.node != nil, "sink", "zero Stream")
 	check(s.node.within == nil, "sink", "the stream of a loop body or branch cannot run on its own")
-	r := &run{parent: parent, shares: sharesOf(s.node)}
+	r := &run{parent: parent, shares: sharesOf(s.node), leaseCircuits: leaseCircuitsOf(s.node)}
 	ctx, abort := withStageContext(parent, parent)
 	r.live, r.abort = ctx, abort
 	if m := s.node.monitor; m != nil {
@@ -123,13 +126,12 @@ func (s Stream[T]) execute(parent context.Context, loop *rangeLoop, sink func(T)
 		r.meters = o.meters
 	}
 	defer func() {
-		left := loop != nil && (loop.inBody || loop.broke)
 		if loop == nil || !loop.inBody {
 			if value := recover(); value != nil {
 				r.recordPanic(value)
 			}
 		}
-		err = r.end(err, left)
+		err = r.end(err, loop)
 	}()
 	_ = s.open(&scope{run: r, ctx: ctx}, func(item T, receipt Receipt) error { // nothing defers a failure here
 		if err := ctx.Err(); err != nil {
@@ -145,13 +147,13 @@ func (s Stream[T]) execute(parent context.Context, loop *rangeLoop, sink func(T)
 // end waits for the run's goroutines, has the unfinished items reported, and
 // returns the sink's error or panics. If the caller has left a range loop, that
 // and not the failure that it caused is why the run ended.
-func (r *run) end(cancelled error, leftLoop bool) error {
+func (r *run) end(cancelled error, loop *rangeLoop) error {
 	r.abort()
 	r.goroutines.Wait()
 
 	r.mu.Lock()
 	err := cmp.Or(r.err, cancelled)
-	if leftLoop {
+	if loop != nil && (loop.inBody || loop.broke) {
 		err = nil
 	} else if r.err == nil && cancelled != nil && errors.Is(r.interrupted, cancelled) {
 		err = r.interrupted
@@ -159,6 +161,8 @@ func (r *run) end(cancelled error, leftLoop bool) error {
 	reason := cmp.Or(err, ErrUnfinished)
 	if r.panicked != nil {
 		reason = r.panicked
+	} else if loop != nil && loop.inBody { // a failure all the same, for which a queue blames its jobs
+		reason = &StageError{Stage: "All", Err: fmt.Errorf("the body of the loop panicked: %w", ErrUnfinished)}
 	}
 	r.mu.Unlock()
 

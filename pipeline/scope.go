@@ -13,7 +13,8 @@ type scope struct {
 	outer    *scope
 	ctx      context.Context   // ends when no more items are wanted
 	stops    []<-chan struct{} // of every Until downstream
-	circuit  *circuit          // of the innermost loop, or nil
+	circuit  *circuit          // of the innermost loop, or else of the stage's lender, or nil
+	audit    *audit            // of the LoopOn whose body this is, or nil
 	binding  *binding          // of the innermost port, or nil
 	cutoff   *cutoff           // the nearest downstream, or nil
 	deferred *deferredFailure  // nil if a failure aborts the run at once
@@ -108,6 +109,10 @@ func (sc *scope) stage(n *node) *stage { return &stage{sc, n, sc.meterOf(n)} }
 func (sc *scope) begin(n *node) *stage {
 	if len(n.stops) > 0 {
 		sc = sc.until(n.stops...)
+	}
+	if sc.leaseCircuits != nil && !n.inLoop() {
+		sc = sc.child()
+		sc.circuit = sc.leaseCircuits[n.lender]
 	}
 	if sc.deferred != nil {
 		sc, _ = sc.deferring() // it ends with the scope of the Take or Zip

@@ -32,7 +32,7 @@ func (s Stream[T]) open(sc *scope, emit emitFunc[T]) error {
 		return s.readShared(sc, sh, eachItem(emit, unlimited))
 	}
 	st := sc.begin(s.node)
-	return st.deferred.or(s.run(st, counted(st.meter, emit)))
+	return st.deferred.or(s.run(st, counted(st.meter, audited(st, emit))))
 }
 
 // openBulk is open for a reader that takes chunks, such as a queue.
@@ -46,6 +46,7 @@ func (s Stream[T]) openBulk(sc *scope, emit bulkEmit[T]) error {
 // produce is openBulk for the one place where a stream really runs.
 func (s Stream[T]) produce(sc *scope, emit bulkEmit[T]) error {
 	st := sc.begin(s.node)
+	emit = auditedBulk(st, emit)
 	if s.runBulk == nil {
 		return st.deferred.or(s.run(st, counted(st.meter, chunksOfOne(emit))))
 	}

@@ -107,7 +107,7 @@ func distinct[T any, K comparable](s Stream[T], n *node, key func(T) K) Stream[T
 // from a shallow copy of initial, so let f make any map or slice that it fills.
 // The items stay unfinished until the result is.
 func Reduce[A, B any](s Stream[A], initial B, f func(ctx context.Context, sum B, a A) (B, error)) Stream[B] {
-	n := calling(declare("Reduce", s.node).notInLoop(), f).unbatching()
+	n := calling(declare("Reduce", s.node).notInLoop().unleased(), f).unbatching()
 	return newStream(n, func(st *stage, emit emitFunc[B]) error {
 		sum := initial
 		var held []Receipt

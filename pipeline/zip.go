@@ -43,6 +43,7 @@ func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 // zip runs lead on this goroutine, and finds each of its items a partner in a
 // queue that other fills.
 func zip[A, B any](st *stage, lead Stream[A], other Stream[B], emit func(A, B, Receipt) error) {
+	st = st.withoutCircuit()
 	sc, cutoff := st.withCutoff()
 	leading, following := newZipInput(sc, lead.node), newZipInput(sc, other.node)
 	partners := newQueue[B](st, 1)
