@@ -1,0 +1,217 @@
+package durable
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/braid/braid/pipeline/durable/store"
+)
+
+const (
+	// A claim is for as many jobs as the pipeline takes in claimHorizon, within limits.
+	claimHorizon  = 20 * time.Millisecond
+	maxClaim      = 4096
+	maxClaimBytes = 8 << 20
+
+	minKeyPage = 16 // keys read at once, however small the claim
+
+	pollInterval    = time.Second           // covers for notifications that are lost
+	promoteInterval = 50 * time.Millisecond // while there are ready jobs
+)
+
+// A claimer decides which jobs a worker claims next, and how many. Claims
+// alternate between the jobs without a key and those with one. The keys are served
+// in laps, in byte order.
+//
+// Only notice may be called concurrently with the other methods.
+type claimer struct {
+	queue  store.Queue
+	worker int64
+	perKey int
+
+	size       int   // of the next claim
+	keyedTurn  bool  // the next claim is for jobs with keys
+	keyedLast  bool  // the last claim that got any was
+	dry        bool  // the last call of claim got nothing
+	from       int64 // no job without a key and with a lower Seq is known to be ready
+	after      string
+	lastKey    string    // ends the lap, which new and ever greater keys could else prolong for ever
+	nextDue    time.Time // of a delayed job
+	nextPoll   time.Time
+	promotedAt time.Time
+
+	mu       sync.Mutex
+	news     bool
+	newsFrom int64
+}
+
+// notice records that there may be new jobs, as [store.Queue.Watch] describes.
+func (c *claimer) notice(from int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.news, c.newsFrom = true, min(c.newsFrom, from)
+}
+
+func (c *claimer) readNews() (news bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	news, c.from = c.news, min(c.from, c.newsFrom)
+	c.news, c.newsFrom = false, math.MaxInt64
+	return news
+}
+
+// patience is how long claim will have nothing new to say, if there is no news.
+func (c *claimer) patience() time.Duration { return min(time.Until(c.nextPoll), time.Until(c.nextDue)) }
+
+// claim returns jobs in the order in which to run them, or none if there is none
+// to be had now.
+func (c *claimer) claim(ctx context.Context) ([]store.Running, error) {
+	now := time.Now()
+	if !now.Before(c.nextPoll) {
+		c.notice(0)
+		c.nextPoll = now.Add(pollInterval)
+	}
+	news, due := c.readNews(), !now.Before(c.nextDue)
+	if c.dry && !news && !due {
+		return nil, nil
+	}
+	if due || !c.dry && now.Sub(c.promotedAt) > promoteInterval {
+		if _, err := c.promote(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for {
+		for range 2 {
+			claimKind, keyed := c.claimUnkeyed, c.keyedTurn
+			if c.keyedTurn = !keyed; keyed {
+				claimKind = c.claimKeyed
+			}
+			if jobs, err := claimKind(ctx); err != nil || len(jobs) > 0 {
+				c.dry, c.keyedLast = false, keyed
+				return jobs, err
+			}
+		}
+		if moved, err := c.promote(ctx); err != nil || moved == 0 {
+			// The job that ends the wait is likely of the same kind as the last.
+			c.dry, c.keyedTurn, c.size = true, c.keyedLast, max(1, c.size/2)
+			return nil, err
+		}
+	}
+}
+
+func (c *claimer) promote(ctx context.Context) (moved int, err error) {
+	moved, next, err := c.queue.Promote(ctx, maxClaim)
+	if moved == 0 { // a job that is due is being promoted elsewhere
+		next = max(next, time.Millisecond)
+	}
+	c.promotedAt = time.Now()
+	c.nextDue = c.promotedAt.Add(min(next, time.Hour))
+	return moved, err
+}
+
+// newID returns a positive number that no other worker or claim has.
+func newID() int64 { return 1 + rand.Int64N(math.MaxInt64) }
+
+func (c *claimer) newClaim() store.Claim {
+	return store.Claim{Token: newID(), Worker: c.worker, Limit: c.size, Bytes: maxClaimBytes, From: c.from, PerKey: c.perKey}
+}
+
+func (c *claimer) claimUnkeyed(ctx context.Context) ([]store.Running, error) {
+	jobs, err := c.queue.Claim(ctx, c.newClaim())
+	if len(jobs) > 0 {
+		c.from = jobs[len(jobs)-1].Seq + 1
+	}
+	return jobs, err
+}
+
+// claimKeyed goes on with the lap until some keys give jobs, or a whole lap has
+// given none.
+func (c *claimer) claimKeyed(ctx context.Context) ([]store.Running, error) {
+	wholeLap := false
+	for page := max(c.size, minKeyPage); ; page = min(2*page, maxClaim) {
+		starts := c.after == ""
+		wholeLap = wholeLap || starts
+		keys, ends, err := c.nextKeys(ctx, page)
+		if err != nil {
+			return nil, err
+		}
+		var jobs []store.Running
+		if len(keys) > 0 {
+			claim := c.newClaim()
+			if claim.Keys, claim.Each = keys, 1; starts && ends { // several laps at once
+				claim.Each = max(1, c.size/len(keys))
+			}
+			if jobs, err = c.queue.Claim(ctx, claim); err != nil {
+				return nil, err
+			}
+			if c.after = keys[len(keys)-1]; len(jobs) > 0 {
+				c.after = slices.MaxFunc(jobs, byKey).Key
+				ends = ends && c.after == keys[len(keys)-1]
+			}
+		}
+		if ends {
+			c.after = ""
+		}
+		if len(jobs) > 0 || ends && wholeLap {
+			return inTurns(jobs), nil
+		}
+	}
+}
+
+// nextKeys returns the next keys of the lap, and whether they are its last.
+func (c *claimer) nextKeys(ctx context.Context, limit int) (keys []string, ends bool, err error) {
+	if keys, err = c.queue.Keys(ctx, c.after, limit); err != nil || len(keys) == 0 {
+		return nil, true, err
+	}
+	if c.after == "" {
+		if c.lastKey = keys[len(keys)-1]; len(keys) == limit {
+			c.lastKey, err = c.queue.LastKey(ctx)
+		}
+	}
+	n, found := slices.BinarySearch(keys, c.lastKey)
+	if found {
+		return keys[:n+1], true, err
+	}
+	return keys[:n], n < limit, err
+}
+
+func byKey(a, b store.Running) int { return cmp.Compare(a.Key, b.Key) }
+
+// inTurns reorders jobs so that the first of each key comes before any second.
+func inTurns(jobs []store.Running) []store.Running {
+	var turns [][]store.Running
+	had := make(map[string]int, len(jobs))
+	for _, job := range jobs {
+		turn := had[job.Key]
+		if had[job.Key]++; turn == len(turns) {
+			turns = append(turns, nil)
+		}
+		turns[turn] = append(turns[turn], job)
+	}
+	for _, turn := range turns {
+		slices.SortFunc(turn, byKey)
+	}
+	return slices.Concat(turns...)
+}
+
+// adapt learns from a claim of which the pipeline took the first few jobs in
+// that time. The keys of the others keep their turn.
+func (c *claimer) adapt(jobs []store.Running, taken int, elapsed time.Duration) {
+	if 0 < taken && taken < len(jobs) && jobs[0].Key != "" {
+		c.after = jobs[taken-1].Key
+	}
+	switch {
+	case elapsed > claimHorizon:
+		c.size = int(time.Duration(taken) * claimHorizon / elapsed)
+	case taken < len(jobs):
+		c.size = taken
+	default:
+		c.size = max(c.size, 2*taken)
+	}
+	c.size = min(max(c.size, 1), maxClaim)
+}

@@ -1,0 +1,135 @@
+package durable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/braid/braid/pipeline"
+	"github.com/braid/braid/pipeline/durable/store"
+)
+
+// While other processes finish the last jobs, UntilEmpty looks at intervals that
+// double between these. No notification says that a job is done.
+const (
+	firstWaitStep = 2 * time.Millisecond
+	maxWaitStep   = 100 * time.Millisecond
+)
+
+var errThenAfterDoneTx = errors.New("a task's Then was called after DoneTx, too late for its transaction")
+
+// A consumer is a worker as a [pipeline.Consumer].
+type consumer[T any] struct {
+	*worker
+
+	// These belong to Settle, and then to Close.
+	crashed    []store.Return // by the failure of the run
+	crashCause error
+	misuse     error
+	unfinished int // tasks that were running when the run was aborted
+}
+
+func (c *consumer[T]) Take(ctx context.Context) (*Task[T], bool, error) {
+	for {
+		job, ok, err := c.next(ctx)
+		if !ok {
+			return nil, false, c.note(err)
+		}
+		t := &Task[T]{ID: job.ID, Key: job.Key, Attempt: c.number(job.Tries),
+			attempt: attempt{Ref: job.Ref, Tries: job.Tries, batch: job.batch, keyed: job.Key != ""}}
+		if err = decode(job.Value, &t.Value); err == nil {
+			return t, true, nil
+		}
+		if err := c.giveBack(ctx, buried(unharmed(job.Running), fmt.Errorf("cannot decode the value: %w", err))); err != nil {
+			return nil, false, c.note(err)
+		}
+	}
+}
+
+func (c *consumer[T]) Wait(ctx context.Context, flush func()) (bool, error) {
+	if c.untilEmpty || c.isolating {
+		flush()
+	}
+	patience := pollInterval
+	if l := c.lease.Load(); l != nil && l.Err() == nil && !c.isolating {
+		patience = c.claimer.patience()
+	}
+	if c.untilEmpty && c.held.Load() == 0 {
+		if empty, err := c.queue.IsEmpty(ctx); empty || err != nil {
+			return false, c.note(err)
+		}
+		c.waitStep = min(max(2*c.waitStep, firstWaitStep), maxWaitStep)
+		patience = min(patience, c.waitStep)
+	}
+	select {
+	case <-c.wake:
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+	return true, ctx.Err()
+}
+
+func (c *consumer[T]) Settle(ctx context.Context, outcomes []pipeline.Outcome[*Task[T]]) error {
+	done := make([]store.Done, 0, len(outcomes))
+	var returned []store.Return
+	enablesOthers := false
+	for _, outcome := range outcomes {
+		a := &outcome.Item.attempt
+		a.mu.Lock()
+		r := store.Return{Ref: a.Ref, Tries: a.Tries}
+		// Fail may hear of a cancelled context a moment before the run does.
+		excused := a.excused || (c.run.Err() != nil || outcome.Err != nil) && errors.Is(a.failure, context.Canceled)
+		if outcome.Err != nil || excused {
+			c.unfinished++
+		}
+		switch {
+		case a.tx == txRefused:
+			returned = append(returned, r)
+		case a.failure != nil && !excused:
+			returned = append(returned, c.failed(r, a.failure))
+		case failedTheRun(outcome.Err) && c.failure.Load() == nil:
+			c.crashed, c.crashCause = append(c.crashed, r), outcome.Err
+		case outcome.Err != nil || excused:
+			returned = append(returned, r)
+		case a.tx != txNone: // the store ignores this if the commit has deleted the job
+			returned = append(returned, c.failed(r, errNotCommitted))
+			if a.tx == txOutrun {
+				c.misuse = c.note(errThenAfterDoneTx)
+			}
+		default:
+			done, a.done = append(done, store.Done{Ref: a.Ref, Then: a.followUps}), true
+		}
+		enablesOthers = enablesOthers || a.keyed || len(a.followUps) > 0
+		a.mu.Unlock()
+	}
+	if len(done)+len(returned) == 0 {
+		return nil
+	}
+	return c.settle(ctx, done, returned, enablesOthers || len(returned) > 0)
+}
+
+// failedTheRun tells a stage's error or panic from a run that was cancelled or
+// stopped reading.
+func failedTheRun(err error) bool {
+	_, failed := errors.AsType[*pipeline.StageError](err)
+	_, panicked := errors.AsType[*pipeline.PanicError](err)
+	return failed || panicked
+}
+
+func (c *consumer[T]) Close(ctx context.Context) error {
+	c.stop()
+	returned := c.batch.Load().close(true)
+	if c.suspect != nil {
+		returned = append(returned, unharmed(c.suspect.Running))
+	}
+	for _, r := range c.crashed {
+		returned = append(returned, c.config.crashed(r, c.unfinished == 1, c.crashCause))
+	}
+	if len(returned) > 0 {
+		if err := c.queue.Settle(ctx, nil, returned); err != nil {
+			return fmt.Errorf("give back %d jobs: %w", len(returned), err)
+		}
+	}
+	return c.misuse
+}

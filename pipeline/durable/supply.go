@@ -1,0 +1,141 @@
+package durable
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/braid/braid/internal/grace"
+	"github.com/braid/braid/pipeline/durable/store"
+)
+
+// This file moves jobs from the store to the pipeline, and back.
+
+const (
+	giveBackAfter  = 50 * time.Millisecond // for a claimed job to wait for the pipeline
+	claimAheadFrom = 512                   // jobs in a batch
+)
+
+// next returns the next job to run, if there is one now. A job that must run
+// alone waits until it is all that the worker holds, and no other is claimed
+// until it has been settled.
+func (w *worker) next(ctx context.Context) (job claimed, ok bool, err error) {
+	for err == nil && ctx.Err() == nil {
+		if failure := w.failure.Load(); failure != nil {
+			return job, false, *failure
+		}
+		if w.suspect != nil {
+			if w.held.Load() > 1 {
+				break
+			}
+			if job, w.suspect = *w.suspect, nil; job.batch.lease.Err() == nil {
+				return job, true, nil
+			}
+			err = w.giveBack(ctx, unharmed(job.Running))
+			continue
+		}
+		if w.isolating = w.isolating && w.held.Load() > 0; w.isolating {
+			break
+		}
+		b := w.batch.Load()
+		if b == nil {
+			if b = w.claim(ctx); len(b.jobs) == 0 {
+				return job, false, b.err
+			}
+			w.begin(ctx, b)
+			continue
+		}
+		if job, ok = b.take(); ok && !w.mustRunAlone(job.Tries) {
+			return job, true, nil
+		}
+		if err = w.retire(ctx, b, ok); ok {
+			w.suspect, w.isolating, w.claimer.size = new(job), true, 1
+		}
+	}
+	return job, false, err
+}
+
+// claim returns a new batch, which may be empty.
+func (w *worker) claim(ctx context.Context) *batch {
+	b := &batch{worker: w, lease: w.lease.Load()}
+	if b.lease == nil || b.lease.Err() != nil {
+		return b
+	}
+	// A claim that was cut short might still get jobs, and nobody would know which.
+	ctx, release := grace.Extend(ctx)
+	defer release()
+	if jobs, err := w.claimer.claim(ctx); err != nil {
+		b.err = err
+	} else {
+		b.jobs = jobs
+		w.held.Add(int64(len(jobs)))
+	}
+	return b
+}
+
+// begin makes b the current batch. If the pipeline is fast enough to have earned
+// a large one, the next is claimed meanwhile.
+func (w *worker) begin(ctx context.Context, b *batch) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.jobs) >= claimAheadFrom && !b.closed {
+		next := make(chan *batch, 1)
+		go func() { next <- w.claim(ctx) }()
+		b.ahead = sync.OnceValue(func() *batch { return <-next })
+	}
+	b.began, w.waitStep = time.Now(), 0
+	w.batch.Store(b)
+	w.untaken.Reset(giveBackAfter)
+}
+
+// retire ends the current batch. It goes on to one that was claimed ahead, unless
+// b is cut short.
+func (w *worker) retire(ctx context.Context, b *batch, cutShort bool) error {
+	w.untaken.Stop()
+	w.batch.Store(nil)
+	elapsed := time.Since(b.began)
+	untaken := b.close(cutShort)
+	var next *batch
+	if b.ahead != nil {
+		next = b.ahead() // only then is the claimer free
+	}
+	w.claimer.adapt(b.jobs, b.taken, elapsed)
+	b.mu.Lock()
+	b.jobs, b.ahead = nil, nil // its tasks keep b
+	b.mu.Unlock()
+	if next != nil && next.err != nil {
+		return next.err
+	}
+	if next != nil && len(next.jobs) > 0 && !cutShort {
+		w.begin(ctx, next)
+	}
+	return w.giveBack(ctx, untaken...)
+}
+
+func (w *worker) giveBack(ctx context.Context, returned ...store.Return) error {
+	if len(returned) == 0 {
+		return nil
+	}
+	ctx, release := grace.Extend(ctx)
+	defer release()
+	return w.settle(ctx, nil, returned, true)
+}
+
+// settle ends jobs that the worker holds. If that may make others ready, the
+// worker need not wait for the store to say so.
+func (w *worker) settle(ctx context.Context, done []store.Done, returned []store.Return, enablesOthers bool) error {
+	if err := w.queue.Settle(ctx, done, returned); err != nil {
+		return err
+	}
+	if enablesOthers {
+		from := int64(math.MaxInt64)
+		for _, r := range returned {
+			from = min(from, r.Seq)
+		}
+		w.claimer.notice(from)
+	}
+	w.held.Add(-int64(len(done) + len(returned)))
+	w.signal()
+	return nil
+}

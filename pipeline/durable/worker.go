@@ -1,0 +1,137 @@
+package durable
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/braid/braid/internal/lease"
+	"github.com/braid/braid/pipeline/durable/store"
+)
+
+// A worker is one run of a queue's stream. This file has what it does in the
+// background: it keeps its lease, frees the jobs of dead workers, and gives back
+// jobs that the pipeline is slow to take.
+type worker struct {
+	config
+	id         int64
+	queue      store.Queue
+	run        context.Context // ends when the run is aborted
+	untilEmpty bool
+	claimer    claimer
+
+	wake    chan struct{}                      // signalled when Take may have a new answer
+	lease   atomic.Pointer[lease.Lease[int64]] // the latest, which may have ended; nil before the first
+	batch   atomic.Pointer[batch]              // the current one, or nil
+	held    atomic.Int64                       // jobs claimed and not yet settled
+	failure atomic.Pointer[error]              // the worker's own, for which no job is to blame
+	untaken *time.Timer                        // fires when the rest of batch should go back
+	stop    func()
+
+	// These belong to the goroutine of Take and Wait.
+	suspect   *claimed // waits to run alone
+	isolating bool     // a suspect is waiting or running
+	waitStep  time.Duration
+}
+
+func startWorker(run context.Context, queue store.Queue, c config, untilEmpty bool) *worker {
+	w := &worker{config: c, id: newID(), queue: queue, run: run, untilEmpty: untilEmpty, wake: make(chan struct{}, 1)}
+	w.claimer = claimer{queue: queue, worker: w.id, perKey: c.perKey, size: 1}
+	w.untaken = time.NewTimer(store.Never)
+
+	keeper := lease.NewKeeper(lease.Config[int64]{TTL: c.ttl, Lost: ErrLeaseLost, Renew: func(ctx context.Context, ids []int64) ([]int64, error) {
+		return ids, queue.Renew(ctx, w.id, c.ttl)
+	}})
+	stopWatching := queue.Watch(w.notice)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(run))
+	var background sync.WaitGroup
+	background.Go(func() {
+		if err := w.maintain(ctx, keeper); ctx.Err() == nil {
+			_ = w.note(err)
+		}
+	})
+	w.stop = func() {
+		cancel()
+		background.Wait()
+		stopWatching()
+		keeper.Stop(ErrLeaseLost)
+	}
+	return w
+}
+
+// note makes err the worker's failure, which Take returns from then on, unless
+// it is nil or the run has ended already.
+func (w *worker) note(err error) error {
+	if err != nil && w.run.Err() == nil {
+		w.failure.CompareAndSwap(nil, &err)
+		w.signal()
+	}
+	return err
+}
+
+func (w *worker) notice(from int64) {
+	w.claimer.notice(from)
+	w.signal()
+}
+
+func (w *worker) signal() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+// maintain returns when ctx ends or the store fails.
+//
+// A lease that has lapsed is taken again under the same ID. Whichever jobs
+// nobody has freed in between are then still this worker's.
+func (w *worker) maintain(ctx context.Context, keeper *lease.Keeper[int64]) error {
+	// What made this worker's lease lapse, such as an outage, may have hit the
+	// others too. They get time to come back before they are taken for dead.
+	for respite := time.Duration(0); ; respite = w.ttl / 2 {
+		sent := keeper.Now()
+		if err := w.queue.Renew(ctx, w.id, w.ttl); err != nil {
+			return err
+		}
+		l := keeper.Hold(w.id, sent)
+		w.lease.Store(l)
+		w.notice(0)
+		for search := time.NewTimer(respite); l.Err() == nil; {
+			var err error
+			select {
+			case <-search.C:
+				err = w.freeOrphans(ctx, l)
+				search.Reset(min(w.ttl/4, pollInterval))
+			case <-w.untaken.C:
+				err = w.giveBack(ctx, w.batch.Load().close(true)...)
+			case <-l.Context().Done():
+			case <-ctx.Done():
+				err = ctx.Err()
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// freeOrphans charges a crash to the jobs of dead workers, and returns them.
+func (w *worker) freeOrphans(ctx context.Context, own *lease.Lease[int64]) error {
+	orphans, err := w.queue.Orphans(ctx)
+	if err != nil || len(orphans) == 0 || own.Err() != nil {
+		return err
+	}
+	company := map[int64]int{}
+	for _, job := range orphans {
+		company[job.Worker]++
+	}
+	var returned []store.Return
+	for _, job := range orphans {
+		if job.Worker != w.id { // as it may seem if the store's clock jumps
+			returned = append(returned, w.crashed(unharmed(job), company[job.Worker] == 1, errWorkerDied))
+		}
+	}
+	defer w.notice(0)
+	return w.queue.Settle(ctx, nil, returned)
+}
