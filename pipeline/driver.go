@@ -26,7 +26,7 @@ func hold[A, B any](s Stream[A], n *node, start func() Holder[A, B]) Stream[B] {
 			}
 			st.circuit.register(&d.flusher)
 		}
-		in.fill(st.scope, s, s.node.queueSize())
+		in.fill(st.scope, s)
 		if st.ctx.Err() != nil {
 			return nil
 		}

@@ -3,6 +3,8 @@ package pipeline_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -112,5 +114,125 @@ func TestWeightedKeepsPipelinesWithinOneBudget(t *testing.T) {
 		assert.Len(t, collect(t, pipeline.Merge(stream, stream)), 22)
 		require.ErrorIs(t, pipeline.Map(count(12), work).Drain(t.Context()), semaphore.ErrTooLarge)
 		assert.True(t, budget.TryAcquire(10))
+	})
+}
+
+// lateContext has a deadline that passes a moment before it ends, as that of any
+// context does for a socket that was given it.
+type lateContext struct {
+	context.Context
+	deadline time.Time
+}
+
+func (c lateContext) Deadline() (time.Time, bool) { return c.deadline, true }
+
+func TestDeadlineOfTheRunIsNoItemsFailure(t *testing.T) {
+	socket := func(ctx context.Context, n int) (int, error) {
+		deadline, _ := ctx.Deadline()
+		time.Sleep(time.Until(deadline))
+		return 0, os.ErrDeadlineExceeded
+	}
+	skipping := func(ctx context.Context, n int) (int, error) {
+		_, _ = socket(ctx, n)
+		return 0, pipeline.ErrSkip
+	}
+	for _, f := range []pipeline.Func[int, int]{
+		socket, skipping, pipeline.Skip(socket), pipeline.Skip(pipeline.Timeout(socket, time.Hour)), pipeline.Timeout(pipeline.Skip(socket), time.Hour),
+	} {
+		for _, opts := range [][]pipeline.Option{nil, {pipeline.Workers(2)}} {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Second+time.Millisecond)
+				defer cancel()
+				tracked, j := track(t, count(100))
+				err := pipeline.Map(tracked, f, opts...).Drain(lateContext{ctx, time.Now().Add(time.Second)})
+				assert.Equal(t, context.DeadlineExceeded, err)
+				assert.Empty(t, j.with(nil))
+			})
+		}
+	}
+}
+
+func TestTimeoutAroundAHandlerIsTheItemsFailure(t *testing.T) {
+	type key struct{}
+	handled := pipeline.Fallback(firstIsSlow, func(ctx context.Context, _ int, err error) (int, error) {
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.Equal(t, "value", ctx.Value(key{}))
+		return -1, pause(ctx, time.Minute)
+	})
+	valued := func(ctx context.Context, n int) (int, error) {
+		return handled(context.WithValue(ctx, key{}, "value"), n)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		timed := pipeline.Timeout(pipeline.Timeout(valued, time.Second), 2*time.Second)
+		assert.Equal(t, []int{-1, 1}, collect(t, pipeline.Map(count(2), timed)))
+		assert.Equal(t, []int{-1, 1}, collect(t, pipeline.Take(pipeline.Map(count(2), timed, pipeline.Workers(2)), 2)))
+		got, err := timed(t.Context(), 0)
+		require.NoError(t, err)
+		assert.Equal(t, -1, got, "outside a run")
+
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		defer cancel()
+		start := time.Now()
+		assert.Equal(t, context.DeadlineExceeded, pipeline.Map(count(2), timed).Drain(ctx))
+		assert.Equal(t, 5*time.Second, time.Since(start), "the handler ends with the run")
+	})
+}
+
+func TestTimeoutAroundANestedRunIsTheEndOfThatRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nested := func(ctx context.Context, _ int) ([]int, error) {
+			return pipeline.Map(count(2), pipeline.DeadLetter(firstIsSlow, func(context.Context, int, error) error {
+				t.Error("a healthy item was given up")
+				return nil
+			})).Collect(ctx)
+		}
+		require.ErrorIs(t, pipeline.Map(count(1), pipeline.Timeout(nested, time.Second)).Drain(t.Context()), context.DeadlineExceeded)
+	})
+}
+
+func TestSkipHidesNoRealError(t *testing.T) {
+	nested := pipeline.From(func(context.Context, func(int) error) error { return pipeline.ErrSkip }).Drain(t.Context())
+	for err, skips := range map[error]bool{
+		fmt.Errorf("too old: %w", pipeline.ErrSkip):                      true,
+		errors.Join(pipeline.ErrSkip, nil, pipeline.ErrSkip):             true,
+		errors.Join(pipeline.ErrSkip, errBoom):                           false,
+		fmt.Errorf("%w", fmt.Errorf("%w %w", errBoom, pipeline.ErrSkip)): false,
+		nested: false,
+	} {
+		failing := func(context.Context, int) (int, error) { return 0, err }
+		for _, opts := range [][]pipeline.Option{nil, {pipeline.Workers(2)}} {
+			assert.Equal(t, skips, pipeline.Map(count(1), failing, opts...).Drain(t.Context()) == nil, err)
+		}
+		dead := false
+		collect(t, pipeline.Map(count(1), pipeline.DeadLetter(failing, func(context.Context, int, error) error { dead = true; return pipeline.ErrSkip })))
+		assert.Equal(t, !skips, dead, err)
+	}
+}
+
+func TestInterruptedRetryKeepsItsLastCause(t *testing.T) {
+	for name, first := range map[string]time.Duration{"in a pause": time.Hour, "in an attempt": time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			var tried atomic.Bool
+			err := pipeline.Map(count(1), pipeline.Skip(pipeline.Retry(func(ctx context.Context, n int) (int, error) {
+				if tried.Swap(true) {
+					return firstIsSlow(ctx, n)
+				}
+				return 0, errBoom
+			}, pipeline.Backoff{Attempts: 3, First: first})), pipeline.Workers(2)).Drain(ctx)
+			require.ErrorIs(t, err, context.DeadlineExceeded, name)
+			require.ErrorIs(t, err, errBoom, name)
+		})
+	}
+}
+
+func TestBudgetOfZeroPausesAStage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := semaphore.New(4)
+		budget.Resize(0)
+		time.AfterFunc(time.Hour, func() { budget.Resize(4) })
+		work := pipeline.Skip(pipeline.Weighted(same, budget, func(int) int64 { return 1 }))
+		assert.Equal(t, upTo(9), collect(t, pipeline.Map(count(9), work, pipeline.Workers(2))))
 	})
 }

@@ -18,10 +18,7 @@ func MapByKey[A any, K comparable, B any](s Stream[A], key func(A) K, f func(con
 	if cfg.workers == 0 {
 		return newStream(n, Map(s, f).run)
 	}
-	do := func(ctx context.Context, in keyed[K, A], _ func(B) error) (B, bool, error) {
-		b, err := f(ctx, in.item)
-		return b, true, err
-	}
+	do := func(ctx context.Context, in keyed[K, A]) (B, error) { return f(ctx, in.item) }
 	return bulkStream(n, func(st *stage, emit bulkEmit[B]) error {
 		p := newPool(st, cfg, do, newLanes[K, A](cfg.capacity))
 		seed := maphash.MakeSeed()

@@ -102,6 +102,7 @@ func collect[T any](t *testing.T, s pipeline.Stream[T]) []T {
 type shape struct {
 	build     func(ints) ints
 	notInLoop bool
+	untracked bool
 }
 
 var shapes = map[string]shape{
@@ -127,7 +128,7 @@ var shapes = map[string]shape{
 	"loop": {build: func(s ints) ints {
 		return pipeline.Loop(s, func(s ints) ints { return flatten(pipeline.Batch(s, 3, 0)) }, func(int) []int { return nil })
 	}},
-	"through": {build: func(s ints) ints { return pipeline.Through(s, relay) }, notInLoop: true},
+	"through": {build: func(s ints) ints { return pipeline.Through(s, relay) }, notInLoop: true, untracked: true},
 }
 
 func forEachShape(t *testing.T, test func(t *testing.T, s shape)) {

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"slices"
+	"sync"
 )
 
 // Merge returns the items of all the streams as they come, and ends when they
@@ -36,8 +37,30 @@ func merge[T any](kind string, capacity int, streams []Stream[T]) Stream[T] {
 // capacity of zero, each has its own default.
 func join[T any](st *stage, sc *scope, capacity int, streams []Stream[T], emit bulkEmit[T]) error {
 	q := newQueue[T](st, len(streams))
-	for _, s := range streams {
-		q.fill(sc, s, cmp.Or(capacity, s.node.queueSize()))
+	var mu sync.Mutex
+	var first *tracedFailure
+	ended := make([]bool, len(streams))
+	// A failure upstream of several streams must come after the items of them all.
+	closeWriter := func(i int, failure error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if ended[i] = true; first == nil && failure != nil {
+			first = st.trace(failure)
+		}
+		due := first != nil
+		for j := 0; due && j < len(streams); j++ {
+			due = ended[j] || !graphOf(streams[j].node).has(first.origin)
+		}
+		if due {
+			q.closeWriter(first)
+		} else {
+			q.closeWriter(nil)
+		}
+	}
+	for i, s := range streams {
+		var failure error
+		write := q.writer(cmp.Or(capacity, s.node.queueSize()), sc.meterOf(s.node))
+		sc.spawn(func() { failure = s.openBulk(sc, write) }, func() { closeWriter(i, failure) })
 	}
 	return q.drain(emit)
 }

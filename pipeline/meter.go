@@ -122,17 +122,17 @@ func countedBulk[T any](m *meter, emit bulkEmit[T]) bulkEmit[T] {
 }
 
 // metered counts the calls of do as the stage's own work.
-func metered[A, B any](m *meter, do step[A, B]) step[A, B] {
+func metered[A, B any](m *meter, do Func[A, B]) Func[A, B] {
 	if m == nil {
 		return do
 	}
-	return func(ctx context.Context, a A, emit func(B) error) (B, bool, error) {
+	return func(ctx context.Context, a A) (B, error) {
 		m.calls.Add(1)
 		m.enter()
-		b, ok, err := do(ctx, a, emit)
+		b, err := do(ctx, a)
 		m.leave()
 		m.calls.Add(-1)
-		return b, ok, err
+		return b, err
 	}
 }
 

@@ -2,196 +2,296 @@ package pipeline_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid/braid/pipeline"
 )
 
-var graphs = flag.Int("graphs", 400, "how many random graphs to compare with the model")
-
-// A part is a piece of pipeline beside its sequential model.
-type part struct {
-	build     func(ints) ints
-	model     func([]int) []int
-	reordered bool // the model gives the right items, but not their order
-}
-
-// A generator makes random parts, all of whose functions call trip.
-type generator struct {
-	*rand.Rand
-	stops bool // the run will be stopped, which leaves a Zip with unpaired items
-	trip  func(ctx context.Context, n int) error
-}
-
-func (g generator) options() (opts []pipeline.Option, reordered bool) {
-	if g.IntN(3) == 0 {
-		return nil, false
-	}
-	workers := 1 + g.IntN(5)
-	opts = append(opts, pipeline.Workers(workers))
-	if g.IntN(2) == 0 {
-		opts = append(opts, pipeline.Capacity(workers+g.IntN(4)))
-	}
-	if reordered = g.IntN(3) == 0; reordered {
-		opts = append(opts, pipeline.Unordered())
-	}
-	return opts, reordered
-}
-
-func eachTo(f func(int) []int) func([]int) []int {
-	return func(in []int) (out []int) {
-		for _, n := range in {
-			out = append(out, f(n)...)
-		}
-		return out
-	}
-}
-
-// chain makes parts in a row. Items never grow in them, so that loops end.
-func (g generator) chain(depth int, inLoop bool) part {
-	all := part{build: unchanged, model: slices.Clone[[]int]}
-	for range 1 + g.IntN(3) {
-		before, next := all, g.part(depth, inLoop)
-		all = part{
-			func(s ints) ints { return next.build(before.build(s)) },
-			func(in []int) []int { return next.model(before.model(in)) },
-			before.reordered || next.reordered,
-		}
-	}
-	return all
-}
-
-func (g generator) part(depth int, inLoop bool) part {
-	opts, reordered := g.options()
-	k := 2 + g.IntN(5)
-	round := func(ctx context.Context, n int) (int, error) { return n - n%k, g.trip(ctx, n) }
-	rounded := eachTo(func(n int) []int { return []int{n - n%k} })
-	kinds := 8
-	if depth > 0 {
-		kinds = 12
-	}
-	switch kind := g.IntN(kinds); {
-	case kind == 0:
-		return part{func(s ints) ints { return pipeline.Map(s, round, opts...) }, rounded, reordered}
-	case kind == 1:
-		return part{func(s ints) ints { return pipeline.MapByKey(s, func(n int) int { return n % 3 }, round, opts...) }, rounded, reordered}
-	case kind == 2:
-		return part{func(s ints) ints {
-			return pipeline.Filter(s, func(ctx context.Context, n int) (bool, error) { return n%k != 1, g.trip(ctx, n) }, opts...)
-		}, func(in []int) []int { return slices.DeleteFunc(slices.Clone(in), func(n int) bool { return n%k == 1 }) }, reordered}
-	case kind == 3:
-		spread := func(n int) []int { return []int{n, n / 2}[:n%3] }
-		return part{func(s ints) ints {
-			return flatten(pipeline.Map(s, func(ctx context.Context, n int) ([]int, error) { return spread(n), g.trip(ctx, n) }), opts...)
-		}, eachTo(spread), reordered}
-	case kind == 4:
-		wait := time.Duration(g.IntN(3)) * time.Millisecond
-		return part{func(s ints) ints { return flatten(pipeline.Batch(s, k, wait), opts...) }, slices.Clone[[]int], reordered}
-	case kind == 5:
-		step := time.Duration(k) * time.Millisecond
-		return part{func(s ints) ints { return flatten(pipeline.TimeWindows(s, step, step)) }, slices.Clone[[]int], false}
-	case kind == 6 && !inLoop && !g.stops:
-		return part{func(s ints) ints {
-			zipped := pipeline.Zip(pipeline.Through(s, relay), pipeline.Take(producing(), 1<<30))
-			return pipeline.Map(zipped, func(_ context.Context, p pipeline.Pair[int, int]) (int, error) { return p.First, nil })
-		}, slices.Clone[[]int], false}
-	case kind <= 7:
-		return part{func(s ints) ints { return pipeline.Buffer(s, k) }, slices.Clone[[]int], false}
-	case kind == 8:
-		body, next := g.chain(depth-1, true), func(n int) []int { return []int{n / 16}[:min(n, 1)] }
-		return part{func(s ints) ints { return pipeline.Loop(s, body.build, next) }, func(in []int) (out []int) {
-			for len(in) > 0 {
-				results := body.model(in)
-				out, in = append(out, results...), eachTo(next)(results)
-			}
-			return out
-		}, true}
-	}
-	a, b := g.chain(depth-1, inLoop), g.chain(depth-1, inLoop)
-	if g.IntN(2) == 0 {
-		return part{func(s ints) ints { return pipeline.Tee(s, a.build, b.build) },
-			func(in []int) []int { return append(a.model(in), b.model(in)...) }, true}
-	}
-	return part{func(s ints) ints { return pipeline.Route(s, func(n int) int { return n % 2 }, a.build, b.build) }, func(in []int) []int {
-		var halves [2][]int
-		for _, n := range in {
-			halves[n%2] = append(halves[n%2], n)
-		}
-		return append(a.model(halves[0]), b.model(halves[1])...)
-	}, true}
-}
+var graphs = flag.Int("graphs", 500, "how many random graphs to compare with the model")
 
 func TestRandomGraphsAgreeWithASequentialModel(t *testing.T) {
 	for seed := range uint64(*graphs) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) { checkRandomGraph(t, rand.New(rand.NewPCG(seed, 0))) })
+			synctest.Test(t, func(t *testing.T) { newTrial(t, rand.New(rand.NewPCG(seed, 0))).run() })
 		})
 	}
 }
 
-func checkRandomGraph(t *testing.T, rng *rand.Rand) {
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	stop := make(chan struct{})
-	fault, faultAt, slowEvery := rng.IntN(6), 1+rng.Int64N(300), 2+rng.IntN(50)
-	var calls, running atomic.Int64
-	p := generator{rng, fault == 2, func(ctx context.Context, n int) error {
-		running.Add(1)
-		defer running.Add(-1)
-		if calls.Add(1) == faultAt {
-			switch fault {
-			case 0:
-				return errBoom
-			case 1:
-				cancel()
-			case 2:
-				close(stop)
+type fault int
+
+const (
+	failing fault = iota
+	cancelling
+	stopping
+	panicking
+	cutting // a Take ends the run
+	breaking
+	healthy
+)
+
+// A trial is one run of a random graph, with one fault.
+type trial struct {
+	*testing.T
+	rng     *rand.Rand
+	graph   part
+	inputs  int
+	fault   fault
+	faultAt int64 // the number of a call, or of a result if the fault is the reader's
+	cancel  context.CancelFunc
+	stop    chan struct{}
+	source  func() ints
+	taken   int // inputs that entered the graph
+
+	tracked, checkpoints bool
+
+	calls, running atomic.Int64
+	nested         atomic.Int64 // items that have entered an inner Track and are not reported
+	callers        sync.WaitGroup
+
+	mu        sync.Mutex
+	got       []int
+	arrived   map[int]int   // results by origin
+	reports   map[int]error // by origin
+	committed map[int]int   // the latest origin of each partition
+}
+
+func newTrial(t *testing.T, rng *rand.Rand) *trial {
+	tr := &trial{
+		T: t, rng: rng, inputs: 1 + rng.IntN(300), fault: min(fault(rng.IntN(9)), healthy), faultAt: 1 + rng.Int64N(300),
+		stop: make(chan struct{}), arrived: map[int]int{}, reports: map[int]error{}, committed: map[int]int{},
+	}
+	slowEvery := 2 + rng.IntN(50)
+	g := generator{Rand: rng, track: tr.trackAgain, trip: func(ctx context.Context, n int) error { return tr.trip(ctx, n, slowEvery) }}
+	kind := rng.IntN(4)
+	switch tr.tracked, tr.checkpoints = kind > 0, kind == 2; kind {
+	case 0:
+		tr.source, g.zips, g.track = tr.counting, tr.fault != stopping, nil
+	case 1:
+		tr.source = func() ints { return pipeline.Track(tr.counting(), tr.report) }
+	case 2:
+		tr.source = func() ints {
+			return pipeline.Checkpoint(pipeline.Track(tr.counting(), tr.report), partitionOf, 3*time.Millisecond, tr.commit)
+		}
+	case 3:
+		tr.source = tr.calling
+	}
+	tr.graph = g.chain(rng.IntN(3), false)
+	return tr
+}
+
+func partitionOf(n int) int { return origin(n) % 3 }
+
+func (tr *trial) counting() ints {
+	return pipeline.FromSeq(func(yield func(int) bool) {
+		for tr.taken < tr.inputs {
+			if tr.taken++; !yield(input(tr.taken - 1)) {
+				return
 			}
 		}
-		if n%slowEvery == 1 {
-			return pause(ctx, time.Millisecond)
-		}
-		return nil
-	}}.chain(rng.IntN(3), false)
+	})
+}
 
-	taken := 0
-	stream := pipeline.Until(p.build(pipeline.Take(endless(&taken), 1+rng.IntN(400))), stop)
-	if rng.IntN(2) == 0 {
+// calling makes each input a call that nothing replies to, so its error is its report.
+func (tr *trial) calling() ints {
+	inbox := pipeline.NewInbox[int, int]()
+	for tr.taken = 0; tr.taken < tr.inputs; tr.taken++ {
+		n := input(tr.taken)
+		call := inbox.Offer(context.Background(), n)
+		tr.callers.Go(func() {
+			<-call.Done()
+			_, err := call.Settle()
+			if assert.Error(tr, err) && errors.Is(err, pipeline.ErrNoReply) {
+				err = nil
+			}
+			tr.report(n, err)
+		})
+	}
+	inbox.Close()
+	return pipeline.Map(inbox.Stream(), func(_ context.Context, r *pipeline.Request[int, int]) (int, error) { return r.Value, nil })
+}
+
+func (tr *trial) trackAgain(s ints) ints {
+	entering := pipeline.FlatMap(s, func(_ context.Context, n int, emit func(int) error) error {
+		tr.nested.Add(1)
+		return emit(n)
+	})
+	return pipeline.Track(entering, func(int, error) { tr.nested.Add(-1) })
+}
+
+func (tr *trial) trip(ctx context.Context, n, slowEvery int) error {
+	tr.running.Add(1)
+	defer tr.running.Add(-1)
+	tr.expectUnreported(n)
+	if tr.calls.Add(1) == tr.faultAt {
+		switch tr.fault {
+		case failing:
+			return errBoom
+		case cancelling:
+			tr.cancel()
+		case stopping:
+			close(tr.stop)
+		case panicking:
+			panic(errBoom)
+		}
+	}
+	if n%slowEvery == 1 {
+		return pause(ctx, time.Millisecond)
+	}
+	return nil
+}
+
+func (tr *trial) expectUnreported(n int) {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	if err, reported := tr.reports[origin(n)]; reported {
+		tr.Errorf("input %d is still being worked on after its report (%v)", origin(n), err)
+	}
+}
+
+func (tr *trial) arrive(n int) {
+	tr.expectUnreported(n)
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	tr.got = append(tr.got, n)
+	tr.arrived[origin(n)]++
+}
+
+// complete needs tr.mu.
+func (tr *trial) complete(number int) bool {
+	return tr.arrived[number] == len(tr.graph.model([]int{input(number)}))
+}
+
+func (tr *trial) report(n int, err error) {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	if _, again := tr.reports[origin(n)]; again {
+		tr.Errorf("input %d is reported twice", origin(n))
+	}
+	if tr.reports[origin(n)] = err; err == nil && !tr.complete(origin(n)) {
+		tr.Errorf("input %d is reported as finished too soon", origin(n))
+	}
+}
+
+func (tr *trial) commit(ctx context.Context, latest []int) error {
+	tr.mu.Lock()
+	for _, n := range latest {
+		from, again := tr.committed[partitionOf(n)]
+		if !again {
+			from = partitionOf(n)
+		}
+		assert.LessOrEqual(tr, from, origin(n), "a checkpoint went back")
+		for number := from; number <= origin(n); number += 3 {
+			assert.True(tr, tr.complete(number), "a checkpoint is ahead of input %d", number)
+		}
+		tr.committed[partitionOf(n)] = origin(n)
+	}
+	tr.mu.Unlock()
+	return pause(ctx, time.Millisecond)
+}
+
+// drive runs the graph, and returns the sink's error or its panic.
+func (tr *trial) drive() (err error) {
+	ctx, cancel := context.WithCancel(tr.Context())
+	defer cancel()
+	tr.cancel = cancel
+	stream := pipeline.Until(tr.graph.build(tr.source()), tr.stop)
+	if tr.fault == cutting {
+		stream = pipeline.Take(stream, int(tr.faultAt))
+	} else if tr.rng.IntN(4) == 0 {
+		stream = pipeline.Take(stream, 1<<30) // which makes every failure travel behind the items
+	}
+	if tr.rng.IntN(2) == 0 {
 		stream = stream.Observe(new(pipeline.Monitor))
 	}
-	got, err := stream.Collect(ctx)
-	require.Zero(t, running.Load())
+	defer func() {
+		if p := recover(); p != nil {
+			err = p.(*pipeline.PanicError)
+		}
+	}()
+	items, failure := stream.All(ctx)
+	for n := range items {
+		if tr.fault == breaking && int64(len(tr.got)) == tr.faultAt {
+			break
+		}
+		tr.arrive(n)
+	}
+	return failure()
+}
 
-	want, tripped := p.model(upTo(taken)), calls.Load() >= faultAt
+func (tr *trial) run() {
+	err := tr.drive()
+	require.Zero(tr, tr.running.Load())
+	require.Zero(tr, tr.nested.Load())
+	tr.callers.Wait()
+
+	inputs := make([]int, tr.taken)
+	for i := range inputs {
+		inputs[i] = input(i)
+	}
+	want, tripped, whole := tr.graph.model(inputs), tr.calls.Load() >= tr.faultAt, false
+	reason := pipeline.ErrUnfinished
 	switch {
-	case tripped && fault == 0:
-		require.ErrorIs(t, err, errBoom)
-	case tripped && fault == 1:
-		require.Equal(t, context.Canceled, err)
+	case tripped && (tr.fault == failing || tr.fault == panicking):
+		require.ErrorIs(tr, err, errBoom)
+		_, panicked := errors.AsType[*pipeline.PanicError](err)
+		require.Equal(tr, tr.fault == panicking, panicked)
+		reason = errBoom
+	case tripped && tr.fault == cancelling:
+		require.ErrorIs(tr, err, context.Canceled)
+		reason = context.Canceled
+	case (tr.fault == cutting || tr.fault == breaking) && int64(len(tr.got)) == tr.faultAt:
+		require.NoError(tr, err)
 	default:
-		require.NoError(t, err)
-		if !tripped || fault != 2 || !p.reordered { // a stop drops the follow-ups of a loop
-			require.Len(t, got, len(want))
+		require.NoError(tr, err)
+		if whole = !tripped || tr.fault != stopping || !tr.graph.reordered; whole { // a stop drops the follow-ups of a loop
+			require.Len(tr, tr.got, len(want))
 		}
 	}
-	if !p.reordered {
-		require.True(t, slices.Equal(want[:len(got)], got), "want a prefix of %v, got %v", want, got)
+	tr.checkResults(want)
+	tr.checkReports(whole, reason)
+}
+
+func (tr *trial) checkResults(want []int) {
+	if !tr.graph.reordered {
+		require.True(tr, slices.Equal(want[:len(tr.got)], tr.got), "want a prefix of %v, got %v", want, tr.got)
 	}
 	left := map[int]int{}
 	for _, n := range want {
 		left[n]++
 	}
-	for _, n := range got {
+	for _, n := range tr.got {
 		left[n]--
-		require.GreaterOrEqual(t, left[n], 0, "%d came too often", n)
+		require.GreaterOrEqual(tr, left[n], 0, "%d came too often", n)
+	}
+}
+
+func (tr *trial) checkReports(whole bool, reason error) {
+	if !tr.tracked {
+		return
+	}
+	require.Len(tr, tr.reports, tr.taken)
+	finished := map[int]int{} // the last of each partition's first run of finished inputs
+	for number := range tr.taken {
+		if err := tr.reports[number]; err != nil {
+			require.False(tr, whole, "input %d: %v", number, err)
+			require.ErrorIs(tr, err, reason)
+		} else if last, ok := finished[number%3]; number < 3 || ok && last == number-3 {
+			finished[number%3] = number
+		}
+	}
+	if tr.checkpoints {
+		require.Equal(tr, finished, tr.committed)
 	}
 }

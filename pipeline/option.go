@@ -10,8 +10,7 @@ type config struct {
 	unordered bool
 	maxQueue  int
 
-	maxJobs int  // unfinished and not paused, if the input limits its read-ahead; else 0
-	emits   bool // the stage's function is given an emit
+	maxJobs int // unfinished and not paused, if the input limits its read-ahead; else 0
 }
 
 // Workers gives a stage up to n goroutines of its own, which call its function

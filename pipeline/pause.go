@@ -2,7 +2,7 @@ package pipeline
 
 import (
 	"context"
-	"reflect"
+	"path"
 	"runtime"
 	"strings"
 	"sync"
@@ -80,8 +80,6 @@ func pauseFor(ctx context.Context, d time.Duration) (err error) {
 	return err
 }
 
-var ownFunctions = reflect.TypeFor[pauses]().PkgPath() + "."
-
 // callers reports whether this goroutine is a pool's worker, and whether the
 // code between that and the pause may hold something, such as a connection or
 // units of a semaphore. If new jobs then took every worker and waited for the
@@ -90,14 +88,16 @@ var ownFunctions = reflect.TypeFor[pauses]().PkgPath() + "."
 func callers() (onWorker, mayHold bool) {
 	pcs := make([]uintptr, 256)
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(1, pcs)])
-	for more := true; more; {
+	self, more := frames.Next()
+	for more {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		name, own := strings.CutPrefix(frame.Function, ownFunctions)
-		if own && strings.HasPrefix(name, "(*pool[") && strings.HasSuffix(name, ".work") {
+		// By its file, since an inlined wrapper's closure is named after its caller.
+		own := path.Dir(frame.File) == path.Dir(self.File) && !strings.HasSuffix(frame.File, "_test.go")
+		if own && strings.HasSuffix(frame.Function, ").work") {
 			return true, mayHold
 		}
-		mayHold = mayHold || !own || strings.HasPrefix(name, "Weighted")
+		mayHold = mayHold || !own || strings.Contains(frame.Function, "Weighted")
 	}
 	return false, mayHold
 }

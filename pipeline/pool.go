@@ -22,13 +22,14 @@ import (
 //     early are claimed in order, so it has a goroutine whenever another job
 //     waits for it, and itself waits only for the reader.
 type pool[A, B any] struct {
-	st     *stage
-	ctx    context.Context // for the stage's function
-	cfg    config
-	do     step[A, B]
-	turns  turns[A] // nil unless jobs have keys
-	out    *queue[B]
-	writer *meter // of the stage upstream
+	st       *stage
+	ctx      context.Context // for the stage's function
+	cfg      config
+	do       Func[A, B]
+	emitting func(context.Context, A, func(B) error) error // takes the place of do for a FlatMap
+	turns    turns[A]                                      // nil unless jobs have keys
+	out      *queue[B]
+	writer   *meter // of the stage upstream
 
 	ready      deque[job[A]]
 	submitted  uint
@@ -57,15 +58,8 @@ type job[A any] struct {
 // before compares the numbers of two jobs, which may have wrapped around.
 func before(a, b uint) bool { return int(a-b) < 0 }
 
-// A worker is the state of one of a pool's goroutines.
-type worker[A, B any] struct {
-	job   job[A]
-	emits emitRing[B]
-	token uint32 // of the emit that the job was given, or zero if no call is running
-}
-
-func newPool[A, B any](st *stage, cfg config, do step[A, B], turns turns[A]) *pool[A, B] {
-	p := &pool[A, B]{st: st, cfg: cfg, do: metered(st.meter, do), turns: turns, out: newQueue[B](st, 1)}
+func newPool[A, B any](st *stage, cfg config, do Func[A, B], turns turns[A]) *pool[A, B] {
+	p := &pool[A, B]{st: st, cfg: cfg, do: do, turns: turns, out: newQueue[B](st, 1)}
 	p.ctx = &stageContext{Context: st.ctx, marked: st.ctx, sink: st.parent, pool: p}
 	p.writer = st.meterOf(st.node.inputs[0])
 	p.out.meter = nil // the stage's queue is its jobs, not its results
@@ -155,17 +149,18 @@ func (p *pool[A, B]) work() {
 	st, out := p.st, p.out
 	ctx, defers := st.ctx, st.deferred != nil
 	st.labelGoroutine()
-	w := new(worker[A, B])
-	j := &w.job
-	if p.cfg.emits {
-		w.emits.send = func(token uint32, b B) error { return p.emitEarly(w, token, b) }
+	var j job[A]
+	do := p.do
+	if p.emitting != nil {
+		do = p.emittingEarly(&j)
 	}
+	do = metered(st.meter, do)
 
 	out.mu.Lock()
 	p.waking = false
 	for {
 		for !p.mayStart() && !out.abandoned {
-			*j = job[A]{} // let go of the item
+			j = job[A]{} // let go of the item
 			p.idle++
 			p.claimable.Wait()
 			p.idle--
@@ -175,15 +170,11 @@ func (p *pool[A, B]) work() {
 			out.mu.Unlock()
 			return
 		}
-		if p.ready.popInto(j); defers && !p.claim(j.seq) {
+		if p.ready.popInto(&j); defers && !p.claim(j.seq) {
 			continue
 		}
 		if p.running++; !p.waking && p.running < p.cfg.workers {
 			p.wakeWorker()
-		}
-		var emit func(B) error
-		if p.cfg.emits {
-			w.token, emit = w.emits.next()
 		}
 		out.mu.Unlock()
 
@@ -191,29 +182,22 @@ func (p *pool[A, B]) work() {
 			return
 		}
 		st.meter.addQueued(-1)
-		result, ok, err := p.do(p.ctx, j.item, emit)
-		if p.cfg.emits && (err != nil || !j.receipt.isZero()) {
-			out.mu.Lock()
-			w.token = 0 // before the receipt goes, or the worker does
-			out.mu.Unlock()
-		}
-		if err != nil && st.skips(err) {
-			ok, err = false, nil
-		} else if err != nil && (!defers || hasEnded(ctx)) {
+		result, err := do(p.ctx, j.item)
+		ok := err == nil
+		if !ok && (isNoResult(err) || st.skips(err)) {
+			err = nil
+			j.receipt.Release()
+		} else if !ok && (!defers || hasEnded(ctx)) {
 			_ = st.fail(err)
 			return
 		}
-		if err == nil && !ok {
-			j.receipt.Release()
-		}
 
 		out.mu.Lock()
-		w.token = 0
 		if p.running--; p.resuming > 0 {
 			p.resumable.Broadcast()
 		}
 		if err == nil {
-			p.finish(j, result, ok)
+			p.finish(&j, result, ok)
 		}
 		if defers {
 			p.unclaim(j.seq, err)
@@ -266,7 +250,7 @@ func (p *pool[A, B]) unclaim(seq uint, err error) {
 	i, last := slices.Index(p.claimed, seq), len(p.claimed)-1
 	p.claimed[i], p.claimed = p.claimed[last], p.claimed[:last]
 	if err != nil && (p.failure == nil || before(seq, p.failedJob)) {
-		p.failure, p.failedJob = p.st.blame(err), seq
+		p.failure, p.failedJob = p.st.trace(p.st.blame(err)), seq
 	}
 	if p.failure == nil || slices.ContainsFunc(p.claimed, func(seq uint) bool { return before(seq, p.failedJob) }) {
 		return

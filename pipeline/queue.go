@@ -35,9 +35,9 @@ func newQueue[T any](st *stage, writers int) *queue[T] {
 	return q
 }
 
-// fill runs s on a new goroutine, as one of the queue's writers.
-func (q *queue[T]) fill(sc *scope, s Stream[T], capacity int) {
-	q.spawnWriter(sc, func() error { return s.openBulk(sc, q.writer(capacity, sc.meterOf(s.node))) })
+// fill runs s on a new goroutine, as the queue's writer.
+func (q *queue[T]) fill(sc *scope, s Stream[T]) {
+	q.spawnWriter(sc, func() error { return s.openBulk(sc, q.writer(s.node.queueSize(), sc.meterOf(s.node))) })
 }
 
 // spawnWriter calls write on a new goroutine, and closes a writer after it.

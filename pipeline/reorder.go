@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 )
 
 // reorder is the part of a pool that puts results back in the order of their jobs.
@@ -20,40 +21,61 @@ type ahead[B any] struct {
 	finished bool
 }
 
-// emitEarly is the emit of a job's function. It waits while too many results are
-// undelivered. Unlike the other methods here it takes the lock, which also keeps
-// apart calls that overlap.
-func (p *pool[A, B]) emitEarly(w *worker[A, B], token uint32, b B) error {
-	if m := p.st.meter; m != nil {
-		m.leave()
-		defer m.enter()
-	}
-	out := p.out
-	out.mu.Lock()
-	if w.token != token {
-		out.mu.Unlock()
-		return p.st.refuseEmit(tooLate)
-	}
-	seq, r := w.job.seq, w.job.receipt.Clone() // if the result goes nowhere, that leaves the job's item unfinished
-	err := p.st.ctx.Err()
-	if err == nil && !out.abandoned {
-		if p.inTurn(seq) {
-			out.add(b, r)
+// emittingEarly returns the work of a FlatMap for the goroutine whose job is j.
+func (p *pool[A, B]) emittingEarly(j *job[A]) Func[A, B] {
+	var current atomic.Uint32 // the token of the running call, or zero
+	ring := emitRing[B]{send: func(token uint32, b B) error {
+		if m := p.st.meter; m != nil {
+			m.leave()
+			defer m.enter()
+		}
+		p.out.mu.Lock() // which also keeps apart calls that overlap
+		if current.Load() != token {
+			p.out.mu.Unlock()
+			return p.st.refuseEmit(tooLate)
+		}
+		err := p.emitEarly(j.seq, j.receipt.Clone(), b)
+		if err != nil && current.Load() == token {
+			j.receipt.Clone() // never released: the function may give up on its item, and return nil
+		}
+		p.out.mu.Unlock()
+		return err
+	}}
+	return func(ctx context.Context, a A) (none B, _ error) {
+		token, emit := ring.next()
+		current.Store(token)
+		err := p.emitting(ctx, a, emit)
+		if j.receipt.isZero() {
+			current.Store(0)
 		} else {
-			p.deliverEarly(seq, b, r)
-			p.awaitTurn(seq)
+			p.out.mu.Lock() // so that no stray emit can clone the receipt after its release
+			current.Store(0)
+			p.out.mu.Unlock()
 		}
-		if out.waiting.len() >= p.cfg.capacity && p.inTurn(seq) {
-			out.awaitTake(nil)
-		}
+		return none, orNoResult(err)
 	}
-	if err == nil && out.abandoned {
-		if err = context.Canceled; w.token == token {
-			r.Clone() // never released: the function may give up on its item, and return nil
-		}
+}
+
+// emitEarly delivers a result of a job that is still running, and waits while
+// too many are undelivered.
+func (p *pool[A, B]) emitEarly(seq uint, r Receipt, b B) error {
+	out := p.out
+	if err := p.st.ctx.Err(); err != nil {
+		return err
 	}
-	out.mu.Unlock()
-	return err
+	if p.inTurn(seq) {
+		out.add(b, r)
+	} else {
+		p.deliverEarly(seq, b, r)
+		p.awaitTurn(seq)
+	}
+	if out.waiting.len() >= p.cfg.capacity && p.inTurn(seq) {
+		out.awaitTake(nil)
+	}
+	if out.abandoned {
+		return context.Canceled
+	}
+	return nil
 }
 
 func (p *pool[A, B]) awaitTurn(seq uint) {

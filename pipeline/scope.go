@@ -75,7 +75,21 @@ func (sc *scope) watch(ctx context.Context, f func()) context.CancelFunc {
 // that came before it. If it arrives while items are still wanted, it counts.
 type deferredFailure struct {
 	cancel context.CancelFunc // of the stage's context
-	err    atomic.Pointer[error]
+	err    atomic.Pointer[tracedFailure]
+}
+
+// A tracedFailure is a deferred failure on its way downstream.
+type tracedFailure struct {
+	error
+	origin *node
+}
+
+// trace leaves a failure that comes from upstream as it is.
+func (st *stage) trace(failure error) *tracedFailure {
+	if traced, ok := failure.(*tracedFailure); ok { //nolint:errorlint // it is never wrapped
+		return traced
+	}
+	return &tracedFailure{failure, st.node}
 }
 
 // deferring is narrow for a scope whose stages defer their failures.
@@ -89,7 +103,7 @@ func (sc *scope) deferring() (*scope, context.CancelFunc) {
 func (d *deferredFailure) or(input error) error {
 	if d != nil {
 		if own := d.err.Load(); own != nil {
-			return *own
+			return own
 		}
 	}
 	return input
@@ -141,11 +155,12 @@ func (st *stage) blame(err error) error {
 
 // raise aborts the run with a failure, or defers it.
 func (st *stage) raise(failure error) {
+	traced := st.trace(failure)
 	if st.deferred == nil {
-		st.record(failure)
+		st.record(traced.error)
 		return
 	}
-	st.deferred.err.CompareAndSwap(nil, &failure)
+	st.deferred.err.CompareAndSwap(nil, traced)
 	st.deferred.cancel()
 }
 

@@ -30,7 +30,7 @@ func TestEndOfAnOuterTakeIsNoFailureOfAnInnerSource(t *testing.T) {
 	}
 }
 
-func TestStoppedZipStrandsAtMostOneItem(t *testing.T) {
+func TestStoppedZipReadsNoPartnerTooMany(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stop, taken := make(chan struct{}), 0
 		time.AfterFunc(4500*time.Millisecond, func() { close(stop) })
@@ -114,6 +114,8 @@ func TestThroughProcessMayReturnEarlyOrFail(t *testing.T) {
 func TestNonsensePanicsWhereItIsDeclared(t *testing.T) {
 	s := count(1)
 	none := func(int) []int { return nil }
+	ignore, commit := func(int, error) {}, func(context.Context, []int) error { return nil }
+	tracked, logged := pipeline.Track(s, ignore), pipeline.Checkpoint(s, parity, time.Second, commit)
 	inLoop := func(body func(ints) ints) func() { return func() { pipeline.Loop(s, body, none) } }
 	for want, declare := range map[string]func(){
 		"Workers: need at least one":      func() { pipeline.Workers(0) },
@@ -166,6 +168,21 @@ func TestNonsensePanicsWhereItIsDeclared(t *testing.T) {
 		"Merge: streams of different": inLoop(func(in ints) ints {
 			return pipeline.Tee(in, func(b ints) ints { return pipeline.Merge(in, b) })
 		}),
+		"Track: nil function":               func() { pipeline.Track(s, nil) },
+		"Hold: nil function":                func() { pipeline.Hold[int, int](s, nil) },
+		"Checkpoint: nil function":          func() { pipeline.Checkpoint[int, int](s, nil, time.Second, commit) },
+		"Checkpoint: the time":              func() { pipeline.Checkpoint(s, parity, 0, commit) },
+		"BatchBy: Size":                     func() { pipeline.BatchBy(s, parity, pipeline.Batching[int]{}) },
+		"BatchBy: negative":                 func() { pipeline.BatchBy(s, parity, pipeline.Batching[int]{Size: 1, Wait: -1}) },
+		"BatchBy: MaxWeight needs Weight":   func() { pipeline.BatchBy(s, parity, pipeline.Batching[int]{Size: 1, MaxWeight: 1}) },
+		"Through: cannot follow Track":      func() { pipeline.Through(pipeline.Merge(count(1), logged), relay) },
+		"Track: cannot be used inside":      inLoop(func(in ints) ints { return pipeline.Track(in, ignore) }),
+		"Checkpoint: cannot be used inside": inLoop(func(in ints) ints { return pipeline.Checkpoint(in, parity, time.Second, commit) }),
+		"Take: cannot be used in a branch":  func() { pipeline.Tee(tracked, func(b ints) ints { return pipeline.Take(b, 1) }) },
+		"Zip: cannot be used in a branch":   func() { pipeline.Route(logged, parity, func(b ints) ints { return sums(pipeline.Zip(b, silent())) }) },
+		"Process: cannot follow Track": func() {
+			pipeline.Process(pipeline.NewInbox[int, int]().Stream(), func() pipeline.Processor[request, int] { return nil })
+		},
 		"Zip: both streams read the same branch": func() {
 			pipeline.Tee(s, func(b ints) pipeline.Stream[pipeline.Pair[int, int]] { return pipeline.Zip(b, b) })
 		},

@@ -14,8 +14,8 @@ func (s Stream[T]) Each(ctx context.Context, f func(context.Context, T) error, o
 
 func (s Stream[T]) each(n *node, cfg config, f func(context.Context, T) error) Stream[struct{}] {
 	cfg.unordered = true // nothing comes out, so there is no order to keep
-	return transform(s, n, cfg, func(ctx context.Context, item T, _ func(struct{}) error) (struct{}, bool, error) {
-		return struct{}{}, false, f(ctx, item)
+	return transform(s, n, cfg, func(ctx context.Context, item T) (struct{}, error) {
+		return struct{}{}, orNoResult(f(ctx, item))
 	})
 }
 

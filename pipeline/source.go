@@ -53,27 +53,60 @@ func FromSlice[T any](items []T) Stream[T] {
 // ends earlier leaves the rest in the channel.
 func FromChan[T any](ch <-chan T) Stream[T] {
 	check(ch != nil, "FromChan", "nil channel")
-	return newStream(declare("FromChan"), func(st *stage, emit emitFunc[T]) error {
-		in := st.watchedIntake()
-		defer in.close()
-		done := in.ctx.Done()
-		for in.isOpen() {
-			var item T
-			var ok bool
-			select {
-			case item, ok = <-ch:
-			default:
-				select {
-				case item, ok = <-ch:
-				case <-done:
+	return Stream[T]{
+		node: declare("FromChan"),
+		run: func(st *stage, emit emitFunc[T]) error {
+			in := st.watchedIntake()
+			defer in.close()
+			for {
+				if item, ok := receive(&in, ch, true); !ok || emit(item, Receipt{}) != nil {
+					return nil
 				}
 			}
-			if !ok || emit(item, Receipt{}) != nil {
-				break
+		},
+		runBulk: func(st *stage, emit bulkEmit[T]) error {
+			in := st.watchedIntake()
+			defer in.close()
+			var items []T
+			for room := 1; ; items = items[:0] {
+				for len(items) < max(room, 1) {
+					item, ok := receive(&in, ch, len(items) == 0)
+					if !ok {
+						break
+					}
+					items = append(items, item)
+				}
+				if len(items) == 0 {
+					return nil
+				}
+				var err error
+				if room, err = emit(chunk[T]{items: items}); err != nil {
+					return nil
+				}
+				clear(items)
 			}
+		},
+	}
+}
+
+// receive takes an item from ch, unless either of them is closed. It tries
+// without blocking first, which costs a fraction of a full select.
+func receive[T any](in *intake, ch <-chan T, wait bool) (item T, ok bool) {
+	if !in.isOpen() {
+		return item, false
+	}
+	select {
+	case item, ok = <-ch:
+		return item, ok
+	default:
+	}
+	if wait {
+		select {
+		case item, ok = <-ch:
+		case <-in.ctx.Done():
 		}
-		return nil
-	})
+	}
+	return item, ok
 }
 
 // FromSeq returns the values of seq. Nothing can interrupt an iterator between

@@ -2,6 +2,8 @@ package pipeline_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -96,4 +98,28 @@ func TestUntilLeavesStagesRunningAndReportsRealErrors(t *testing.T) {
 		assert.Equal(t, []int{0, 1}, got)
 		require.ErrorIs(t, err, errBoom)
 	})
+}
+
+func TestErrorOfAStoppedSourceComesAfterItsItems(t *testing.T) {
+	ownCancel := errors.New("rpc error: code = Canceled")
+	for want, closing := range map[error]func(context.Context) error{
+		ownCancel: func(context.Context) error { return ownCancel },
+		errBoom:   func(context.Context) error { return errors.Join(pipeline.ErrStopped, errBoom) },
+		nil: func(ctx context.Context) error {
+			return errors.Join(pipeline.ErrStopped, fmt.Errorf("read: %w", ctx.Err()))
+		},
+	} {
+		forEachShape(t, func(t *testing.T, s shape) {
+			stop := make(chan struct{})
+			source := pipeline.From(func(ctx context.Context, emit func(int) error) error {
+				assert.NoError(t, emit(1))
+				close(stop)
+				<-ctx.Done()
+				return closing(ctx)
+			})
+			got, err := pipeline.Map(pipeline.Until(s.build(source), stop), taking(time.Second)).Collect(t.Context())
+			assert.Equal(t, []int{1}, got)
+			require.ErrorIs(t, err, want)
+		})
+	}
 }

@@ -7,18 +7,18 @@ func Map[A, B any](s Stream[A], f func(context.Context, A) (B, error), opts ...O
 	n := calling(declare("Map", s.node), f)
 	cfg := configure(n, opts)
 	n.onDemand = s.node.onDemand && cfg.workers == 0
-	return transform(s, n, cfg, func(ctx context.Context, a A, _ func(B) error) (B, bool, error) {
-		b, err := f(ctx, a)
-		return b, true, err
-	})
+	return transform(s, n, cfg, f)
 }
 
 // Filter returns the items for which keep is true.
 func Filter[T any](s Stream[T], keep func(context.Context, T) (bool, error), opts ...Option) Stream[T] {
 	n := calling(declare("Filter", s.node), keep)
-	return transform(s, n, configure(n, opts), func(ctx context.Context, item T, _ func(T) error) (T, bool, error) {
+	return transform(s, n, configure(n, opts), func(ctx context.Context, item T) (T, error) {
 		ok, err := keep(ctx, item)
-		return item, ok, err
+		if err == nil && !ok {
+			err = errNoResult
+		}
+		return item, err
 	})
 }
 
@@ -26,27 +26,47 @@ func Filter[T any](s Stream[T], keep func(context.Context, T) (bool, error), opt
 // results of one item stay together unless [Unordered] is given.
 func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, a A, emit func(B) error) error, opts ...Option) Stream[B] {
 	n := calling(declare("FlatMap", s.node), f).unbatching()
-	cfg := configure(n, opts)
-	if cfg.emits = true; cfg.workers > 0 {
-		return transform(s, n, cfg, func(ctx context.Context, a A, emit func(B) error) (none B, _ bool, _ error) {
-			return none, false, f(ctx, a, emit)
+	if cfg := configure(n, opts); cfg.workers > 0 {
+		return bulkStream(n, func(st *stage, emit bulkEmit[B]) error {
+			p := newPool[A, B](st, cfg, nil, nil)
+			p.emitting = f
+			return p.run(emit, func() error { return s.openBulk(st.scope, p.submit) })
 		})
 	}
 	return newStream(n, func(st *stage, emit emitFunc[B]) error {
 		out := newEmitter(st, emit)
-		return s.open(st.scope, noting(&out.receipt, fuse(st, func(ctx context.Context, a A, _ func(B) error) (none B, _ bool, _ error) {
+		return s.open(st.scope, noting(&out.receipt, fuse(st, func(ctx context.Context, a A) (none B, _ error) {
 			err := f(ctx, a, out.open())
 			out.close()
-			return none, false, err
+			return none, orNoResult(err)
 		}, emit)))
 	})
 }
 
-// A step is the work of a stage on one item. It returns at most one result, which
-// takes over the item's receipt. It gets an emit for more only if its config says so.
-type step[A, B any] func(ctx context.Context, a A, emit func(B) error) (result B, ok bool, err error)
+// errNoResult is how a stage's work on an item ends well without a result to
+// pass on. Comparing with it is quicker than a third return value would be, which
+// Map could only supply through a wrapper.
+var errNoResult error = new(noResult)
 
-func transform[A, B any](s Stream[A], n *node, cfg config, do step[A, B]) Stream[B] {
+type noResult struct{ _ byte }
+
+func (*noResult) Error() string { return "pipeline: no result" }
+
+func isNoResult(err error) bool {
+	_, ok := err.(*noResult) //nolint:errorlint // it is never wrapped
+	return ok
+}
+
+func orNoResult(err error) error {
+	if err == nil {
+		return errNoResult
+	}
+	return err
+}
+
+// transform returns the stream of a stage that calls do for each item. A result
+// takes over the item's receipt.
+func transform[A, B any](s Stream[A], n *node, cfg config, do Func[A, B]) Stream[B] {
 	if cfg.workers > 0 {
 		return bulkStream(n, func(st *stage, emit bulkEmit[B]) error {
 			p := newPool(st, cfg, do, nil)
@@ -57,17 +77,17 @@ func transform[A, B any](s Stream[A], n *node, cfg config, do step[A, B]) Stream
 }
 
 // fuse returns the function that takes an item through do and on to emit.
-func fuse[A, B any](st *stage, do step[A, B], emit emitFunc[B]) emitFunc[A] {
+func fuse[A, B any](st *stage, do Func[A, B], emit emitFunc[B]) emitFunc[A] {
 	ctx, do := st.ctx, metered(st.meter, do)
 	return func(a A, r Receipt) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		b, ok, err := do(ctx, a, nil)
-		if err == nil && ok {
+		b, err := do(ctx, a)
+		if err == nil {
 			return emit(b, r)
 		}
-		if err != nil && !st.skips(err) {
+		if !isNoResult(err) && !st.skips(err) {
 			return st.fail(err)
 		}
 		r.Release()
@@ -75,7 +95,7 @@ func fuse[A, B any](st *stage, do step[A, B], emit emitFunc[B]) emitFunc[A] {
 	}
 }
 
-// noting keeps the receipt of each item in current, for a step that needs it.
+// noting keeps the receipt of each item in current, for a stage whose work needs it.
 func noting[T any](current *Receipt, emit emitFunc[T]) emitFunc[T] {
 	return func(item T, r Receipt) error {
 		*current = r
@@ -97,8 +117,11 @@ func DistinctBy[T any, K comparable](s Stream[T], key func(T) K) Stream[T] {
 func distinct[T any, K comparable](s Stream[T], n *node, key func(T) K) Stream[T] {
 	return newStream(n, func(st *stage, emit emitFunc[T]) error {
 		seen := newSet[K]()
-		return s.open(st.scope, fuse(st, func(_ context.Context, item T, _ func(T) error) (T, bool, error) {
-			return item, seen.add(key(item)), nil
+		return s.open(st.scope, fuse(st, func(_ context.Context, item T) (T, error) {
+			if !seen.add(key(item)) {
+				return item, errNoResult
+			}
+			return item, nil
 		}, emit))
 	})
 }
@@ -112,15 +135,15 @@ func Reduce[A, B any](s Stream[A], initial B, f func(ctx context.Context, sum B,
 		sum := initial
 		var held []Receipt
 		var r Receipt
-		add := fuse(st, func(ctx context.Context, a A, _ func(B) error) (none B, _ bool, _ error) {
+		add := fuse(st, func(ctx context.Context, a A) (none B, _ error) {
 			next, err := f(ctx, sum, a)
 			if err != nil {
-				return none, false, err
+				return none, err
 			}
 			if sum = next; !r.isZero() {
 				held = append(held, r.Clone())
 			}
-			return none, false, nil
+			return none, errNoResult
 		}, emit)
 		if n.tracked {
 			add = noting(&r, add)

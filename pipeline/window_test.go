@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"context"
+	"math"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -81,4 +82,30 @@ func TestTimeWindows(t *testing.T) {
 		timeline(t, pipeline.TimeWindows(source, 10*ms, 10*ms)))
 	assert.Equal(t, map[int64][]int{10: {0, 5}, 20: {0, 5, 12}, 30: {12}, 113: {103}, 117: {103, 115}},
 		timeline(t, pipeline.TimeWindows(source, 20*ms, 10*ms)))
+}
+
+func TestBatchKeepsOnlyItsOwnItemsAlive(t *testing.T) {
+	var c census
+	var kept [][]*blob
+	for i, batch := range collect(t, pipeline.Batch(pipeline.Map(count(640), c.make), 2, 0)) {
+		if i%32 == 0 {
+			kept = append(kept, batch)
+		}
+	}
+	assert.Equal(t, 20, c.alive())
+	assert.Len(t, slices.Concat(kept...), 20)
+}
+
+func TestEachKeyOfBatchByHasItsOwnClock(t *testing.T) {
+	assert.Equal(t, map[int64][]int{20: {0, 10, 20}, 30: {5}, 65: {40}, 70: {51}},
+		timeline(t, pipeline.BatchBy(at(0, 5, 10, 20, 40, 51, 70), parity, pipeline.Batching[int]{Size: 3, Wait: 25 * time.Millisecond})))
+}
+
+func TestBatchByWeight(t *testing.T) {
+	batches := func(weights ...int) pipeline.Stream[[]int] {
+		return pipeline.BatchBy(pipeline.FromSlice(weights), func(int) bool { return true },
+			pipeline.Batching[int]{Size: 9, MaxWeight: 10, Weight: func(n int) int64 { return int64(n) }})
+	}
+	assert.Equal(t, [][]int{{4, 5}, {2}, {11}, {3, 7}, {0}, {math.MaxInt}, {1}}, collect(t, batches(4, 5, 2, 11, 3, 7, 0, math.MaxInt, 1)))
+	require.ErrorContains(t, batches(-1).Drain(t.Context()), "negative weight -1")
 }

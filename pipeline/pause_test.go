@@ -1,0 +1,97 @@
+package pipeline_test
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/pipeline"
+	"github.com/braid/braid/sync/semaphore"
+)
+
+// flaky takes a second for each call, and retries the items below limit once,
+// after at least half an hour. It fails the test if more than workers calls overlap.
+func flaky(t *testing.T, limit, workers int) pipeline.Func[int, int] {
+	var running atomic.Int64
+	var tried sync.Map
+	return pipeline.Retry(func(ctx context.Context, n int) (int, error) {
+		assert.LessOrEqual(t, running.Add(1), int64(workers))
+		defer running.Add(-1)
+		time.Sleep(time.Second)
+		if _, again := tried.LoadOrStore(n, true); n < limit && !again {
+			return 0, errBoom
+		}
+		return n, nil
+	}, pipeline.Backoff{Attempts: 2, First: time.Hour})
+}
+
+// timeOf returns when the item n came out of s.
+func timeOf(t *testing.T, s ints, n int) (after time.Duration) {
+	start := time.Now()
+	require.NoError(t, s.Each(t.Context(), func(_ context.Context, item int) error {
+		if item == n {
+			after = time.Since(start)
+		}
+		return nil
+	}))
+	return after
+}
+
+func TestPauseHoldsNoWorker(t *testing.T) {
+	for _, workers := range []int{1, 8} {
+		synctest.Test(t, func(t *testing.T) {
+			f := pipeline.Skip(pipeline.Timeout(flaky(t, 8, workers), 9*time.Hour))
+			got := timeOf(t, pipeline.Map(count(800), f, pipeline.Workers(workers), pipeline.Unordered()), 799)
+			assert.Equal(t, 800*time.Second/time.Duration(workers), got)
+		})
+	}
+}
+
+func TestResumedItemWaitsForAWorkerAheadOfNewOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got := timeOf(t, pipeline.Map(count(9000), flaky(t, 50, 2), pipeline.Workers(2), pipeline.Unordered()), 0)
+		assert.Less(t, got, time.Hour+time.Minute)
+	})
+}
+
+func TestPausedItemsThatHoldWhatOthersNeedCanResume(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		weighted := pipeline.Weighted(flaky(t, 50, 4), semaphore.New(4), func(int) int64 { return 1 })
+		assert.Len(t, collect(t, pipeline.Map(count(50), weighted, pipeline.Workers(4))), 50)
+
+		connections, retry := make(chan struct{}, 4), flaky(t, 50, 4)
+		assert.Len(t, collect(t, pipeline.Map(count(50), func(ctx context.Context, n int) (int, error) {
+			connections <- struct{}{}
+			defer func() { <-connections }()
+			return retry(ctx, n)
+		}, pipeline.Workers(4))), 50)
+	})
+}
+
+func TestPausesInTheUsersOwnFunctionKeepOneWorkerBetweenThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		retry := flaky(t, 8, 8)
+		own := func(ctx context.Context, n int) (int, error) { return retry(ctx, n) }
+		assert.Equal(t, 101*time.Second, timeOf(t, pipeline.Map(count(708), own, pipeline.Workers(8), pipeline.Unordered()), 707))
+	})
+}
+
+func TestOldestItemResumesWhileLaterOnesWaitToEmit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		retry := flaky(t, 20, 3)
+		got := collect(t, pipeline.FlatMap(count(20), func(ctx context.Context, n int, emit func(int) error) error {
+			_, err := retry(ctx, n)
+			for i := 0; i < 200 && err == nil; i++ {
+				err = emit(200*n + i)
+			}
+			return err
+		}, pipeline.Workers(3)))
+		assert.Equal(t, upTo(4000), got)
+	})
+}
