@@ -10,9 +10,13 @@ import (
 type bulkHolder[A any] interface{ items(c chunk[A]) int }
 
 func hold[A, B any](s Stream[A], n *node, start func() Holder[A, B]) Stream[B] {
+	return holdMerged([]Stream[A]{s}, n, func(*InputQueue[A]) Holder[A, B] { return start() })
+}
+
+func holdMerged[A, B any](streams []Stream[A], n *node, start func(*InputQueue[A]) Holder[A, B]) Stream[B] {
 	n.queued = true
 	return newStream(n, func(st *stage, emit emitFunc[B]) error {
-		in := newQueue[A](st, 1)
+		in := newQueue[A](st, len(streams))
 		defer in.abandon()
 		d := &driver[A, B]{st: st, in: in, alarm: newAlarm(st.run, in.wake), out: newEmitter(st, emit)}
 		d.emit = func(b B, r Receipt) error { return d.out.send(firstToken, b, r) }
@@ -26,11 +30,15 @@ func hold[A, B any](s Stream[A], n *node, start func() Holder[A, B]) Stream[B] {
 			}
 			st.circuit.register(&d.flusher)
 		}
-		in.fill(st.scope, s)
+		d.view = InputQueue[A]{queue: in, capacity: unlimited}
+		for _, s := range streams {
+			in.fill(st.scope, s)
+			d.view.capacity = min(d.view.capacity, s.node.queueSize())
+		}
 		if st.ctx.Err() != nil {
 			return nil
 		}
-		d.holder = start()
+		d.holder = start(&d.view)
 		return d.run()
 	})
 }
@@ -39,6 +47,7 @@ func hold[A, B any](s Stream[A], n *node, start func() Holder[A, B]) Stream[B] {
 type driver[A, B any] struct {
 	st       *stage
 	in       *queue[A]
+	view     InputQueue[A]
 	holder   Holder[A, B]
 	out      *emitter[B]
 	emit     emitFunc[B]
@@ -76,11 +85,13 @@ func (d *driver[A, B]) advance(c chunk[A], open bool) error {
 		d.flushed = false
 		d.flusher.pending.Store(true)
 	}
+	d.view.took(c.items)
 	if p, ok := d.holder.(Previewer[A]); ok && c.len() > 1 && ctx.Err() == nil {
 		p.Preview(c.items)
 	}
 	bulk, _ := d.holder.(bulkHolder[A])
 	for i := 0; ; i++ {
+		d.view.given = i
 		if d.alarm.hasRung() {
 			if err := d.expire(); err != nil {
 				return err
@@ -92,6 +103,7 @@ func (d *driver[A, B]) advance(c chunk[A], open bool) error {
 		if i == c.len() {
 			break
 		}
+		d.view.given++
 		d.st.meter.addQueued(-1)
 		if err := d.holder.Item(ctx, c.items[i], c.receipt(i), d.emit); err != nil {
 			return err

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -47,6 +48,28 @@ type Previewer[A any] interface{ Preview(items []A) }
 // before it run on a goroutine of their own.
 func Hold[A, B any](s Stream[A], start func() Holder[A, B]) Stream[B] {
 	return hold(s, calling(declare("Hold", s.node), start).unbatching(), start)
+}
+
+// HoldMerged is [Hold] of the [Merge] of streams, for a Holder that must tell a
+// silent input from a backlog. The streams write to the stage's own queue, so
+// every item that they have handed over shows in the [InputQueue].
+func HoldMerged[A, B any](streams []Stream[A], start func(*InputQueue[A]) Holder[A, B]) Stream[B] {
+	n := calling(declareJoin("HoldMerged", streams), start).unbatching()
+	return holdMerged(slices.Clone(streams), n, start)
+}
+
+// declareJoin returns the node of a stage that reads all the streams.
+func declareJoin[T any](kind string, streams []Stream[T]) *node {
+	inputs := make([]*node, len(streams))
+	for i, s := range streams {
+		inputs[i] = s.node
+	}
+	n := declare(kind, inputs...)
+	n.queued = true
+	if len(inputs) > 1 {
+		checkSharing(n)
+	}
+	return n
 }
 
 // Process is [Hold] for a [Processor], and panics if the items are tracked.
