@@ -3,9 +3,7 @@ package correlate_test
 import (
 	"context"
 	"math/rand/v2"
-	"runtime"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -316,107 +314,4 @@ func BenchmarkCorrelatorStage(b *testing.B) {
 	run("channels", true, func(b *testing.B) int {
 		return byID(b, pipeline.FromChan(feed(pairs(b), newRequest)), pipeline.FromChan(feed(pairs(b), newResponse)))
 	})
-}
-
-type message struct {
-	id    int
-	reply bool
-}
-
-// churn opens live keys and then sends steps more messages, which in turn answer
-// a random open key and open a new one. It calls full between the two.
-func churn(live, steps int, send func(message), full func()) {
-	for id := range live {
-		send(message{id: id})
-	}
-	full()
-	// A stride coprime to live scatters the answers without a table of open keys,
-	// whose cache misses would hide those being measured.
-	const stride = 611_953
-	for i, at := 0, 0; i < steps/2; i++ {
-		at = (at + stride) % live
-		id := i/live*live + at
-		send(message{id: id, reply: true})
-		send(message{id: id + live})
-	}
-}
-
-func liveHeap() float64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
-}
-
-// A million keys each hold a request. One op is one more event: in turn, the
-// response that finishes a key far from the last, and a request with a new key.
-// Each run times two million of them. braid is a whole pipeline around a Stage, with
-// or without a deadline, and B/key includes the 16-byte event. The reference is a
-// loop that looks up, inserts and deletes the same events in a bare Go map.
-func BenchmarkCorrelatorMillionKeys(b *testing.B) {
-	const live, steps = 1_000_000, 2_000_000
-	measure := func(join func(b *testing.B, full func()) (matches int)) func(*testing.B) {
-		return func(b *testing.B) {
-			var spent time.Duration
-			for range b.N {
-				var start time.Time
-				before := liveHeap()
-				matches := join(b, func() {
-					if start.IsZero() {
-						b.ReportMetric((liveHeap()-before)/live, "B/key")
-						start = time.Now()
-					} else {
-						spent += time.Since(start)
-					}
-				})
-				require.Equal(b, steps/2, matches)
-			}
-			b.ReportMetric(float64(spent)/float64(b.N)/steps, "ns/op")
-		}
-	}
-	byStage := func(within time.Duration) func(*testing.B, func()) int {
-		return func(b *testing.B, mark func()) (matches int) {
-			messages := pipeline.From(func(_ context.Context, emit func(message) error) (err error) {
-				churn(live, steps, func(m message) { err = emit(m) }, mark)
-				mark()
-				return err
-			})
-			log := correlate.NewTagged([]string{"request", "response"}, messages, func(m message) (int, string) {
-				if m.reply {
-					return m.id, "response"
-				}
-				return m.id, "request"
-			})
-			require.NoError(b, correlate.Stage(correlate.Config[int, int]{
-				Filter: correlate.MustParse("request + response"),
-				Within: within,
-				OnMatch: func(_ context.Context, m *correlate.Match[int], emit func(int) error) error {
-					first, _ := log.Event(m, "request")
-					return emit(first.id - m.Key + 1)
-				},
-				OnPartial: correlate.Discard[int, int],
-			}, log).Each(b.Context(), func(_ context.Context, n int) error {
-				matches += n
-				return nil
-			}))
-			return matches
-		}
-	}
-	byMap := func(_ *testing.B, mark func()) (matches int) {
-		waiting := map[int]message{}
-		churn(live, steps, func(m message) {
-			if first, ok := waiting[m.id]; ok {
-				matches += first.id - m.id + 1
-				delete(waiting, m.id)
-			} else {
-				waiting[m.id] = m
-			}
-		}, mark)
-		mark()
-		return matches
-	}
-	b.Run("plain/braid", measure(byStage(0)))
-	b.Run("plain/ref-map", measure(byMap))
-	b.Run("deadline/braid", measure(byStage(time.Hour)))
-	b.Run("deadline/ref-map", measure(byMap))
 }

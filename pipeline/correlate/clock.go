@@ -2,49 +2,39 @@ package correlate
 
 import "time"
 
-// An instant is a reading of the system's clock, as the time since origin.
+// An instant is a time on the system's clock, as the time since origin.
 type instant = time.Duration
 
 var origin = time.Now()
 
-const (
-	// fullQueue is how many events the pipeline queues before it makes a source wait.
-	fullQueue = 128
+// countedWait is how much of each wait of the sources counts towards deadlines. A
+// stage that keeps up with a fast source makes it wait often, but never as long.
+const countedWait = time.Millisecond
 
-	// patience is how much of each such wait counts. If none did, a source that
-	// always outruns the stage would keep every deadline from passing.
-	patience = time.Millisecond
-)
-
-// A clock is the time that deadlines are measured in. It follows the instants at
-// which the sources handed their events over, so the wait in the stage's queue
-// makes no event late. While that queue is full, events wait in the sources
-// instead, where nobody notes when they came, and so the clock pauses.
-type clock struct {
-	now time.Duration // never goes back
-
+// An arrivalClock turns the instants at which the sources handed their events over
+// into readings, so the wait in the stage's queue makes no event late. While that
+// queue is full, events wait in the sources instead, where nobody notes when they
+// came, and so the clock pauses.
+type arrivalClock struct {
 	from, to instant       // the latest pause
 	lost     time.Duration // in those before it
 }
 
-func newClock() clock {
-	start := time.Since(origin)
-	return clock{now: start, from: start, to: start}
-}
+func newArrivalClock(start instant) arrivalClock { return arrivalClock{from: start, to: start} }
 
-// advance says that every event from before an instant has been taken.
-func (c *clock) advance(at instant) {
+// read is for instants that are not before the pause before the latest.
+func (c *arrivalClock) read(at instant) reading {
 	paused := min(max(at, c.from), c.to) - c.from
-	c.now = max(c.now, at-c.lost-paused)
+	return reading(at - c.lost - paused)
 }
 
-// pause says that the queue has been full from an instant until now.
-func (c *clock) pause(filled instant) {
-	if from, to := max(filled, c.to)+patience, time.Since(origin); from < to {
+// pause says that a source waited for room between two instants.
+func (c *arrivalClock) pause(from, to instant) {
+	if from = max(from, c.to) + countedWait; from < to {
 		c.lost += c.to - c.from
 		c.from, c.to = from, to
 	}
 }
 
-// when returns the time by which the clock shows t, unless it pauses again.
-func (c *clock) when(t time.Duration) time.Time { return origin.Add(t + c.lost + c.to - c.from) }
+// when returns the instant by which the clock shows r, unless it pauses again.
+func (c *arrivalClock) when(r reading) instant { return instant(r) + c.lost + c.to - c.from }

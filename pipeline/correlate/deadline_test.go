@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,8 +39,11 @@ func TestASlowConsumerExpiresNothingThatCameInTime(t *testing.T) {
 		"waiting does not put off the end": {"4m.c 1m x.a 1h", "6m0s x expired"},
 		"a hold-up ends on the deadline":   {"x.a 5m.c 1m x.b 1h", "5m0s x matched"},
 		"a partner behind a full queue":    {"x.a 10m.c 1m " + backlog + "1m x.b 1h", "10m0s x matched"},
-		"a backlog that drains slowly":     {"x.a " + strings.Repeat("1s.c ", 1000) + "1m x.b 1h", "16m40s x matched"},
-		"the clock goes on after a stop":   {"x.a 10m.c 1m " + backlog + "1h", "13m59.999s x expired"},
+		"and after a far longer hold-up":   {"x.a 1h.c 1m " + backlog + "1m x.b 2h", "1h0m0s x matched"},
+		"a partner in a slow queue":        {"x.a " + strings.Repeat("1m.c ", 100) + "x.b 2h", "1h40m0s x matched"},
+		"no partner in a slow queue":       {"x.a " + strings.Repeat("1m.c ", 100) + "2h", "12m0s x expired"},
+		"a backlog that drains in time":    {"x.a " + strings.Repeat("1s.c ", 700) + "1m x.b 1h", "11m40s x matched"},
+		"the clock goes on after a stop":   {"x.a 6m.c 1m " + backlog + "1h", "9m59.999s x expired"},
 	} {
 		for _, merged := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
@@ -69,20 +73,66 @@ func TestASlowConsumerExpiresNothingThatCameInTime(t *testing.T) {
 	}
 }
 
-func TestADeadlineFiresThoughASourceAlwaysOutrunsTheStage(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		flood := pipeline.FromSeq(func(yield func(string) bool) {
-			for word := "x.a"; yield(word); word = "y.c" {
-			}
+// The source always outruns the consumer. One order in fifty is never paid.
+func TestABacklogDelaysADeadlineByLessThanThreeLimitsAndSplitsNoPair(t *testing.T) {
+	for _, c := range []struct {
+		limits config
+		work   time.Duration
+	}{
+		{config{Within: time.Second}, 10 * time.Millisecond},
+		{config{Gap: time.Second}, 10 * time.Millisecond},
+		{config{Within: time.Second}, 100 * time.Microsecond},
+		{config{Within: 5 * time.Minute}, 100 * time.Millisecond},
+		{config{Within: time.Second}, 200 * time.Millisecond}, // the queue alone takes far longer than the limit
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			limit, sent := c.limits.Within+c.limits.Gap, sync.Map{}
+			flood := pipeline.FromSeq(func(yield func(string) bool) {
+				for i := 0; ; i++ {
+					if key := fmt.Sprint("unpaid", i); i%50 == 0 {
+						sent.Store(key, time.Now())
+						yield(key + ".order")
+					}
+					if !yield(fmt.Sprint(i, ".order")) || !yield(fmt.Sprint(i, ".payment")) {
+						return
+					}
+				}
+			})
+			expired := 0
+			require.NoError(t, pipeline.Take(reporting("order + payment", c.limits, flood), int(8*limit/c.work)+500).Each(t.Context(), func(_ context.Context, report string) error {
+				if fields := strings.Fields(report); fields[2] != "matched" {
+					at, unpaid := sent.Load(fields[1])
+					require.True(t, unpaid, report)
+					if expired++; expired == 1 || 128*c.work < 2*limit {
+						assert.WithinRange(t, time.Now(), at.(time.Time).Add(limit), at.(time.Time).Add(3*limit), report)
+					}
+				}
+				time.Sleep(c.work)
+				return nil
+			}))
+			assert.Greater(t, expired, 5)
 		})
-		work := func(context.Context, *match, func(string) error) error {
-			time.Sleep(time.Second)
-			return nil
-		}
-		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
-		defer cancel()
-		got, err := pipeline.Take(reporting("a ; b || c", config{Within: 5 * time.Millisecond, OnMatch: work}, flood), 1).Collect(ctx)
-		require.NoError(t, err)
-		assert.Contains(t, got[0], "x expired")
-	})
+	}
+}
+
+func TestADeadlineFiresThoughItsOwnKeyFloodsTheQueue(t *testing.T) {
+	for _, noise := range []string{"x.a", "x.c"} {
+		synctest.Test(t, func(t *testing.T) {
+			flood := pipeline.FromSeq(func(yield func(string) bool) {
+				for word := "x.a"; yield(word); word = noise {
+				}
+			})
+			start := time.Now()
+			work := func(_ context.Context, m *match, emit func(string) error) error {
+				if m.Outcome == correlate.Expired {
+					return emit(m.Key)
+				}
+				time.Sleep(time.Millisecond)
+				return nil
+			}
+			c := config{Within: time.Second, OnMatch: work, OnPartial: work}
+			require.NoError(t, pipeline.Take(reporting("a + b || c", c, flood), 1).Drain(t.Context()))
+			assert.Less(t, time.Since(start), 3*time.Second)
+		})
+	}
 }

@@ -3,13 +3,15 @@
 // A correlator, after Georg Jung, is a [Filter], which detects a pattern, and a
 // transformer, a function that reacts to it. A [Machine] is one correlator with
 // no goroutine and no clock. [Stage] puts one for each key into a pipeline, and
-// adds typed inputs, deadlines and a cap on keys.
+// adds typed inputs, deadlines and a cap on keys. Its time is that at which events
+// arrive, or with [Input.At] that of their stamps.
 //
 // # A repeat replaces
 //
 // Each mention of an input holds one event, and nothing queues: after a1 a2 b,
-// the filter "a + b" has matched a2 with b, and a1 is gone. Where every event
-// must meet a partner, give each pair its own key or use [pipeline.Zip].
+// the filter "a + b" has matched a2 with b, and a Stage has reported a1 as
+// [Replaced]. Where every event must meet a partner, give each pair its own key or
+// use [pipeline.Zip].
 //
 // # Filters
 //

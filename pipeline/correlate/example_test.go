@@ -2,6 +2,7 @@ package correlate_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"strings"
@@ -70,6 +71,73 @@ func ExampleNewTagged() {
 	}, logins).Collect(context.Background())
 	fmt.Println(alerts, err)
 	// Output: [root got in after [{root denied tty1} {root denied tty3}]] <nil>
+}
+
+// On event time a log gives the same results however fast it is read, and in any
+// order within the lateness.
+func ExampleTagged_At() {
+	type Entry struct {
+		Kind, ID string
+		Minute   int64
+	}
+	f := correlate.MustParse("order ; payment")
+	entries := correlate.NewTagged(f.Inputs(), pipeline.FromSlice([]Entry{
+		{"order", "A1", 0}, {"payment", "A2", 3}, {"order", "A2", 2}, {"payment", "A1", 60}, {"order", "A3", 30},
+	}), func(e Entry) (key, input string) { return e.ID, e.Kind }).
+		At(func(e Entry) time.Time { return time.Unix(60*e.Minute, 0) })
+
+	tell := func(_ context.Context, m *correlate.Match[string], emit func(string) error) error {
+		return emit(m.Key + " " + m.Outcome.String())
+	}
+	fmt.Println(correlate.Stage(correlate.Config[string, string]{
+		Filter: f, Within: 5 * time.Minute, Lateness: time.Minute, OnMatch: tell, OnPartial: tell,
+	}, entries).Collect(context.Background()))
+	// Output: [A2 matched A1 expired A3 late] <nil>
+}
+
+// The offset stays before an order that is waiting, so the next run reads it again.
+func ExampleStage_checkpoint() {
+	type Entry struct {
+		Offset   int
+		Kind, ID string
+	}
+	journal := []Entry{{0, "order", "A1"}, {1, "payment", "A1"}, {2, "order", "A2"}, {3, "order", "A3"}, {4, "payment", "A3"}, {5, "payment", "A2"}}
+	resumeAt := 0
+	serve := func(ship func(context.Context, string) error) error {
+		entries := pipeline.Checkpoint(pipeline.FromSlice(journal[resumeAt:]), correlate.NoKey, time.Second,
+			func(_ context.Context, latest []Entry) error {
+				resumeAt = latest[0].Offset + 1
+				return nil
+			})
+		f := correlate.MustParse("order + payment")
+		return correlate.Stage(correlate.Config[string, string]{
+			Filter: f,
+			Within: time.Hour,
+			OnMatch: func(_ context.Context, m *correlate.Match[string], emit func(string) error) error {
+				return emit(m.Key)
+			},
+			OnPartial: correlate.Discard[string, string],
+		}, correlate.NewTagged(f.Inputs(), entries, func(e Entry) (key, input string) { return e.ID, e.Kind })).
+			Each(context.Background(), ship)
+	}
+
+	broken := true
+	ship := func(_ context.Context, id string) error {
+		if id == "A3" && broken {
+			broken = false
+			return errors.New("the warehouse is down")
+		}
+		fmt.Println("shipped", id)
+		return nil
+	}
+	for serve(ship) != nil {
+		fmt.Println("resuming at", resumeAt)
+	}
+	// Output:
+	// shipped A1
+	// resuming at 2
+	// shipped A3
+	// shipped A2
 }
 
 func ExampleCompile() {

@@ -2,13 +2,13 @@ package correlate
 
 import (
 	"context"
-	"time"
 
 	"github.com/braid/braid/pipeline"
 )
 
-// keyed is one run of a Stage. It has a single machine, and points that at the
-// row of whichever key is to move.
+// keyed is the correlators of one run of a Stage. It has a single machine, and
+// points that at the row of whichever key is to move. It reads no clock:
+// [arrivalTime] and [eventTime] tell it the time.
 type keyed[K comparable, O any] struct {
 	config  Config[K, O]
 	sources []Source[K] // by slot
@@ -16,103 +16,38 @@ type keyed[K comparable, O any] struct {
 	machine *Machine[any]
 	row     int // that the machine points at
 	match   Match[K]
+	now     reading
 
-	clock  clock
-	alarms int     // calls of Expire since the last event or expiry
-	rang   instant // the first of them
+	// aside shows a Replaced or Late event. It has a state of its own, so nothing
+	// that OnPartial does to it reaches the key.
+	aside        *Machine[any]
+	asideReceipt pipeline.Receipt
 
-	unflushed int // events since the last Flush
+	unflushed int // events since the last flush
 
-	// What the machine's transformer needs of the call in progress, and its answer.
-	ctx  context.Context
-	emit func(O) error
-	err  error
+	// What the transformer needs of the call in progress, and its answer.
+	ctx     context.Context
+	emit    func(O, pipeline.Receipt) error
+	publish func(O) error // k.emitWithReceipt, bound once
+	err     error
 }
 
-var _ pipeline.Previewer[arrival[int]] = (*keyed[int, int])(nil)
-
 func newKeyed[K comparable, O any](c Config[K, O], initial []cell, sources []Source[K]) *keyed[K, O] {
-	k := &keyed[K, O]{config: c, sources: sources, table: newTable[K](c.Filter, initial, c.Within, c.Gap), clock: newClock()}
-	k.machine = NewMachine(c.Filter, k.transform)
-	k.match.trigger = &k.machine.trigger
+	k := &keyed[K, O]{config: c, sources: sources, table: newTable[K](c.Filter, initial, c.Within, c.Gap)}
+	k.machine, k.aside = NewMachine(c.Filter, k.transform), NewMachine(c.Filter, k.transform)
+	k.publish = k.emitWithReceipt
 	if c.timed() {
 		k.machine.watcher = k
 	}
 	return k
 }
 
-// Preview implements [pipeline.Previewer].
-func (k *keyed[K, O]) Preview(queued []arrival[K]) {
-	if k.config.timed() && len(queued) >= fullQueue {
-		k.clock.pause(queued[len(queued)-1].at)
-	}
-	k.table.prefetch(queued, k.sources)
-}
-
-// Item implements [pipeline.Processor].
-func (k *keyed[K, O]) Item(ctx context.Context, a arrival[K], emit func(O) error) error {
+// begin starts a call from the pipeline.
+func (k *keyed[K, O]) begin(ctx context.Context, emit func(O, pipeline.Receipt) error) {
 	k.ctx, k.emit = ctx, emit
-	k.unflushed = min(k.unflushed+1, k.config.MaxKeys)
-	if k.config.timed() {
-		k.expire(a.at)
-	}
-	t := &k.table
-	if row := t.find(a.hashed); row != none {
-		k.point(row, a.key)
-		k.machine.offer(a.input, a.event)
-		if !k.releaseIfIdle(row) {
-			t.used.moveToBack(row)
-		}
-		return k.finish()
-	}
-	k.point(t.spare(), a.key)
-	k.machine.offer(a.input, a.event)
-	if !t.isInitial(k.row) {
-		t.admit(a.hashed)
-		if t.len() > k.config.MaxKeys {
-			k.evict(t.used.front())
-		}
-	}
-	return k.finish()
 }
 
-// Deadline implements [pipeline.Processor].
-func (k *keyed[K, O]) Deadline() time.Time {
-	if _, due, _ := k.table.nextTimer(); due != never {
-		return k.clock.when(due)
-	}
-	return time.Time{}
-}
-
-// Expire implements [pipeline.Processor]. It must not expire a match whose
-// partner is still queued, so it leaves the deadline standing and is called again.
-// Between two calls the pipeline delivers an event or reads its queue. A third
-// with no event therefore shows that the queue was empty after the first.
-func (k *keyed[K, O]) Expire(ctx context.Context, now time.Time, emit func(O) error) error {
-	k.ctx, k.emit = ctx, emit
-	switch k.alarms++; k.alarms {
-	case 1:
-		k.rang = now.Sub(origin)
-	case 3:
-		k.expire(k.rang)
-	}
-	return k.finish()
-}
-
-// Flush implements [pipeline.Processor]. Keys keep their aborts, since in a loop
-// more events may follow. Only those used since the last Flush can hold events.
-func (k *keyed[K, O]) Flush(ctx context.Context, emit func(O) error) error {
-	k.ctx, k.emit = ctx, emit
-	k.expire(time.Since(origin))
-	for row := range k.table.used.last(k.unflushed) {
-		k.giveUpAll(row, Ended)
-		k.releaseIfIdle(row)
-	}
-	k.unflushed = 0
-	return k.finish()
-}
-
-// finish ends a call from the pipeline.
+// finish ends it.
 func (k *keyed[K, O]) finish() error {
 	if k.table.isSparse() {
 		k.table.shrink()
@@ -121,69 +56,106 @@ func (k *keyed[K, O]) finish() error {
 	return k.err
 }
 
-func (k *keyed[K, O]) point(row int, key K) {
-	k.row, k.match.Key = row, key
-	k.machine.cells, k.machine.slots = k.table.state(row)
-}
-
-func (k *keyed[K, O]) releaseIfIdle(row int) bool {
-	idle := k.table.isInitial(row)
-	if idle {
-		k.table.release(row)
+// offer gives an event to the correlator of its key.
+func (k *keyed[K, O]) offer(a *arrival[K], r pipeline.Receipt) {
+	k.unflushed = min(k.unflushed+1, k.config.MaxKeys)
+	t := &k.table
+	row := t.find(a.hashed)
+	known := row != none
+	if known {
+		k.point(row, a.key)
+		k.reportReplaced(a)
+	} else {
+		row = t.spare()
+		k.point(row, a.key)
 	}
-	return idle
-}
-
-func (k *keyed[K, O]) transform(*Trigger[any]) {
-	switch {
-	case k.err != nil:
-	case k.match.Outcome == Matched:
-		k.err = k.config.OnMatch(k.ctx, &k.match, k.emit)
-	default:
-		k.err = k.config.OnPartial(k.ctx, &k.match, k.emit)
+	k.keepReceipt(a.input, r)
+	k.machine.offer(a.input, a.event)
+	k.releaseReceipts()
+	switch idle := t.isInitial(row); {
+	case known && idle:
+		t.release(row)
+	case known:
+		t.used.moveToBack(row)
+	case !idle:
+		k.admit(a)
 	}
 }
 
-// stepped implements watcher.
-func (k *keyed[K, O]) stepped(branch int) {
-	timer := k.table.timer(k.row, branch)
-	k.table.within.start(timer, k.clock.now)
-	k.table.gap.restart(timer, k.clock.now)
+// admit keeps the state that an event for a new key has left in the spare row.
+func (k *keyed[K, O]) admit(a *arrival[K]) {
+	t := &k.table
+	if row := t.admit(a.hashed); t.evicted.awaited(a.key, a.input) {
+		t.used.moveToFront(row)
+	}
+	if t.len() > k.config.MaxKeys {
+		k.evict(t.used.front())
+	}
 }
 
-// emptied implements watcher.
-func (k *keyed[K, O]) emptied(branch int) {
-	timer := k.table.timer(k.row, branch)
-	k.table.within.stop(timer)
-	k.table.gap.stop(timer)
+// reportReplaced reports the events that a is about to displace from every
+// mention that holds them.
+func (k *keyed[K, O]) reportReplaced(a *arrival[K]) {
+	m, mentions := k.machine, a.input.mentions
+	for i := range mentions {
+		if old := &m.slots[mentions[i].slot]; old.serial != 0 && m.displaces(mentions, i) {
+			k.reportAlone(Replaced, a, old.event, k.table.receipt(k.row, mentions[i].slot))
+		}
+	}
 }
 
-// expire gives up what was due at an instant, before which no event is queued.
-func (k *keyed[K, O]) expire(at instant) {
-	k.clock.advance(at)
-	k.alarms = 0
-	for t := &k.table; k.err == nil; {
-		timer, due, why := t.nextTimer()
-		if due > k.clock.now {
+// reportAlone shows OnPartial one event with the key and input of a. The caller keeps r.
+func (k *keyed[K, O]) reportAlone(why Outcome, a *arrival[K], event any, r pipeline.Receipt) {
+	at := &a.input.mentions[0]
+	k.aside.slots[at.slot] = slot[any]{event, 1}
+	k.match.Key, k.asideReceipt = a.key, r
+	k.report(k.aside, at.branch, why)
+}
+
+// advance moves the time on, and gives up what is due by then.
+func (k *keyed[K, O]) advance(to reading) {
+	if k.now.before(to) {
+		k.now = to
+	}
+	for k.err == nil {
+		timer, due, why := k.table.nextTimer()
+		if timer == none || k.now.before(due) {
 			return
 		}
-		row, branch := t.owner(timer)
-		k.point(row, t.keys[row].key)
-		k.giveUp(branch, why)
-		k.releaseIfIdle(row)
+		k.expire(timer, why)
 	}
+}
+
+func (k *keyed[K, O]) expire(timer int, why Outcome) {
+	row, branch := k.table.owner(timer)
+	k.point(row, k.table.keys[row].key)
+	k.giveUp(branch, why)
+	k.table.releaseIfIdle(row)
+}
+
+// flush gives up every partial match. Keys keep their aborts, since in a loop
+// more events may follow. Only those used since the last flush can hold events.
+// They are at the back of the order, unless so many came that it is the whole.
+func (k *keyed[K, O]) flush() {
+	for row := range k.table.used.last(k.unflushed) {
+		k.point(row, k.table.keys[row].key)
+		k.giveUpAll(Ended)
+		k.table.releaseIfIdle(row)
+	}
+	k.unflushed, k.table.evicted = 0, evictions[K]{}
 }
 
 func (k *keyed[K, O]) evict(row int) {
-	if !k.giveUpAll(row, Evicted) {
+	k.point(row, k.table.keys[row].key)
+	k.table.evicted.remember(k.match.Key, missingSlots(k.machine), k.config.MaxKeys)
+	if !k.giveUpAll(Evicted) {
 		k.giveUp(0, Evicted) // an empty branch stands for the aborts that are lost
 	}
 	k.table.release(row)
 }
 
-// giveUpAll reports whether the row had any partial match to give up.
-func (k *keyed[K, O]) giveUpAll(row int, why Outcome) (found bool) {
-	k.point(row, k.table.keys[row].key)
+// giveUpAll reports whether the current row had any partial match to give up.
+func (k *keyed[K, O]) giveUpAll(why Outcome) (found bool) {
 	for branch, root := range k.config.Filter.roots {
 		if k.machine.holds(root) {
 			found = true
@@ -193,15 +165,51 @@ func (k *keyed[K, O]) giveUpAll(row int, why Outcome) (found bool) {
 	return found
 }
 
-// giveUp runs a round for a branch that has not matched, and then any that
+// giveUp reports a branch of the current row, and then runs the rounds that
 // OnPartial's aborts make due.
 func (k *keyed[K, O]) giveUp(branch int, why Outcome) {
+	k.report(k.machine, branch, why)
+	k.machine.settle()
+	k.releaseReceipts()
+}
+
+// report runs a round for a branch that has not matched.
+func (k *keyed[K, O]) report(m *Machine[any], branch int, why Outcome) {
 	if k.err == nil {
 		k.err = k.ctx.Err() // the pipeline looks only between calls, and this one may report every key
 	}
 	k.match.Outcome = why
-	k.machine.markDue(branch)
-	k.machine.round()
+	m.markDue(branch)
+	m.round()
 	k.match.Outcome = Matched
-	k.machine.settle()
+}
+
+func (k *keyed[K, O]) point(row int, key K) {
+	k.row, k.match.Key = row, key
+	k.machine.cells, k.machine.slots = k.table.state(row)
+}
+
+func (k *keyed[K, O]) transform(t *Trigger[any]) {
+	k.match.trigger = t
+	switch {
+	case k.err != nil:
+	case k.match.Outcome == Matched:
+		k.err = k.config.OnMatch(k.ctx, &k.match, k.publish)
+	default:
+		k.err = k.config.OnPartial(k.ctx, &k.match, k.publish)
+	}
+}
+
+// stepped implements watcher.
+func (k *keyed[K, O]) stepped(branch int) {
+	timer := k.table.timer(k.row, branch)
+	k.table.within.start(timer, k.now)
+	k.table.gap.restart(timer, k.now)
+}
+
+// emptied implements watcher.
+func (k *keyed[K, O]) emptied(branch int) {
+	timer := k.table.timer(k.row, branch)
+	k.table.within.stop(timer)
+	k.table.gap.stop(timer)
 }

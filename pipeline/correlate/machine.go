@@ -112,6 +112,18 @@ func (m *Machine[E]) fill(mentions []mention, event E) {
 	}
 }
 
+// displaces reports whether an event for the mentions would leave none of them
+// with the event that is in the i'th. It says so only for the first that has it.
+func (m *Machine[E]) displaces(mentions []mention, i int) bool {
+	serial := m.slots[mentions[i].slot].serial
+	for j := range mentions {
+		if at := &mentions[j]; m.slots[at.slot].serial == serial && (j < i || !m.accepts(at)) {
+			return false
+		}
+	}
+	return true
+}
+
 func (m *Machine[E]) markDue(branch int) {
 	if !m.isDue[branch] {
 		m.isDue[branch] = true

@@ -26,16 +26,19 @@ func (m *Match[K]) Toggle(label string) { m.trigger.Toggle(label) }
 // An Outcome says how a match ended.
 type Outcome int
 
-// Every outcome but Matched is that of a partial match.
+// Every outcome but Matched goes to [Config.OnPartial]. Replaced and Late show only
+// the one event, and change no state: no label is true, and switches do nothing.
 const (
-	Matched Outcome = iota // the filter matched
-	Expired                // [Config.Within] passed
-	Stalled                // [Config.Gap] passed
-	Evicted                // its key made room under [Config.MaxKeys]
-	Ended                  // the sources ended, or a loop around the stage ran dry
+	Matched  Outcome = iota // the filter matched
+	Expired                 // [Config.Within] passed
+	Stalled                 // [Config.Gap] passed
+	Evicted                 // its key made room under [Config.MaxKeys]
+	Ended                   // the sources ended, or a loop around the stage ran dry
+	Replaced                // a repeat took the event's place
+	Late                    // the event's stamp is past [Config.Lateness]
 )
 
-var outcomes = [...]string{"matched", "expired", "stalled", "evicted", "ended"}
+var outcomes = [...]string{"matched", "expired", "stalled", "evicted", "ended", "replaced", "late"}
 
 func (o Outcome) String() string {
 	if o < 0 || int(o) >= len(outcomes) {

@@ -44,17 +44,29 @@ func (o *order) moveToBack(i int) {
 	o.links[last].next, o.links[0].prev = at, at
 }
 
-func (o *order) all() iter.Seq[int] { return o.last(len(o.links)) }
+// moveToFront is for a number in the queue.
+func (o *order) moveToFront(i int) {
+	o.remove(i)
+	at, first := int32(i+1), o.links[0].next
+	o.links[at] = link{0, first}
+	o.links[first].prev, o.links[0].next = at, at
+}
 
-// last yields up to n numbers at the back of the queue, in order. The loop may
-// remove the one that it is given.
+func (o *order) all() iter.Seq[int] { return o.from(o.links[0].next) }
+
+// last yields up to n numbers at the back of the queue.
 func (o *order) last(n int) iter.Seq[int] {
+	var at int32
+	for i := 0; i < n && o.links[at].prev != 0; i++ {
+		at = o.links[at].prev
+	}
+	return o.from(at)
+}
+
+// from yields the numbers from a link on. The loop may remove the one that it is given.
+func (o *order) from(start int32) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		var at int32
-		for i := 0; i < n && o.links[at].prev != 0; i++ {
-			at = o.links[at].prev
-		}
-		for at != 0 {
+		for at := start; at != 0; {
 			next := o.links[at].next
 			if !yield(int(at) - 1) {
 				return

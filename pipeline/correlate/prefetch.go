@@ -1,26 +1,27 @@
 package correlate
 
-import "slices"
-
 // prefetchedSlots keeps an event from costing the size of a large filter.
 const prefetchedSlots = 4
 
-// prefetch brings into the cache what the arrivals will need. In a large table
+// prefetch brings into the cache what n events with these hashes will need. In a large table
 // an event waits for one cache miss after another. Here the loads of one loop do
 // not depend on each other, so the misses of many events overlap.
-func (t *table[K]) prefetch(arrivals []arrival[K], sources []Source[K]) {
+func (t *table[K]) prefetch(n int, hash func(int) uint32, sources []Source[K]) {
 	if len(t.keys) <= smallTable {
 		return
 	}
 	var found [64]int
-	for group := range slices.Chunk(arrivals, len(found)) {
-		sum, rows := 0, found[:0]
+	var hashes [len(found)]uint32
+	for start := 0; start < n; start += len(found) {
+		sum, rows, group := 0, found[:0], hashes[:min(n-start, len(found))]
 		for i := range group {
-			home := group[i].hash // a probe often runs on into the next cache line
+			group[i] = hash(start + i)
+		}
+		for _, home := range group { // a probe often runs on into the next cache line
 			sum += int(t.buckets[home&t.mask()].taken + t.buckets[(home+7)&t.mask()].taken)
 		}
 		for i := range group {
-			if row := t.guess(group[i].hash); row != none {
+			if row := t.guess(group[i]); row != none {
 				rows = append(rows, row)
 			}
 		}

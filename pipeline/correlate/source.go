@@ -15,7 +15,9 @@ import (
 type Source[K comparable] interface {
 	inputs() []string
 	prefetch(event any)
+	hasStamps() bool
 	arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K]]
+	stampedArrivals(f *Filter, source int) pipeline.Stream[stamped[K]]
 }
 
 // An arrival is an event of any source. Only that source knows its type.
@@ -23,7 +25,7 @@ type arrival[K comparable] struct {
 	hashed[K]
 	input *input
 	event any
-	at    instant // when the source handed it over, if the stage has deadlines
+	at    instant // when the source handed it over, if the stage has deadlines on arrival time
 }
 
 var seed = maphash.MakeSeed()
@@ -36,18 +38,34 @@ func arrive[K comparable](key K, in *input, event any, timed bool) arrival[K] {
 	return a
 }
 
+// A stamped is an arrival on event time. That of an ignored event has no input.
+type stamped[K comparable] struct {
+	arrival[K]
+	stamp  time.Time // without a monotonic reading, which only some stamps might have
+	source int       // its place among the stage's sources
+}
+
 // An Input is a stream that feeds one input of a filter.
 type Input[K comparable, T any] struct {
 	name   string
 	stream pipeline.Stream[T]
 	key    func(T) K
+	stamp  func(T) time.Time
 }
 
 // NewInput makes s the source of the named input. Events are correlated only with
 // those of the same key; use [NoKey] to correlate them all. A nil key panics.
 func NewInput[K comparable, T any](name string, s pipeline.Stream[T], key func(T) K) *Input[K, T] {
 	require(key != nil, "NewInput: nil key function")
-	return &Input[K, T]{name, s, key}
+	return &Input[K, T]{name: name, stream: s, key: key}
+}
+
+// At puts the input on event time, and returns it. stamp says when an event
+// happened. Call At before [Stage], on all of its sources or on none. A nil stamp panics.
+func (in *Input[K, T]) At(stamp func(T) time.Time) *Input[K, T] {
+	require(stamp != nil, "At: nil stamp function")
+	in.stamp = stamp
+	return in
 }
 
 // NoKey gives every event the same key.
@@ -73,12 +91,22 @@ func (in *Input[K, T]) arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K
 	}).Named("Input(" + in.name + ")")
 }
 
+func (in *Input[K, T]) hasStamps() bool { return in.stamp != nil }
+
+func (in *Input[K, T]) stampedArrivals(f *Filter, source int) pipeline.Stream[stamped[K]] {
+	input, stamp := f.input(in.name), in.stamp
+	return pipeline.Map(in.stream, func(_ context.Context, event T) (stamped[K], error) {
+		return stamped[K]{arrive(in.key(event), input, event, false), stamp(event).Round(0), source}, nil
+	}).Named("Input(" + in.name + ")")
+}
+
 // A Tagged is one stream, such as a log, that feeds several inputs. Unlike
 // separate streams, it keeps the order between them.
 type Tagged[K comparable, T any] struct {
 	names  []string
 	stream pipeline.Stream[T]
 	tag    func(T) (K, string)
+	stamp  func(T) time.Time
 }
 
 // NewTagged makes s the source of the named inputs. tag returns an event's key
@@ -86,7 +114,15 @@ type Tagged[K comparable, T any] struct {
 // A nil tag panics.
 func NewTagged[K comparable, T any](inputs []string, s pipeline.Stream[T], tag func(T) (key K, input string)) *Tagged[K, T] {
 	require(tag != nil, "NewTagged: nil tag function")
-	return &Tagged[K, T]{slices.Clone(inputs), s, tag}
+	return &Tagged[K, T]{names: slices.Clone(inputs), stream: s, tag: tag}
+}
+
+// At is [Input.At]. The stamps of ignored events move the clock too, so a
+// heartbeat can keep it going while there is nothing to correlate.
+func (t *Tagged[K, T]) At(stamp func(T) time.Time) *Tagged[K, T] {
+	require(stamp != nil, "At: nil stamp function")
+	t.stamp = stamp
+	return t
 }
 
 // Event returns the newest event in m of one of the source's inputs, and false
@@ -104,21 +140,44 @@ func (*Tagged[K, T]) prefetch(event any) { load[T](event) }
 
 func (t *Tagged[K, T]) inputs() []string { return t.names }
 
-func (t *Tagged[K, T]) arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K]] {
+func (t *Tagged[K, T]) hasStamps() bool { return t.stamp != nil }
+
+// classifier returns a function that makes an event's arrival, which has no input
+// if the event is to be ignored.
+func (t *Tagged[K, T]) classifier(f *Filter, timed bool) func(T) (arrival[K], error) {
 	var fed names[*input]
 	for _, name := range t.names {
 		*fed.add(name) = f.input(name)
 	}
-	return pipeline.FlatMap(t.stream, func(_ context.Context, event T, emit func(arrival[K]) error) error {
+	return func(event T) (arrival[K], error) {
 		key, name := t.tag(event)
 		if name == "" {
-			return nil
+			return arrival[K]{}, nil
 		}
 		input := fed.find(name)
 		if input == nil {
-			return fmt.Errorf("correlate: unknown input %q; the source has %q", name, t.names)
+			return arrival[K]{}, fmt.Errorf("correlate: unknown input %q; the source has %q", name, t.names)
 		}
-		return emit(arrive(key, *input, event, timed))
+		return arrive(key, *input, event, timed), nil
+	}
+}
+
+func (t *Tagged[K, T]) arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K]] {
+	classify := t.classifier(f, timed)
+	return pipeline.FlatMap(t.stream, func(_ context.Context, event T, emit func(arrival[K]) error) error {
+		a, err := classify(event)
+		if a.input == nil {
+			return err
+		}
+		return emit(a)
+	}).Named("Tagged")
+}
+
+func (t *Tagged[K, T]) stampedArrivals(f *Filter, source int) pipeline.Stream[stamped[K]] {
+	classify, stamp := t.classifier(f, false), t.stamp
+	return pipeline.Map(t.stream, func(_ context.Context, event T) (stamped[K], error) {
+		a, err := classify(event)
+		return stamped[K]{a, stamp(event).Round(0), source}, err
 	}).Named("Tagged")
 }
 

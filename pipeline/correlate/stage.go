@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/braid/braid/pipeline"
@@ -21,26 +22,41 @@ type Config[K comparable, O any] struct {
 	// Aborted lists the labels that every key starts with aborted.
 	Aborted []string
 
-	// OnMatch is the transformer.
+	// OnMatch is called each time the filter matches for a key. It reads the
+	// events through their sources, as with [Input.Event], and emits any number
+	// of results.
 	OnMatch func(ctx context.Context, m *Match[K], emit func(O) error) error
 
 	// OnPartial is called once for each branch that is given up while it holds
-	// events. [Match.Outcome] says why. Use [Discard] if they are of no interest.
+	// events, and for each event that is replaced or late. [Match.Outcome] says
+	// why. Use [Discard] if they are of no interest.
 	OnPartial func(ctx context.Context, m *Match[K], emit func(O) error) error
 
 	// Within limits the time from a branch's first event to its match, and Gap
 	// that from one step to the next. A step is an event that fills an empty
-	// mention, so repeats extend neither. Both fire on a silent stream. Zero
-	// means no limit.
+	// mention, so repeats extend neither. Zero means no limit.
 	//
-	// An event counts from when its source hands it over, however long it then
-	// waits for the stage. While the stage is so far behind that the sources have
-	// to wait too, the clock all but stops.
+	// On arrival time, an event counts from when its source hands it over, and
+	// both limits fire on a silent stream. A backlog makes them fire late, within
+	// three times the limit, but never while the partner is in the stage's queue.
+	// On event time, which [Input.At] chooses, only stamps move the clock.
 	Within, Gap time.Duration
+
+	// Lateness is how far out of order the stamps of a source may be. Events wait
+	// that long, by the stamps, and are then correlated in order. One that is older
+	// than its source's newest stamp less Lateness goes to OnPartial as [Late].
+	Lateness time.Duration
+
+	// Idle is how long, by the system's clock, a stage on event time waits for a
+	// silent source. It then goes on without that source until its next event, and
+	// if all are silent, up to the newest stamp. Events that the clock has passed
+	// meanwhile are [Late]. Zero means to wait for ever, as a replay should.
+	Idle time.Duration
 
 	// MaxKeys caps the keys that have state: an event, or aborts other than
 	// Aborted. Zero means 1,048,576. One key more evicts the key that has been
 	// silent longest. If that holds only aborts, OnPartial is called with no events.
+	// The partners of evicted events go first, so that an overflow does not spread.
 	MaxKeys int
 }
 
@@ -51,21 +67,29 @@ func Discard[K comparable, O any](context.Context, *Match[K], func(O) error) err
 
 // Stage runs a correlator for each key, and returns what c's functions emit.
 //
-// Each source keeps its order, but sources run concurrently, so a sequence sees
-// their events in the order in which they happen to arrive.
+// On arrival time each source keeps its order, but sources run concurrently, so a
+// sequence sees their events in the order in which they happen to arrive. On event
+// time the sources are merged by stamp, as by [pipeline.MergeSorted], and one that
+// is ahead waits. Of equal stamps, that of the earlier source goes first.
 //
 // When the sources have ended, what is left goes to OnPartial. So it does whenever
 // a loop around the stage runs dry, even if its seeds may bring more. An aborted
 // run reports nothing more; to stop without loss, use [pipeline.Until].
 //
+// An event is unfinished, for [pipeline.Track] and [pipeline.Checkpoint], while a
+// correlator holds it and until the results made from it are finished. To leave
+// what is pending for the next run to replay, cancel the run instead of ending it.
+//
 // Stage panics unless every input of the filter has exactly one source, every
 // name of the sources and of Aborted is in the filter, the required fields are
-// set and no limit is negative.
+// set and no limit is negative. Either all sources have stamps or none has, and
+// Lateness and Idle need them.
 func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.Stream[O] {
 	require(c.Filter != nil && len(c.Filter.nodes) > 0, "Stage: no Filter")
 	require(c.OnMatch != nil, "Stage: nil OnMatch")
 	require(c.OnPartial != nil, "Stage: nil OnPartial; use Discard to drop partial matches")
 	require(c.Within >= 0 && c.Gap >= 0 && c.MaxKeys >= 0, "Stage: negative Within, Gap or MaxKeys")
+	require(c.Lateness >= 0 && c.Idle >= 0, "Stage: negative Lateness or Idle")
 
 	// Beyond this, which takes tens of gigabytes, an order could not number its members.
 	c.MaxKeys = min(cmp.Or(c.MaxKeys, defaultMaxKeys), math.MaxInt32/2/len(c.Filter.roots)-2)
@@ -75,9 +99,39 @@ func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.S
 		initial.Abort(label)
 	}
 	bySlot := assign(c.Filter, sources)
-	return pipeline.Process(merge(c.Filter, c.timed(), sources), func() pipeline.Processor[arrival[K], O] {
-		return newKeyed(c, initial.cells, bySlot)
-	}).Named("Correlate")
+	start := func() *keyed[K, O] { return newKeyed(c, initial.cells, bySlot) }
+	if slices.ContainsFunc(sources, Source[K].hasStamps) {
+		return onEventTime(c, sources, start).Named("Correlate")
+	}
+	return onArrivalTime(c, sources, start).Named("Correlate")
+}
+
+func onArrivalTime[K comparable, O any](c Config[K, O], sources []Source[K], start func() *keyed[K, O]) pipeline.Stream[O] {
+	require(c.Lateness == 0 && c.Idle == 0, "Stage: Lateness and Idle need sources with At")
+	var streams []pipeline.Stream[arrival[K]]
+	for _, source := range sources {
+		streams = append(streams, source.arrivals(c.Filter, c.timed()))
+	}
+	return pipeline.HoldMerged(streams, func(queue *pipeline.InputQueue[arrival[K]]) pipeline.Holder[arrival[K], O] {
+		return newArrivalTime(start(), queue)
+	})
+}
+
+func onEventTime[K comparable, O any](c Config[K, O], sources []Source[K], start func() *keyed[K, O]) pipeline.Stream[O] {
+	var streams []pipeline.Stream[stamped[K]]
+	for i, source := range sources {
+		require(source.hasStamps(), fmt.Sprintf("Stage: the source of %q lacks At, which another has", source.inputs()))
+		streams = append(streams, source.stampedArrivals(c.Filter, i))
+	}
+	idle := min(c.Idle, longest)
+	if len(streams) > 1 {
+		byStamp := func(a, b stamped[K]) int { return a.stamp.Compare(b.stamp) }
+		streams = []pipeline.Stream[stamped[K]]{pipeline.MergeSorted(byStamp, idle, streams...)}
+		idle *= 2 // the first half of a silence may be only the merge waiting for one source
+	}
+	return pipeline.HoldMerged(streams, func(queue *pipeline.InputQueue[stamped[K]]) pipeline.Holder[stamped[K], O] {
+		return newEventTime(start(), queue, idle)
+	})
 }
 
 // assign returns the source of each slot.
@@ -95,15 +149,4 @@ func assign[K comparable](f *Filter, sources []Source[K]) []Source[K] {
 		require(bySlot[f.input(name).mentions[0].slot] != nil, fmt.Sprintf("Stage: input %q has no source", name))
 	}
 	return bySlot
-}
-
-func merge[K comparable](f *Filter, timed bool, sources []Source[K]) pipeline.Stream[arrival[K]] {
-	streams := make([]pipeline.Stream[arrival[K]], len(sources))
-	for i, source := range sources {
-		streams[i] = source.arrivals(f, timed)
-	}
-	if len(streams) == 1 {
-		return streams[0]
-	}
-	return pipeline.Merge(streams...)
 }

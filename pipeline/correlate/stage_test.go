@@ -40,8 +40,14 @@ func script(text string) pipeline.Stream[string] {
 	})
 }
 
-// reporting runs c on words, and has each function that c lacks emit the time, key and outcome.
+// reporting runs c on words.
 func reporting(filter string, c config, words pipeline.Stream[string]) pipeline.Stream[string] {
+	c = withReports(filter, c)
+	return correlate.Stage(c, correlate.NewTagged(c.Filter.Inputs(), words, keyAndInput))
+}
+
+// withReports has each function that c lacks emit the time, key and outcome.
+func withReports(filter string, c config) config {
 	start := time.Now()
 	report := func(_ context.Context, m *match, emit func(string) error) error {
 		return emit(fmt.Sprintf("%v %s %v", time.Since(start), m.Key, m.Outcome))
@@ -53,7 +59,7 @@ func reporting(filter string, c config, words pipeline.Stream[string]) pipeline.
 	if c.OnPartial == nil {
 		c.OnPartial = report
 	}
-	return correlate.Stage(c, correlate.NewTagged(c.Filter.Inputs(), words, keyAndInput))
+	return c
 }
 
 func keyAndInput(word string) (key, input string) {
@@ -75,10 +81,14 @@ func TestOutcomes(t *testing.T) {
 		"a deadline fires in silence":       {"a ; b", config{Within: 5 * time.Minute}, "x.a 1h x.b", "5m0s x expired"},
 		"an event on the deadline is late":  {"a ; b", config{Within: time.Second}, "x.a 1s x.b", "1s x expired"},
 		"a step restarts only the gap":      {"a ; b ; c", config{Within: 5 * time.Second, Gap: 3 * time.Second}, "x.a y.a 2500ms x.b 1h", "3s y stalled, 5s x expired"},
-		"repeats extend nothing":            {"a + b", config{Gap: 3 * time.Second}, "x.a 2s x.a 1h", "3s x stalled"},
+		"repeats extend nothing":            {"a + b", config{Gap: 3 * time.Second}, "x.a 2s x.a 1h", "2s x replaced, 3s x stalled"},
 		"branches have their own deadlines": {"a + b || c + d", config{Within: 3 * time.Second}, "x.a 1s x.c 1h", "3s x expired, 4s x expired"},
 		"huge limits do not overflow":       {"a + b", config{Within: math.MaxInt64, MaxKeys: math.MaxInt}, "1s x.a 1h x.b", "1h0m1s x matched"},
-		"the longest silent key is evicted": {"a + b", config{MaxKeys: 2}, "x.a y.a x.a z.a x.b", "0s y evicted, 0s x matched, 0s z ended"},
+		"the longest silent key is evicted": {"a + b", config{MaxKeys: 2}, "x.a y.a x.a z.a x.b", "0s x replaced, 0s y evicted, 0s x matched, 0s z ended"},
+		"an evicted key can begin afresh":   {"a + b", config{MaxKeys: 2}, "x.a y.a z.a x.a x.b", "0s x evicted, 0s y evicted, 0s x matched, 0s z ended"},
+		"its partner goes first":            {"a + b", config{MaxKeys: 2}, "x.a y.a z.a x.b y.b z.b", "0s x evicted, 0s x evicted, 0s y matched, 0s z matched"},
+		"an event is replaced once":         {"(a + b) | (a + c)", config{}, "x.a x.a", "0s x replaced, 0s x ended"},
+		"and not while a step keeps it":     {"a + b || a ; c", config{}, "x.a x.a x.b x.c", "0s x matched, 0s x matched"},
 		"keys with no state evict nothing":  {"a ; b || c", config{MaxKeys: 1}, "x.a y.b z.c x.b", "0s z matched, 0s x matched"},
 		"OnPartial can finish a branch":     {"a ; b || c + slow:d", config{Gap: 2 * time.Second, OnPartial: skipSlow}, "x.a 1s x.c 1h", "2s x matched"},
 	} {
@@ -111,7 +121,7 @@ func TestUntilReportsWhatIsLeftAndCancellingDoesNot(t *testing.T) {
 
 func TestTheFirstErrorEndsTheCalls(t *testing.T) {
 	failure := errors.New("no room")
-	for _, words := range []string{"x.a x.b y.a y.b", "x.a y.a", "x.a y.a 1h", "x.a y.a z.a z.b"} {
+	for _, words := range []string{"x.a x.b y.a y.b", "x.a y.a", "x.a y.a 1h", "x.a y.a z.a z.b", "x.a x.a x.b"} {
 		synctest.Test(t, func(t *testing.T) {
 			calls := 0
 			fail := func(context.Context, *match, func(string) error) error {
@@ -266,6 +276,8 @@ func TestMistakesPanicWhereTheStageIsDeclared(t *testing.T) {
 		{"Stage: nil OnMatch", "a b", func(c *config) { c.OnMatch = nil }},
 		{"Stage: nil OnPartial; use Discard to drop partial matches", "a b", func(c *config) { c.OnPartial = nil }},
 		{"Stage: negative Within, Gap or MaxKeys", "a b", func(c *config) { c.Gap = -1 }},
+		{"Stage: negative Lateness or Idle", "a b", func(c *config) { c.Lateness = -1 }},
+		{"Stage: Lateness and Idle need sources with At", "a b", func(c *config) { c.Idle = 1 }},
 	} {
 		cfg := config{Filter: correlate.MustParse("l:a + b"), OnMatch: correlate.Discard[string, string], OnPartial: correlate.Discard[string, string]}
 		c.change(&cfg)

@@ -3,6 +3,8 @@ package correlate
 import (
 	"slices"
 	"time"
+
+	"github.com/braid/braid/pipeline"
 )
 
 // A table stores the states of many keys as rows of a few flat slices. A row is
@@ -15,7 +17,10 @@ type table[K comparable] struct {
 	cells []cell
 	slots []slot[any]
 	free  []int32
-	used  order // the rows of keys, longest silent first
+	used  order // the rows of keys, next to be evicted first
+
+	receipts []pipeline.Receipt // like slots, but nil until an event is tracked
+	evicted  evictions[K]
 
 	within, gap timers
 
@@ -39,13 +44,38 @@ func (t *table[K]) owner(timer int) (row, branch int) {
 	return timer / len(t.filter.roots), timer % len(t.filter.roots)
 }
 
-// nextTimer returns the earliest timer of either kind.
-func (t *table[K]) nextTimer() (timer int, due time.Duration, why Outcome) {
-	timer, due = t.within.next()
-	if stalled, at := t.gap.next(); at < due {
-		return stalled, at, Stalled
+// receiptsOf returns a row's receipts, by slot.
+func (t *table[K]) receiptsOf(row int) []pipeline.Receipt {
+	if missing := len(t.slots) - len(t.receipts); missing > 0 {
+		t.receipts = append(t.receipts, make([]pipeline.Receipt, missing)...)
+	}
+	return t.receipts[row*t.filter.leaves:][:t.filter.leaves]
+}
+
+func (t *table[K]) receipt(row, slot int) pipeline.Receipt {
+	if t.receipts == nil {
+		return pipeline.Receipt{}
+	}
+	return t.receiptsOf(row)[slot]
+}
+
+// nextTimer returns the earliest timer of either kind, or none.
+func (t *table[K]) nextTimer() (timer int, due reading, why Outcome) {
+	if timer = t.within.first(); timer != none {
+		due = t.within.due[timer]
+	}
+	if gap := t.gap.first(); gap != none && (timer == none || t.gap.due[gap].before(due)) {
+		return gap, t.gap.due[gap], Stalled
 	}
 	return timer, due, Expired
+}
+
+// firstLimit returns the outcome that a running timer is heading for.
+func (t *table[K]) firstLimit(timer int) Outcome {
+	if t.within.length == 0 || t.gap.length > 0 && t.gap.due[timer].before(t.within.due[timer]) {
+		return Stalled
+	}
+	return Expired
 }
 
 // spare returns the row that the next admit will use. An event for a new key is
@@ -76,6 +106,12 @@ func (t *table[K]) isInitial(row int) bool {
 	return slices.Equal(cells, t.initial)
 }
 
+func (t *table[K]) releaseIfIdle(row int) {
+	if t.isInitial(row) {
+		t.release(row)
+	}
+}
+
 // release frees a row that holds no event.
 func (t *table[K]) release(row int) {
 	cells, _ := t.state(row)
@@ -91,7 +127,8 @@ const smallTable = 1 << 14
 func (t *table[K]) isSparse() bool { return len(t.keys) > smallTable && t.len() < len(t.keys)/8 }
 
 // shrink gives back the memory of a burst of keys, and renumbers the rows. The
-// releases that made the table sparse pay for the copy.
+// releases that made the table sparse pay for the copy. It forgets the evictions,
+// since there is now room for their partners.
 func (t *table[K]) shrink() {
 	old := *t
 	*t = newTable[K](t.filter, t.initial, t.within.length, t.gap.length)
@@ -103,11 +140,14 @@ func (t *table[K]) shrink() {
 		oldCells, oldSlots := old.state(from)
 		copy(cells, oldCells)
 		copy(slots, oldSlots)
+		if old.receipts != nil {
+			copy(t.receiptsOf(to), old.receiptsOf(from))
+		}
 	}
 	carry := func(to, from *timers) {
 		for timer := range from.running.all() {
 			row, branch := t.owner(timer)
-			to.set(t.timer(int(moved[row]), branch), from.due[timer])
+			to.set(t.timer(int(moved[row]), branch), from.due[timer], from.lagOf(timer))
 		}
 	}
 	carry(&t.within, &old.within)

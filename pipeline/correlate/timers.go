@@ -5,18 +5,28 @@ import (
 	"time"
 )
 
+// A reading is a time on the stage's clock, in nanoseconds. Stamps can span more
+// than an int64 does, so readings wrap around and only their differences count.
+type reading int64
+
+func (r reading) add(d time.Duration) reading { return r + reading(d) }
+
+func (r reading) before(other reading) bool { return r-other < 0 }
+
+// longest is the most that a limit counts for. At 73 years, it leaves room for sums.
+const longest time.Duration = math.MaxInt64 / 4
+
 // timers are the deadlines of one kind, numbered by row and branch. All have the
 // same length, so the order of starting is that of expiry and no heap is needed.
 type timers struct {
 	length  time.Duration // zero if there are none of this kind
 	running order
-	due     []time.Duration // on the stage's clock
-}
+	due     []reading
 
-const (
-	never   time.Duration = math.MaxInt64
-	longest               = never / 2 // 146 years, which leaves room for sums
-)
+	// On arrival time, a backlog leaves the stage's clock behind the system's.
+	lag  time.Duration   // by how much, for the next timer to start
+	lags []time.Duration // and for each running one; nil until there has been any
+}
 
 func newTimers(length time.Duration) timers {
 	return timers{length: min(length, longest), running: newOrder()}
@@ -26,38 +36,56 @@ func newTimers(length time.Duration) timers {
 func (t *timers) extend(n int) {
 	if t.length > 0 {
 		t.running.extend(n)
-		t.due = append(t.due, make([]time.Duration, n-len(t.due))...)
+		t.due = append(t.due, make([]reading, n-len(t.due))...)
 	}
 }
+
+// first returns the timer that is due first, or none.
+func (t *timers) first() int {
+	if t.length == 0 {
+		return none
+	}
+	return t.running.front()
+}
+
+func (t *timers) isRunning(timer int) bool { return t.length > 0 && t.running.has(timer) }
 
 // start leaves a running timer as it is.
-func (t *timers) start(timer int, now time.Duration) {
-	if t.length > 0 && !t.running.has(timer) {
-		t.set(timer, now+t.length)
+func (t *timers) start(timer int, now reading) {
+	if !t.isRunning(timer) {
+		t.restart(timer, now)
 	}
 }
 
-func (t *timers) restart(timer int, now time.Duration) {
+func (t *timers) restart(timer int, now reading) {
 	if t.length > 0 {
-		t.set(timer, now+t.length)
+		t.set(timer, now.add(t.length), t.lag)
 	}
 }
 
-func (t *timers) set(timer int, due time.Duration) {
+func (t *timers) set(timer int, due reading, lag time.Duration) {
 	t.running.moveToBack(timer)
 	t.due[timer] = due
+	if lag > 0 && timer >= len(t.lags) {
+		t.lags = append(t.lags, make([]time.Duration, len(t.due)-len(t.lags))...)
+	}
+	if timer < len(t.lags) {
+		t.lags[timer] = lag
+	}
 }
+
+func (t *timers) lagOf(timer int) time.Duration {
+	if timer < len(t.lags) {
+		return t.lags[timer]
+	}
+	return 0
+}
+
+// began returns when, on arrival time, the event that started a timer was handed over.
+func (t *timers) began(timer int) instant { return instant(t.due[timer]) - t.length + t.lagOf(timer) }
 
 func (t *timers) stop(timer int) {
 	if t.length > 0 {
 		t.running.remove(timer)
 	}
-}
-
-// next returns the earliest timer and when it is due, which may be never.
-func (t *timers) next() (int, time.Duration) {
-	if timer := t.running.front(); timer != none {
-		return timer, t.due[timer]
-	}
-	return none, never
 }

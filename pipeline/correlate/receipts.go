@@ -1,0 +1,64 @@
+package correlate
+
+import "github.com/braid/braid/pipeline"
+
+// Between calls from the pipeline, a slot has a receipt exactly if it holds a
+// tracked event. A result carries a clone of each receipt in its match, so an
+// event is finished once it has left every slot and its results are through.
+// After an error nothing is released, because reports have been left out.
+
+// keepReceipt gives r to the slots of the current row that an event is about to
+// fill, and releases the receipts of the events in them.
+func (k *keyed[K, O]) keepReceipt(in *input, r pipeline.Receipt) {
+	if k.table.receipts == nil && r == (pipeline.Receipt{}) || k.err != nil {
+		return
+	}
+	receipts, kept := k.table.receiptsOf(k.row), false
+	for i := range in.mentions {
+		if at := &in.mentions[i]; k.machine.accepts(at) {
+			if kept {
+				r = r.Clone()
+			}
+			receipts[at.slot].Release()
+			receipts[at.slot], kept = r, true
+		}
+	}
+	if !kept {
+		r.Release()
+	}
+}
+
+// releaseReceipts releases those of the events that have left the current row.
+func (k *keyed[K, O]) releaseReceipts() {
+	if k.table.receipts == nil || k.err != nil {
+		return
+	}
+	receipts := k.table.receiptsOf(k.row)
+	for i := range receipts {
+		if k.machine.slots[i].serial == 0 {
+			receipts[i].Release()
+			receipts[i] = pipeline.Receipt{}
+		}
+	}
+}
+
+// emitWithReceipt is the emit function that OnMatch and OnPartial get.
+func (k *keyed[K, O]) emitWithReceipt(result O) error {
+	if k.aside.transforming {
+		return k.emit(result, k.asideReceipt.Clone())
+	}
+	if k.table.receipts == nil {
+		return k.emit(result, pipeline.Receipt{})
+	}
+	m, receipts := k.machine, k.table.receiptsOf(k.row)
+	clones := make([]pipeline.Receipt, 0, 4)
+	for _, branch := range m.due {
+		root := &m.nodes[m.filter.roots[branch]]
+		for i := root.slot; i < root.endSlot; i++ {
+			if m.slots[i].serial != 0 {
+				clones = append(clones, receipts[i].Clone())
+			}
+		}
+	}
+	return k.emit(result, pipeline.Join(clones...))
+}
