@@ -1,15 +1,16 @@
 // Correlate finds a pattern in the JSON lines on standard input, separately for
 // each key, and prints every match and partial match as a JSON line.
 //
-//	correlate -within 5m 'order + payment' < events.jsonl
+//	tail -f events.jsonl | correlate -within 5m 'order + payment'
+//	correlate -within 5m -time at -lateness 10s 'order + payment' < events.jsonl
 //
+// Time is that at which a line is read, or with -time the stamp in it.
 // A bad line is reported with its number and skipped, and makes the exit status 1.
 // An interrupt ends the input, so the partial matches are still printed.
 package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/braid/braid/pipeline"
 	"github.com/braid/braid/pipeline/correlate"
@@ -28,21 +30,16 @@ func main() {
 	os.Exit(run(interrupted.Done(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-type report struct {
-	Key     string                       `json:"key"`
-	Outcome string                       `json:"outcome"`
-	Labels  []string                     `json:"labels,omitempty"`
-	Events  map[string][]json.RawMessage `json:"events"`
-}
-
 // run returns the exit status.
 func run(stop <-chan struct{}, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	var config correlate.Config[string, report]
+	var config correlate.Config[string, []byte]
 	r := reader{warnings: stderr}
 	flags := flag.NewFlagSet("correlate", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.StringVar(&r.keyField, "key", "id", "the `field` that says which events belong together")
 	flags.StringVar(&r.inputField, "input", "type", "the `field` that names an event's input in the filter")
+	flags.StringVar(&r.timeField, "time", "", "the `field` with an event's RFC 3339 time (default the time at which it is read)")
+	flags.DurationVar(&config.Lateness, "lateness", 0, "how far out of order the times of -time may be (default not at all)")
 	flags.DurationVar(&config.Within, "within", 0, "the time allowed for a whole match (default no limit)")
 	flags.DurationVar(&config.Gap, "gap", 0, "the time allowed between steps (default no limit)")
 	flags.IntVar(&config.MaxKeys, "max-keys", 1<<20, "how many keys may be waiting")
@@ -58,8 +55,11 @@ func run(stop <-chan struct{}, args []string, stdin io.Reader, stdout, stderr io
 	case flags.NArg() != 1:
 		flags.Usage()
 		return 2
-	case config.Within < 0 || config.Gap < 0 || config.MaxKeys < 1:
-		fmt.Fprintln(stderr, "correlate: -within and -gap cannot be negative, and -max-keys must be positive")
+	case config.Within < 0 || config.Gap < 0 || config.Lateness < 0 || config.MaxKeys < 1:
+		fmt.Fprintln(stderr, "correlate: -within, -gap and -lateness cannot be negative, and -max-keys must be positive")
+		return 2
+	case config.Lateness > 0 && r.timeField == "":
+		fmt.Fprintln(stderr, "correlate: -lateness needs -time")
 		return 2
 	}
 	var err error
@@ -69,36 +69,17 @@ func run(stop <-chan struct{}, args []string, stdin io.Reader, stdout, stderr io
 	}
 	r.inputs = config.Filter.Inputs()
 
-	out := json.NewEncoder(stdout)
-	out.SetEscapeHTML(false)
-	err = pipeline.Until(reports(config, r.events(stdin)), stop).
-		Each(context.Background(), func(_ context.Context, r report) error { return out.Encode(r) })
-	if err != nil {
+	source := correlate.NewTagged(r.inputs, r.events(stdin), func(e event) (key, input string) { return e.key, e.input })
+	if r.timeField != "" {
+		source.At(func(e event) time.Time { return e.stamp })
+	}
+	config.OnMatch = newReporter(config.Filter, source).report
+	config.OnPartial = config.OnMatch
+	if err = write(stdout, pipeline.Until(correlate.Stage(config, source), stop)); err != nil {
 		fmt.Fprintln(stderr, "correlate:", err)
 	}
 	if err != nil || r.failed {
 		return 1
 	}
 	return 0
-}
-
-func reports(config correlate.Config[string, report], events pipeline.Stream[event]) pipeline.Stream[report] {
-	inputs, labels := config.Filter.Inputs(), config.Filter.Labels()
-	source := correlate.NewTagged(inputs, events, func(e event) (key, input string) { return e.key, e.input })
-	config.OnMatch = func(_ context.Context, m *correlate.Match[string], emit func(report) error) error {
-		r := report{Key: m.Key, Outcome: m.Outcome.String(), Events: map[string][]json.RawMessage{}}
-		for _, label := range labels {
-			if m.Is(label) {
-				r.Labels = append(r.Labels, label)
-			}
-		}
-		for _, input := range inputs {
-			for _, e := range source.Events(m, input) {
-				r.Events[input] = append(r.Events[input], e.text)
-			}
-		}
-		return emit(r)
-	}
-	config.OnPartial = config.OnMatch
-	return correlate.Stage(config, source)
 }

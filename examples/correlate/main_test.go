@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bufio"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -61,8 +63,59 @@ func TestTrailingZerosMatterOnlyOutsideAFraction(t *testing.T) {
 	}
 }
 
+func TestALogIsReplayedByItsStamps(t *testing.T) {
+	data, err := os.ReadFile("testdata/replay.jsonl")
+	require.NoError(t, err)
+	outcome := regexp.MustCompile(`{"key":"(\d+)","outcome":"(\w+)".*\n`)
+	for args, want := range map[string]string{
+		"":                       "18 matched, 17 matched, 19 ended, ",
+		"-time at":               "18 late, 17 expired, 18 expired, 19 late, 17 ended, ",
+		"-time at -lateness 10s": "18 matched, 17 expired, 19 late, 17 ended, ",
+	} {
+		stdout, stderr, status := correlateText(string(data), append(strings.Fields(args), "-within", "5m", "order + payment")...)
+		assert.Equal(t, want, outcome.ReplaceAllString(stdout, "$1 $2, "), args)
+		assert.Empty(t, stderr)
+		assert.Zero(t, status)
+	}
+}
+
+func TestAStampMustBeRFC3339(t *testing.T) {
+	for stamp, valid := range map[string]bool{
+		`"2026-03-01T09:30:00.25Z"`: true, `"2026-03-01 10:30:00+01:00"`: true, `"2026-03-01t09:30:00z"`: true,
+		`"2026-03-01T09:30:00"`: false, `"01/03/2026"`: false, `1772357400`: false, `null`: false, `""`: false,
+	} {
+		stdout, stderr, status := correlateText(`{"type":"a","id":1,"at":"2026-03-01T09:30:00Z"}`+"\n"+`{"type":"b","id":1,"at":`+stamp+"}", "-time", "at", "-within", "1s", "a + b")
+		assert.Equal(t, valid, strings.Contains(stdout, "matched"), stamp)
+		assert.Equal(t, valid, status == 0, stamp)
+		assert.Equal(t, !valid, strings.Contains(stderr, `line 2: field "at" is `+stamp+"; want an RFC 3339 time"), stderr)
+	}
+}
+
+func TestLinesOfOtherInputsMoveTheClockAndNeedNoStamp(t *testing.T) {
+	stdout, _, status := correlateText(`{"type":"a","id":"<\"é\n>","at":"2026-03-01T09:30:00Z"}
+{"type":"note"}
+{"type":"tick","at":"2026-03-01T09:31:00Z"}`, "-time", "at", "-within", "1m", "a + b")
+	assert.Contains(t, stdout, `{"key":"<\"é\n>","outcome":"expired",`)
+	assert.Zero(t, status)
+}
+
+func TestALoneLineComesOutAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stdin, typed := io.Pipe()
+		shown, stdout := io.Pipe()
+		defer typed.Close()
+		go run(nil, []string{"a"}, stdin, stdout, io.Discard)
+		start := time.Now()
+		_, _ = io.WriteString(typed, `{"type":"a","id":1}`+"\n"+`{"type":`)
+		line, err := bufio.NewReader(shown).ReadString('\n')
+		require.NoError(t, err)
+		assert.Contains(t, line, "matched")
+		assert.LessOrEqual(t, time.Since(start), time.Millisecond)
+	})
+}
+
 func TestWrongUsageExitsWith2(t *testing.T) {
-	for want, args := range map[string][]string{"usage": nil, "column 4": {"a +"}, "negative": {"-gap", "-1s", "a"}, "not defined": {"-x"}} {
+	for want, args := range map[string][]string{"usage": nil, "column 4": {"a +"}, "negative": {"-gap", "-1s", "a"}, "not defined": {"-x"}, "needs -time": {"-lateness", "1s", "a"}} {
 		_, stderr, status := correlateText("", args...)
 		assert.Contains(t, stderr, want)
 		assert.Equal(t, 2, status)

@@ -4,13 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,107 +18,158 @@ import (
 )
 
 const (
+	readSize   = 64 << 10
 	maxLine    = 16 << 20
 	maxIgnored = 100
 )
 
 type event struct {
-	key, input string
-	text       json.RawMessage
+	key   string
+	input string // empty if the filter does not name it
+	stamp time.Time
+	text  []byte
 }
 
 // A reader turns JSON lines into events. It reports bad ones instead of failing
 // the run, which would drop the matches under way.
 type reader struct {
 	keyField, inputField string
+	timeField            string   // empty on arrival time
 	inputs               []string // of the filter
 	warnings             io.Writer
 
+	line    int
+	object  object
 	failed  bool
 	ignored []string // the other inputs that have been warned of
 }
 
-type line struct {
-	number int
-	text   []byte
-	err    error
+// A block is the whole lines that one read brought, or the error that ended the input.
+type block struct {
+	lines []byte
+	err   error
 }
 
 func (r *reader) events(in io.Reader) pipeline.Stream[event] {
 	// A read of standard input cannot be interrupted, so it has a goroutine that
 	// the pipeline does not wait for.
-	lines := make(chan line)
-	go scan(in, lines)
-	return pipeline.FlatMap(pipeline.FromChan(lines), func(_ context.Context, l line, emit func(event) error) error {
-		e, err := r.parse(l)
-		switch {
-		case err != nil:
-			r.failed = true
-			fmt.Fprintf(r.warnings, "correlate: line %d: %v\n", l.number, err)
-		case slices.Contains(r.inputs, e.input):
-			return emit(e)
-		case len(r.ignored) < maxIgnored && !slices.Contains(r.ignored, e.input):
-			r.ignored = append(r.ignored, e.input)
-			fmt.Fprintf(r.warnings, "correlate: line %d: the filter has no input %.80q; ignoring its lines\n", l.number, e.input)
+	blocks := make(chan block)
+	go scan(in, blocks)
+	return pipeline.FlatMap(pipeline.FromChan(blocks), func(_ context.Context, b block, emit func(event) error) error {
+		for line := range bytes.Lines(b.lines) {
+			r.line++
+			if line = bytes.TrimSpace(line); len(line) == 0 {
+				continue
+			}
+			if e, err := r.parse(line); err != nil {
+				r.fail(err)
+			} else if err := emit(e); err != nil {
+				return err
+			}
+		}
+		if b.err != nil {
+			r.line++
+			r.fail(b.err)
 		}
 		return nil
 	})
 }
 
-func scan(in io.Reader, lines chan<- line) {
-	defer close(lines)
+func scan(in io.Reader, blocks chan<- block) {
+	defer close(blocks)
 	scanner := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	scanner.Buffer(nil, maxLine)
-	number := 1
-	for ; scanner.Scan(); number++ {
-		if text := bytes.TrimSpace(scanner.Bytes()); len(text) > 0 {
-			lines <- line{number: number, text: bytes.Clone(text)}
-		}
+	scanner.Buffer(make([]byte, readSize), maxLine)
+	scanner.Split(wholeLines)
+	for scanner.Scan() {
+		blocks <- block{lines: bytes.Clone(scanner.Bytes())}
 	}
 	if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
-		lines <- line{number: number, err: fmt.Errorf("longer than %d MiB; reading no further", maxLine>>20)}
+		blocks <- block{err: fmt.Errorf("longer than %d MiB; reading no further", maxLine>>20)}
 	} else if err != nil {
-		lines <- line{number: number, err: err}
+		blocks <- block{err: err}
 	}
 }
 
-func (r *reader) parse(l line) (e event, err error) {
-	switch {
-	case l.err != nil:
-		return e, l.err
-	case !utf8.Valid(l.text):
-		return e, errors.New("not UTF-8")
-	case l.text[0] != '{':
-		return e, errors.New("not a JSON object")
+// wholeLines is a [bufio.SplitFunc] whose token is every complete line in data.
+func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
+	end := len(data)
+	if !atEOF {
+		if bytes.IndexByte(data, '\n') < 0 { // far quicker than LastIndexByte on part of a long line
+			return 0, nil, nil
+		}
+		end = bytes.LastIndexByte(data, '\n') + 1
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(l.text, &fields); err != nil {
-		return e, fmt.Errorf("not one valid JSON object: %w", err)
+	if end == 0 {
+		return 0, nil, nil
 	}
-	e.text = l.text
-	if e.input, err = scalar(fields, r.inputField); err == nil && slices.Contains(r.inputs, e.input) {
-		e.key, err = scalar(fields, r.keyField)
+	return end, data[:end], nil
+}
+
+func (r *reader) fail(err error) {
+	r.failed = true
+	fmt.Fprintf(r.warnings, "correlate: line %d: %v\n", r.line, err)
+}
+
+func (r *reader) parse(line []byte) (e event, err error) {
+	if err := r.object.parse(line); err != nil {
+		return e, err
 	}
-	return e, err
+	input, err := r.scalar(r.inputField)
+	if err != nil {
+		return e, err
+	}
+	i := slices.IndexFunc(r.inputs, func(name string) bool { return name == string(input) })
+	if i < 0 {
+		r.ignore(string(input))
+		e.stamp, _ = r.stamp() // such a line need not have one, but moves the clock if it does
+		return e, nil
+	}
+	key, err := r.scalar(r.keyField)
+	if err != nil {
+		return e, err
+	}
+	stamp, err := r.stamp()
+	return event{string(key), r.inputs[i], stamp, r.object.text}, err
+}
+
+func (r *reader) ignore(input string) {
+	if len(r.ignored) < maxIgnored && !slices.Contains(r.ignored, input) {
+		r.ignored = append(r.ignored, input)
+		fmt.Fprintf(r.warnings, "correlate: line %d: the filter has no input %.80q; ignoring its lines\n", r.line, input)
+	}
 }
 
 // scalar returns a string, or a number as it is written, so that long ones stay
 // exact. A fraction loses its trailing zeros: 17, 17.0 and "17" are one key.
-func scalar(fields map[string]json.RawMessage, name string) (string, error) {
-	raw, ok := fields[name]
-	if !ok {
-		return "", fmt.Errorf("no field %q", name)
+func (r *reader) scalar(name string) ([]byte, error) {
+	value, err := r.object.field(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case value[0] == '"' && len(value) > len(`""`):
+		return unquote(value), nil
+	case value[0] != '-' && (value[0] < '0' || value[0] > '9'):
+		return nil, fmt.Errorf("field %q is %.40s; want a number or a string that is not empty", name, value)
+	case bytes.ContainsRune(value, '.') && !bytes.ContainsAny(value, "eE"):
+		return bytes.TrimSuffix(bytes.TrimRight(value, "0"), []byte(".")), nil
 	}
-	if raw[0] == '-' || '0' <= raw[0] && raw[0] <= '9' {
-		number := string(raw)
-		if strings.Contains(number, ".") && !strings.ContainsAny(number, "eE") {
-			number = strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
+	return value, nil
+}
+
+func (r *reader) stamp() (stamp time.Time, err error) {
+	if r.timeField == "" {
+		return stamp, nil
+	}
+	value, err := r.object.field(r.timeField)
+	if err != nil {
+		return stamp, err
+	}
+	if value[0] == '"' {
+		// RFC 3339 allows a lower-case t and z, and a space for the T. Package time does not.
+		text := strings.Replace(strings.ToUpper(string(unquote(value))), " ", "T", 1)
+		if stamp, err := time.Parse(time.RFC3339, text); err == nil {
+			return stamp, nil
 		}
-		return number, nil
 	}
-	var text string
-	if json.Unmarshal(raw, &text) != nil || text == "" {
-		return "", fmt.Errorf("field %q is %.40s; want a number or a string that is not empty", name, raw)
-	}
-	return text, nil
+	return stamp, fmt.Errorf(`field %q is %.40s; want an RFC 3339 time with its zone, such as "2026-03-01T09:30:00Z"`, r.timeField, value)
 }
