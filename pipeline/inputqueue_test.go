@@ -19,8 +19,6 @@ type queueWatcher struct {
 	start time.Time
 }
 
-type emitString = func(string, pipeline.Receipt) error
-
 func (w queueWatcher) Item(_ context.Context, n int, r pipeline.Receipt, emit emitString) error {
 	time.Sleep(time.Minute)
 	seen := fmt.Sprint(n, slices.Collect(w.queue.Waiting()))
