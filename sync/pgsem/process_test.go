@@ -29,7 +29,7 @@ import (
 )
 
 var (
-	stormLength = flag.Duration("storm", 4*time.Second, "how long the storm of faults lasts")
+	stormLength = flag.Duration("storm", 3*time.Second, "how long the storm of faults lasts")
 	stormSeed   = flag.Uint64("seed", 1, "of the storm's faults")
 	holderURL   = flag.String("holder", "", "run as a holder in the storm, on this database")
 )
@@ -160,8 +160,23 @@ func TestLimitHoldsThroughAStormOfFaults(t *testing.T) {
 	}
 	awaitRequests(20)
 
-	var output strings.Builder
+	// Last, all sleep through their leases, and wake with no server to tell them so.
+	for i, h := range running {
+		require.NoError(t, h.Process.Signal(syscall.SIGSTOP))
+		networks[i].Silence()
+	}
+	all := acquire(t, sem, stormUnits) // so none have leaked
+	from := time.Now()
 	for _, h := range running {
+		require.NoError(t, h.Process.Signal(syscall.SIGCONT))
+	}
+	time.Sleep(stormTTL / 3)
+	var output strings.Builder
+	fmt.Fprintln(&output, "held", all.Token(), stormUnits, from.UnixNano(), time.Now().UnixNano())
+	require.NoError(t, all.Release())
+
+	for i, h := range running {
+		networks[i].Reset()
 		require.NoError(t, h.input.Close())
 	}
 	for _, h := range slices.Concat(running, gone) {
@@ -171,7 +186,6 @@ func TestLimitHoldsThroughAStormOfFaults(t *testing.T) {
 		output.Write(h.output.Bytes())
 	}
 	assertWithinLimit(t, output.String())
-	acquire(t, sem, stormUnits) // none have leaked
 }
 
 func assertWithinLimit(t *testing.T, output string) {
