@@ -76,7 +76,7 @@ func EndMethod(t types.Type) string {
 		return ""
 	}
 	for _, name := range endMethods {
-		if m := Method(t, name); m != nil && m.Signature().Params().Len() == 0 {
+		if m := method(t, name); m != nil && m.Signature().Params().Len() == 0 {
 			return name
 		}
 	}
@@ -84,10 +84,10 @@ func EndMethod(t types.Type) string {
 }
 
 // Ends reports whether the named method ends the handle that has it.
-func Ends(method string) bool { return slices.Contains(endMethods, method) || method == "Commit" }
+func Ends(name string) bool { return slices.Contains(endMethods, name) || name == "Commit" }
 
-// Method returns the exported method of t or *t with the given name, or nil.
-func Method(t types.Type, name string) *types.Func {
+// method returns the exported method of t or *t with the given name, or nil.
+func method(t types.Type, name string) *types.Func {
 	obj, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
 	m, _ := obj.(*types.Func)
 	return m
@@ -102,7 +102,7 @@ func ReleaseMethod(fn *types.Func) string {
 		return ""
 	}
 	name := strings.NewReplacer("Try", "", "Lock", "Unlock", "Acquire", "Release").Replace(fn.Name())
-	if name == strings.TrimPrefix(fn.Name(), "Try") || Method(sig.Recv().Type(), name) == nil {
+	if name == strings.TrimPrefix(fn.Name(), "Try") || method(sig.Recv().Type(), name) == nil {
 		return ""
 	}
 	return name
@@ -111,15 +111,32 @@ func ReleaseMethod(fn *types.Func) string {
 // IsError reports whether t is the type error.
 func IsError(t types.Type) bool { return types.Identical(t, errorType) }
 
-// IsErrorFunc reports whether t is a function whose only result is an error, as
+// isErrorFunc reports whether t is a function whose only result is an error, as
 // emit and the second result of Stream.All are.
-func IsErrorFunc(t types.Type) bool {
+func isErrorFunc(t types.Type) bool {
 	sig, ok := t.Underlying().(*types.Signature)
 	return ok && sig.Results().Len() == 1 && IsError(sig.Results().At(0).Type())
 }
 
-// IterArgs returns the type arguments of an iter.Seq or iter.Seq2, or else nil.
-func IterArgs(t types.Type) []types.Type {
+// IsAll reports whether fn, like Stream.All, returns an iterator and a function
+// that gives its error.
+func IsAll(fn *types.Func) bool {
+	results := fn.Signature().Results()
+	return Public(fn) && results.Len() == 2 && len(iterArgs(results.At(0).Type())) == 1 && isErrorFunc(results.At(1).Type())
+}
+
+// YieldsErrors reports whether fn returns an iterator over values with errors.
+func YieldsErrors(fn *types.Func) bool {
+	results := fn.Signature().Results()
+	if !Public(fn) || results.Len() != 1 {
+		return false
+	}
+	args := iterArgs(results.At(0).Type())
+	return len(args) == 2 && IsError(args[1])
+}
+
+// iterArgs returns the type arguments of an iter.Seq or iter.Seq2, or else nil.
+func iterArgs(t types.Type) []types.Type {
 	named, ok := types.Unalias(t).(*types.Named)
 	if !ok || named.Obj().Pkg() == nil || named.Obj().Pkg().Path() != "iter" {
 		return nil
@@ -134,7 +151,7 @@ func EmitParam(t types.Type) int {
 	if !ok {
 		return -1
 	}
-	return slices.IndexFunc(slices.Collect(sig.Params().Variables()), func(p *types.Var) bool { return IsErrorFunc(p.Type()) })
+	return slices.IndexFunc(slices.Collect(sig.Params().Variables()), func(p *types.Var) bool { return isErrorFunc(p.Type()) })
 }
 
 // IsProcessorMethod reports whether fn helps its receiver to be a
@@ -144,5 +161,5 @@ func IsProcessorMethod(fn *types.Func) bool {
 	methods := []string{"Item", "Deadline", "Expire", "Flush"}
 	recv := fn.Signature().Recv()
 	return recv != nil && slices.Contains(methods, fn.Name()) &&
-		!slices.ContainsFunc(methods, func(name string) bool { return Method(recv.Type(), name) == nil })
+		!slices.ContainsFunc(methods, func(name string) bool { return method(recv.Type(), name) == nil })
 }

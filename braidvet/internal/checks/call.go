@@ -60,12 +60,11 @@ func (c call) name() string { return c.callee.Name() }
 
 func (c call) results() *types.Tuple { return c.callee.Signature().Results() }
 
-// receiver returns what stands before the dot, or nil.
-func (c call) receiver() ast.Expr {
-	if sel, ok := ast.Unparen(c.expr.Fun).(*ast.SelectorExpr); ok {
-		return sel.X
-	}
-	return nil
+// sameReceiver reports whether two calls in fn have the same thing before the dot.
+func (c call) sameReceiver(fn *flow.Func, other call) bool {
+	a, _ := ast.Unparen(c.expr.Fun).(*ast.SelectorExpr)
+	b, _ := ast.Unparen(other.expr.Fun).(*ast.SelectorExpr)
+	return a != nil && b != nil && fn.Same(a.X, b.X)
 }
 
 // local returns the local variable that takes the i'th result, or nil, and the

@@ -109,15 +109,9 @@ func (known creators) isNew(pass *analysis.Pass, e ast.Node) bool {
 // holdsNew reports whether v is only ever given new values, and leaves its
 // function in no way but as a result that has not been ended.
 func (known creators) holdsNew(pass *analysis.Pass, v *flow.Var) bool {
-	for _, write := range v.Writes {
-		if write.Parent().Parent().ParentEdgeKind() == edge.FuncType_Params {
-			return false
-		}
-		_, i := write.ParentEdge()
-		if _, rhs := flow.Sides(write.Parent().Node()); len(rhs) > 0 && !known.isNew(pass, rhs[min(i, len(rhs)-1)]) ||
-			write.ParentEdgeKind() == edge.RangeStmt_Key || write.ParentEdgeKind() == edge.RangeStmt_Value {
-			return false
-		}
+	given := v.Writes.Where(func(write inspector.Cursor) bool { return !declaresZero(write) })
+	if len(given) == 0 || slices.ContainsFunc(given, func(write inspector.Cursor) bool { return !known.givesNew(pass, write) }) {
+		return false
 	}
 	returns := v.Reads.Where(func(c inspector.Cursor) bool {
 		_, bare := c.Node().(*ast.ReturnStmt)
@@ -132,4 +126,19 @@ func (known creators) holdsNew(pass *analysis.Pass, v *flow.Var) bool {
 		}
 		return disposes(pass, c) && (!v.Func.Owns(c) || v.Reaches(c.Node().Pos(), returns))
 	})
+}
+
+// declaresZero reports whether write names a result, or a variable that has no value yet.
+func declaresZero(write inspector.Cursor) bool {
+	if spec, ok := write.Parent().Node().(*ast.ValueSpec); ok {
+		return spec.Values == nil
+	}
+	return write.Parent().Parent().ParentEdgeKind() == edge.FuncType_Results
+}
+
+// givesNew reports whether write is the target of a creator's first result.
+func (known creators) givesNew(pass *analysis.Pass, write inspector.Cursor) bool {
+	_, rhs := flow.Sides(write.Parent().Node())
+	_, i := write.ParentEdge()
+	return i >= 0 && i < len(rhs) && known.isNew(pass, rhs[i])
 }

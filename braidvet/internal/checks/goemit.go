@@ -71,33 +71,34 @@ func (t *emitTracer) field(target, value ast.Expr) {
 func (t *emitTracer) callback(fn ast.Expr, declared types.Type) {
 	if i := api.EmitParam(declared); i >= 0 {
 		for _, param := range t.funcs.params(fn, i) {
-			t.variable(param)
+			t.variable(param, param)
 		}
 	}
 }
 
-// variable traces a variable that holds emit, or a closure that uses it.
-func (t *emitTracer) variable(v types.Object) {
+// variable traces a variable that holds emit, or a closure that uses it. Emit came
+// into the present function as param.
+func (t *emitTracer) variable(v, param types.Object) {
 	if t.traced[v] {
 		return
 	}
 	t.traced[v] = true
 	for _, use := range t.funcs.uses[v] {
-		t.value(use)
+		t.value(use, param)
 		for lit := range use.Enclosing((*ast.FuncLit)(nil)) {
-			if !flow.Contains(lit.Node(), v.Pos()) {
-				t.value(lit)
+			if !flow.Contains(lit.Node(), v.Pos()) && !flow.Contains(lit.Node(), param.Pos()) {
+				t.value(lit, param)
 			}
 		}
 	}
 }
 
 // value traces the expression at c, which is emit or a closure that uses it.
-func (t *emitTracer) value(c inspector.Cursor) {
+func (t *emitTracer) value(c inspector.Cursor, param types.Object) {
 	c = flow.Outer(c)
 	if _, targets := flow.Assigned(c); len(targets) == 1 {
 		if v, ok := t.funcs.object(targets[0]).(*types.Var); ok && v.Kind() != types.FieldVar && v.Kind() != types.PackageVar {
-			t.variable(v)
+			t.variable(v, param)
 		}
 	}
 	expr, ok := c.Parent().Node().(*ast.CallExpr)
@@ -111,8 +112,8 @@ func (t *emitTracer) value(c inspector.Cursor) {
 			t.report(expr, "a goroutine of "+taker.callee.Name())
 			return
 		}
-		for _, param := range t.funcs.params(expr.Fun, i) {
-			t.variable(param)
+		for _, next := range t.funcs.params(expr.Fun, i) {
+			t.variable(next, next)
 		}
 	}
 }

@@ -28,16 +28,12 @@ it does not matter.`,
 
 func runIterErr(pass *analysis.Pass) (any, error) {
 	for c := range calls(pass, root(pass)) {
-		results := c.results()
-		if !api.Public(c.callee) || results.Len() == 0 {
-			continue
-		}
-		switch yields := api.IterArgs(results.At(0).Type()); {
-		case len(yields) == 1 && results.Len() == 2 && api.IsErrorFunc(results.At(1).Type()):
+		switch {
+		case api.IsAll(c.callee):
 			if c.blank(1) || c.unused(1, consults) || skipsCheckAfterLoop(c) {
 				c.report("the error of %s is dropped, so a failed run looks complete; call its second result after the loop", c.name())
 			}
-		case len(yields) == 2 && api.IsError(yields[1]):
+		case api.YieldsErrors(c.callee):
 			if slices.ContainsFunc(loopsOver(c), func(loop *ast.RangeStmt) bool { return loop.Value == nil }) {
 				c.report("the error of %s is dropped, so a failure looks like an item; range over both values", c.name())
 			}

@@ -60,12 +60,12 @@ func comparesHandle(c call) bool {
 // failed, or nil.
 func releaseAfterFailure(c call, release string) ast.Node {
 	v, stmt := c.local(0)
-	if release == "" || v == nil || c.receiver() == nil {
+	if release == "" || v == nil {
 		return nil
 	}
 	var releases, helpers flow.Mentions
 	for other := range calls(c.pass, v.Func.Cursor) {
-		if other.expr == c.expr || other.receiver() == nil || !v.Func.Same(other.receiver(), c.receiver()) {
+		if other.expr == c.expr || !c.sameReceiver(v.Func, other) {
 			continue
 		}
 		if other.name() != release {

@@ -3,10 +3,12 @@ package checks
 import (
 	"go/ast"
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 	"golang.org/x/tools/go/analysis/passes/inspect"
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/braid/braid/braidvet/internal/api"
@@ -102,13 +104,16 @@ func findLeak(c call, v *flow.Var, uses flow.Mentions) ast.Node {
 	// A test that takes no notice of the handle expects the call to fail, unless it
 	// makes sure of the opposite.
 	mayExpectFailure := inTest(c.pass, c.expr.Pos()) && search.Outcome != nil && !v.Reaches(stmt.Pos(), v.Reads)
-	// The end of main frees all that is in the process.
-	exitFrees := isMain(c.pass, v.Func) && len(uses) > 0 && !isLease(c)
+	// Closing a semaphore frees its leases, and the end of main any other handle.
+	// Still, main is not meant to keep one for the whole of its run.
+	closes := issuerCloses(c, v.Func)
+	exitFrees := isMain(c.pass, v.Func) && len(uses) > 0 && !isLease(c) ||
+		slices.ContainsFunc(closes, func(call inspector.Cursor) bool { return call.Node().Pos() < stmt.Pos() && runsLater(v.Func, call) })
 
 	search.Visit = func(n ast.Node, tested bool) flow.Verdict {
 		_, returns := n.(*ast.ReturnStmt)
 		switch {
-		case uses.In(n) || isLease(c) && closesIssuer(c, v.Func, n):
+		case uses.In(n) || closes.In(n):
 			return flow.Safe
 		case !returns && n != stmt && !v.Overwrites(n):
 			return flow.Continue
@@ -127,12 +132,20 @@ func isMain(pass *analysis.Pass, fn *flow.Func) bool {
 
 func isLease(c call) bool { return api.TypeName(c.results().At(0).Type()) == "Lease" }
 
-// closesIssuer reports whether n closes the receiver of c, which gives back its leases.
-func closesIssuer(c call, fn *flow.Func, n ast.Node) bool {
-	for n := range ast.Preorder(n) {
-		if sel, ok := n.(*ast.SelectorExpr); ok && sel.Sel.Name == "Close" && c.receiver() != nil && fn.Same(sel.X, c.receiver()) {
-			return true
+// issuerCloses returns the calls in fn that close the semaphore which gave c its lease.
+func issuerCloses(c call, fn *flow.Func) (closes flow.Mentions) {
+	if !isLease(c) {
+		return nil
+	}
+	for other := range calls(c.pass, fn.Cursor) {
+		if other.name() == "Close" && c.sameReceiver(fn, other) {
+			closes = append(closes, other.Cursor)
 		}
 	}
-	return false
+	return closes
+}
+
+// runsLater reports whether a call in fn is deferred or in a closure.
+func runsLater(fn *flow.Func, call inspector.Cursor) bool {
+	return call.ParentEdgeKind() == edge.DeferStmt_Call || !fn.Owns(call)
 }

@@ -24,6 +24,9 @@ happens unless the result reaches a sink, such as Each, Collect or Drain.`,
 func runUnrunStream(pass *analysis.Pass) (any, error) {
 	known := pass.ResultOf[findCreators].(creators)
 	for c := range calls(pass, root(pass)) {
+		if api.IsAll(c.callee) && c.blank(0) && !c.blank(1) { // itererr reports the loss of both
+			c.report("the iterator from %s is discarded, so the stream is never run", c.name())
+		}
 		if t := known.creates(c.callee); t == nil || !api.IsStream(t) {
 			continue
 		}

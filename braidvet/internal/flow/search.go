@@ -62,11 +62,12 @@ type walker struct {
 	*Func
 	Search
 
-	remembered map[string]bool     // keys of the conditions worth a place in path.facts
-	guarding   map[string]bool     // keys of the places that those conditions mention
-	conditions map[string]ast.Expr // what each key in path.facts stands for
-	sends      map[ast.Node]bool   // cases of selects, which the graph puts before the select
-	faults     map[position]ast.Node
+	remembered  map[string]bool     // keys of the conditions worth a place in path.facts
+	guarding    map[string]bool     // keys of the places that those conditions mention
+	startGuards []*ast.BinaryExpr   // the comparisons around Start
+	conditions  map[string]ast.Expr // what each key in path.facts stands for
+	sends       map[ast.Node]bool   // cases of selects, which the graph puts before the select
+	faults      map[position]ast.Node
 }
 
 // A position is a block together with all that is known on entering it.

@@ -141,3 +141,13 @@ func (logger) Flush(_ ctx, emit func(int) error) error {
 	go emit(1)
 	return nil
 }
+
+func keptOutsideButUsedInside(c ctx) {
+	var current func(int) error
+	go func() {
+		_ = pipeline.From(func(_ ctx, emit func(int) error) error {
+			current = emit
+			return current(1)
+		}).Drain(c)
+	}()
+}

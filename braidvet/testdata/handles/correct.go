@@ -314,3 +314,21 @@ func closedWithItsIssuer() error {
 	}
 	return node.Close()
 }
+
+func issuerClosedAtTheEnd() {
+	defer pg.Close()
+	if lease, err := pg.TryAcquire(ctx, 1); err == nil {
+		log.Print(lease.Token())
+	}
+}
+
+func conditionInOtherWords(keys []string) {
+	var t *rwlock.Ticket
+	if len(keys) > 0 {
+		t = mu.RequestLock()
+	}
+	if len(keys) == 0 {
+		return
+	}
+	t.Release()
+}

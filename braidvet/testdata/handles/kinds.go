@@ -51,6 +51,7 @@ func everyKind(r *rwlock.ReaderFirst, w *rwlock.WriterFirst, k *keyed.Lock[strin
 	b.Arrive()                 // want "Arrival"
 	in.Offer(ctx, 1)           // want "Pending .* call Settle"
 	pg.Acquire(ctx, 1)         // want "Lease"
+	pg.TryAcquire(ctx, 1)      // want "Lease"
 	node.Acquire(ctx, 1)       // want "Lease"
 	node.TryAcquire(ctx, 1)    // want "Lease"
 	receipt.Clone()            // want "Receipt"
@@ -139,4 +140,5 @@ func notTheCallersToRelease(g *wrappers.Guard) {
 	g.Spent()
 	g.ForTest(nil)
 	wrappers.Same(nil)
+	wrappers.Unbox(nil)
 }

@@ -189,3 +189,11 @@ func directives() {
 	//braidvet:ignore
 	mu.RequestLock() // want "discarded"
 }
+
+func issuerClosedTooLate() {
+	defer pg.Close()
+	for work() == nil {
+		lease, _ := pg.Acquire(ctx, 1) // want "can overwrite it"
+		log.Print(lease.Token())
+	}
+}

@@ -112,3 +112,8 @@ func builtInAClosure() error {
 	func() { s = pipeline.Map(s, double) }()
 	return s.Drain(ctx)
 }
+
+func neverRanged() error {
+	_, err := source.All(ctx) // want "the iterator from All is discarded"
+	return err()
+}

@@ -65,3 +65,11 @@ func (g *Guard) ForTest(tb testing.TB) *rwlock.Ticket {
 }
 
 func Same(t *rwlock.Ticket) *rwlock.Ticket { return t }
+
+func Unbox(boxed any) *rwlock.Ticket {
+	switch t := boxed.(type) {
+	case *rwlock.Ticket:
+		return t
+	}
+	return nil
+}
