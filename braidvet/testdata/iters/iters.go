@@ -7,6 +7,7 @@ import (
 
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/pipeline"
+	"github.com/braid/braid/pipeline/durable"
 )
 
 var (
@@ -95,6 +96,12 @@ func handedOver(keep func(func() error)) (iter.Seq[int], func() error) {
 	for range items {
 	}
 	return s.All(ctx)
+}
+
+func dead(q *durable.Queue[int]) {
+	for job := range q.Dead(ctx) { // want "the error of Dead is dropped"
+		_ = job
+	}
 }
 
 func pairs(r store.Reader) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/braid/braid/pipeline"
 	"github.com/braid/braid/pipeline/correlate"
+	"github.com/braid/braid/pipeline/durable"
 )
 
 type ints = pipeline.Stream[int]
@@ -29,6 +30,12 @@ func dropped(in *pipeline.Inbox[int, int], m *pipeline.Monitor) {
 	_ = pipeline.Distinct(source)                  // want "from Distinct"
 	s := pipeline.Map(source, double)              // want "from Map"
 	_ = s
+}
+
+func jobs(q *durable.Queue[int]) error {
+	q.Stream()     // want "from Stream"
+	q.UntilEmpty() // want "from UntilEmpty"
+	return q.UntilEmpty().Drain(ctx)
 }
 
 func extendedTooLate() error {
