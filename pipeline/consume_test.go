@@ -149,7 +149,7 @@ func TestConsumerHearsWhyItemsAreUnfinished(t *testing.T) {
 
 func TestPanicInARangeLoopIsAFailureToAConsumer(t *testing.T) {
 	l := newLender(1)
-	items, _ := l.stream().All(t.Context())
+	items, _ := l.stream().All(t.Context()) //braidvet:ignore the acknowledgements are under test
 	assert.PanicsWithValue(t, "mine", func() {
 		for range items {
 			panic("mine")

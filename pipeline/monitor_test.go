@@ -73,7 +73,7 @@ func TestBottleneckCanBeAProcessOrARangeBody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for want, delays := range map[string][2]time.Duration{"process": {time.Second, 0}, "All": {0, time.Second}} {
 			var m pipeline.Monitor
-			items, _ := pipeline.Through(paced(1000, time.Millisecond), func(_ context.Context, in <-chan int, out chan<- int) error {
+			items, _ := pipeline.Through(paced(1000, time.Millisecond), func(_ context.Context, in <-chan int, out chan<- int) error { //braidvet:ignore the monitor is under test
 				for n := range in {
 					time.Sleep(delays[0])
 					out <- n

@@ -54,7 +54,7 @@ func TestEndlessParallelFlatMapIsBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, opts := range [][]pipeline.Option{nil, {pipeline.Unordered()}} {
 			var emitted atomic.Int64
-			items, _ := pipeline.FlatMap(count(100), func(_ context.Context, n int, emit func(int) error) error {
+			items, _ := pipeline.FlatMap(count(100), func(_ context.Context, n int, emit func(int) error) error { //braidvet:ignore the loop breaks at once
 				for emit(n) == nil {
 					emitted.Add(1)
 				}

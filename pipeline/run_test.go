@@ -187,7 +187,7 @@ func TestPanicIsNotTheEndOfTheInputOfAProcess(t *testing.T) {
 
 func TestPanicInARangeBodyIsLeftAlone(t *testing.T) {
 	forEachShape(t, func(t *testing.T, s shape) {
-		items, _ := s.build(endless(new(int))).All(t.Context())
+		items, _ := s.build(endless(new(int))).All(t.Context()) //braidvet:ignore the loop never runs out
 		assert.PanicsWithValue(t, "mine", func() {
 			for range items {
 				panic("mine")
@@ -206,7 +206,7 @@ func TestGoexitInAWorkerIsNotTheEndOfTheInput(t *testing.T) {
 func TestStalledConsumerStopsTheSource(t *testing.T) {
 	forEachShape(t, func(t *testing.T, s shape) {
 		taken := 0
-		items, _ := s.build(endless(&taken)).All(t.Context())
+		items, _ := s.build(endless(&taken)).All(t.Context()) //braidvet:ignore the loop never runs out
 		for range items {
 			synctest.Wait()
 			assert.Less(t, taken, 2000)

@@ -157,7 +157,7 @@ func TestNonsensePanicsWhereItIsDeclared(t *testing.T) {
 		"Loop: the result must be built":  inLoop(func(ints) ints { return s }),
 		"Merge: a stream from outside":    inLoop(func(in ints) ints { return pipeline.Merge(in, s) }),
 		"Through: cannot be used inside":  inLoop(func(in ints) ints { return pipeline.Through(in, relay) }),
-		"Zip: cannot be used inside":      inLoop(func(in ints) ints { pipeline.Zip(in, in); return in }),
+		"Zip: cannot be used inside":      inLoop(func(in ints) ints { pipeline.Zip(in, in); return in }), //braidvet:ignore declaring it panics
 		"sink: the stream of a loop body": inLoop(func(in ints) ints { _ = in.Drain(t.Context()); return in }),
 		"Take: cannot be used inside": inLoop(func(in ints) ints {
 			return pipeline.Tee(in, func(b ints) ints { return pipeline.Take(b, 1) })

@@ -44,7 +44,7 @@ func TestMeetAllowsExactlyTheFourOrders(t *testing.T) {
 
 func TestEndedContextMeetsNobody(t *testing.T) {
 	a, b := rendezvous.Pair[int, string]()
-	offer := b.Offer("waiting")
+	offer := b.Offer("waiting") //braidvet:ignore the other side is under test
 	_, err := a.Meet(modeltest.Ended(), 1)
 	require.ErrorIs(t, err, context.Canceled)
 	assert.False(t, modeltest.IsClosed(offer.Done()))
@@ -54,7 +54,7 @@ func TestEndedContextMeetsNobody(t *testing.T) {
 func TestCompletedMeetingStandsAfterClose(t *testing.T) {
 	a, b := rendezvous.Pair[int, string]()
 	offer := a.Offer(1)
-	b.Offer("met")
+	b.Offer("met") //braidvet:ignore the other side is under test
 	b.Close()
 	got, err := offer.Settle()
 	require.NoError(t, err)
@@ -62,7 +62,7 @@ func TestCompletedMeetingStandsAfterClose(t *testing.T) {
 
 	barrier := rendezvous.NewBarrier(2)
 	arrival := barrier.Arrive()
-	barrier.Arrive()
+	barrier.Arrive() //braidvet:ignore the other side is under test
 	barrier.Close()
 	assert.NoError(t, arrival.Settle())
 }

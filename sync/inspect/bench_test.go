@@ -17,7 +17,7 @@ import (
 // of the stack.
 func BenchmarkInspect(b *testing.B) {
 	ctx, sem, rw, keys := b.Context(), semaphore.New(1), new(rwlock.Fair), new(keyed.Lock[int])
-	rw.TryRLock()
+	_ = rw.TryRLock()
 	for _, c := range []struct {
 		name string
 		op   func()

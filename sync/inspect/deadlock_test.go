@@ -65,15 +65,15 @@ func key(l *keyed.Lock[int], k int) step {
 
 // asking requests a lock and goes on.
 func asking(l *rwlock.Fair) step {
-	return func(context.Context) error { l.RequestLock(); return nil }
+	return func(context.Context) error { l.RequestLock(); return nil } //braidvet:ignore left queued, to be reported as a wait
 }
 
 // selecting waits for either lock.
 func selecting(a, b *rwlock.Fair) step {
 	return func(ctx context.Context) error {
 		select {
-		case <-a.RequestLock().Ready():
-		case <-b.RequestLock().Ready():
+		case <-a.RequestLock().Ready(): //braidvet:ignore left queued, to be reported as a wait
+		case <-b.RequestLock().Ready(): //braidvet:ignore left queued, to be reported as a wait
 		case <-ctx.Done():
 		}
 		return ctx.Err()
@@ -212,7 +212,7 @@ func TestRunningGoroutineWithATicketIsNotDeadlocked(t *testing.T) {
 	for a.Stats().Waiting == 0 {
 		runtime.Gosched()
 	}
-	b.RequestLock()
+	b.RequestLock() //braidvet:ignore left queued, to be reported as a wait
 	assert.Len(t, inspect.Snapshot().Waits, 2)
 	assert.Empty(t, inspect.Snapshot().Deadlocks)
 	for a.Unlock(); !done.Load(); {

@@ -151,10 +151,10 @@ func TestWaitsForEventsLeaveNoHold(t *testing.T) {
 		"cond.RequestWait":  {func(x ctx) { modeltest.Hold(x, c.RequestWait()) }, func(ctx) { c.Broadcast() }},
 		"slot.Take":         {func(x ctx) { must(buffer.Take(x)) }, func(x ctx) { _ = buffer.Put(x, 1) }},
 		"rendezvous.Wait":   {func(x ctx) { _ = barrier.Wait(x) }, func(x ctx) { _ = barrier.Wait(x) }},
-		"rendezvous.Arrive": {func(ctx) { <-barrier.Arrive().Done() }, func(x ctx) { _ = barrier.Wait(x) }},
+		"rendezvous.Arrive": {func(ctx) { <-barrier.Arrive().Done() }, func(x ctx) { _ = barrier.Wait(x) }}, //braidvet:ignore only the wait is under test
 		"rendezvous.Meet":   {func(x ctx) { must(a.Meet(x, 1)) }, func(x ctx) { must(b.Meet(x, 1)) }},
-		"rendezvous.Offer":  {func(ctx) { <-a.Offer(1).Done() }, func(x ctx) { must(b.Meet(x, 1)) }},
-		"slot.RequestTake":  {func(ctx) { s := slot.New[int](); time.AfterFunc(time.Second, s.Close); <-s.RequestTake().Ready() }, func(ctx) {}},
+		"rendezvous.Offer":  {func(ctx) { <-a.Offer(1).Done() }, func(x ctx) { must(b.Meet(x, 1)) }},                                             //braidvet:ignore only the wait is under test
+		"slot.RequestTake":  {func(ctx) { s := slot.New[int](); time.AfterFunc(time.Second, s.Close); <-s.RequestTake().Ready() }, func(ctx) {}}, //braidvet:ignore only the wait is under test
 	} {
 		recorded(t, func(t *testing.T) {
 			go f.wait(t.Context())
@@ -206,7 +206,7 @@ func TestReleaseIsMatchedToAHoldBySize(t *testing.T) {
 	recorded(t, func(t *testing.T) {
 		s := semaphore.New(20)
 		five := line(s.TryAcquire(5))
-		s.TryAcquire(2)
+		_ = s.TryAcquire(2)
 		three := line(s.TryAcquire(3))
 		elsewhere(func() { s.Release(2) })
 		assert.Equal(t, []int{five, three}, lines(inspect.Snapshot().Holds))
@@ -286,7 +286,7 @@ func TestRecordingLastsUntilEveryStartIsStopped(t *testing.T) {
 
 	defer inspect.Start()()
 	assertNothingRecorded(t)
-	s.TryAcquire(1)
+	_ = s.TryAcquire(1)
 	ticket.Release()
 	assert.Len(t, inspect.Snapshot().Holds, 1)
 }
@@ -301,7 +301,7 @@ func TestProfilesHaveTheStacksOfHoldersAndWaiters(t *testing.T) {
 	}
 	recorded(t, func(t *testing.T) {
 		s := semaphore.New(1, semaphore.Overtake(0))
-		s.TryAcquire(1)
+		_ = s.TryAcquire(1)
 		go holdInProfile(s)
 		synctest.Wait()
 		assert.Contains(t, profile("braid.waits"), "holdInProfile")

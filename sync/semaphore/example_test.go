@@ -63,7 +63,7 @@ func ExampleSemaphore_Stats() {
 	uploads := semaphore.New(4)
 	metrics.Set("uploads", expvar.Func(func() any { return uploads.Stats() }))
 
-	uploads.TryAcquire(3)
+	_ = uploads.TryAcquire(3)
 	fmt.Println(metrics)
 	// Output: {"uploads": {"Size":4,"InUse":3,"Waiting":0,"Waits":0,"Waited":0}}
 }

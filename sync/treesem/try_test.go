@@ -51,7 +51,7 @@ func TestTriesThatComeTogetherShareExactlyWhatIsFree(t *testing.T) {
 		var callers sync.WaitGroup
 		for i := range 300 {
 			callers.Go(func() {
-				if _, err := nodes[i%3].TryAcquire(t.Context(), 1); err == nil {
+				if _, err := nodes[i%3].TryAcquire(t.Context(), 1); err == nil { //braidvet:ignore held, so that the units run out
 					granted.Add(1)
 				} else {
 					assert.Equal(t, ErrBusy, err)
