@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -67,6 +68,31 @@ func BenchmarkAdd(b *testing.B) {
 			fill(q, jobs)
 		}
 		reportRate(b, jobs)
+	})
+}
+
+// One op is 32 goroutines that each add 50 jobs, one at a time, as the handlers of
+// a server would. PostgreSQL's pool has 16 connections, which are open already.
+func BenchmarkAddOneByOne(b *testing.B) {
+	const callers, each = 32, 50
+	compare(b, false, func(b *testing.B, open func() queue, _ int) {
+		q := open()
+		addAll := func(jobs int) {
+			var calls sync.WaitGroup
+			for range callers {
+				calls.Go(func() {
+					for n := range jobs {
+						q.add(n, n+1)
+					}
+				})
+			}
+			calls.Wait()
+		}
+		addAll(10)
+		for b.Loop() {
+			addAll(each)
+		}
+		reportRate(b, callers*each)
 	})
 }
 

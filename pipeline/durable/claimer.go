@@ -34,12 +34,13 @@ type claimer struct {
 	worker int64
 	perKey int
 
-	size       int   // of the next claim
-	keyedTurn  bool  // the next claim is for jobs with keys
-	keyedLast  bool  // the last claim that got any was
-	dry        bool  // the last call of claim got nothing
-	from       int64 // no job without a key and with a lower Seq is known to be ready
-	after      string
+	size       int       // of the next claim
+	keyedTurn  bool      // the next claim is for jobs with keys
+	keyedLast  bool      // the last claim that got any was
+	dry        bool      // the last call of claim got nothing
+	from       int64     // no job without a key and with a lower Seq is known to be ready
+	keyedFrom  int64     // nor any with a key
+	after      string    // the last key that has had its turn in this lap
 	lastKey    string    // ends the lap, which new and ever greater keys could else prolong for ever
 	nextDue    time.Time // of a delayed job
 	nextPoll   time.Time
@@ -60,7 +61,7 @@ func (c *claimer) notice(from int64) {
 func (c *claimer) readNews() (news bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	news, c.from = c.news, min(c.from, c.newsFrom)
+	news, c.from, c.keyedFrom = c.news, min(c.from, c.newsFrom), min(c.keyedFrom, c.newsFrom)
 	c.news, c.newsFrom = false, math.MaxInt64
 	return news
 }
@@ -74,7 +75,7 @@ func (c *claimer) claim(ctx context.Context) ([]store.Running, error) {
 	now := time.Now()
 	if !now.Before(c.nextPoll) {
 		c.notice(0)
-		c.nextPoll = now.Add(pollInterval)
+		defer func() { c.nextPoll = time.Now().Add(sparingly(pollInterval, time.Since(now))) }()
 	}
 	news, due := c.readNews(), !now.Before(c.nextDue)
 	if c.dry && !news && !due {
@@ -104,10 +105,16 @@ func (c *claimer) claim(ctx context.Context) ([]store.Running, error) {
 	}
 }
 
+// sparingly returns the pause after a search that took so long. In PostgreSQL it
+// passes every row that is not yet vacuumed, and could else take all of the time.
+func sparingly(pause, took time.Duration) time.Duration { return pause + min(10*took, 10*pause) }
+
 func (c *claimer) promote(ctx context.Context) (moved int, err error) {
 	moved, next, err := c.queue.Promote(ctx, maxClaim)
 	if moved == 0 { // a job that is due is being promoted elsewhere
 		next = max(next, time.Millisecond)
+	} else {
+		c.keyedFrom = 0
 	}
 	c.promotedAt = time.Now()
 	c.nextDue = c.promotedAt.Add(min(next, time.Hour))
@@ -143,7 +150,7 @@ func (c *claimer) claimKeyed(ctx context.Context) ([]store.Running, error) {
 		var jobs []store.Running
 		if len(keys) > 0 {
 			claim := c.newClaim()
-			if claim.Keys, claim.Each = keys, 1; starts && ends { // several laps at once
+			if claim.From, claim.Keys, claim.Each = c.keyedFrom, keys, 1; starts && ends { // several laps at once
 				claim.Each = max(1, c.size/len(keys))
 			}
 			if jobs, err = c.queue.Claim(ctx, claim); err != nil {
@@ -165,7 +172,13 @@ func (c *claimer) claimKeyed(ctx context.Context) ([]store.Running, error) {
 
 // nextKeys returns the next keys of the lap, and whether they are its last.
 func (c *claimer) nextKeys(ctx context.Context, limit int) (keys []string, ends bool, err error) {
-	if keys, err = c.queue.Keys(ctx, c.after, limit); err != nil || len(keys) == 0 {
+	if c.keyedFrom == math.MaxInt64 {
+		return nil, true, nil
+	}
+	if keys, err = c.queue.Keys(ctx, c.after, limit, c.keyedFrom); err != nil || len(keys) == 0 {
+		if c.after == "" {
+			c.keyedFrom = math.MaxInt64
+		}
 		return nil, true, err
 	}
 	if c.after == "" {

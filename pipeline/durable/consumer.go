@@ -17,6 +17,9 @@ const (
 	maxWaitStep   = 100 * time.Millisecond
 )
 
+// maxSettleSize is how many bytes of follow-ups end a transaction.
+const maxSettleSize = 16 << 20
+
 var errThenAfterDoneTx = errors.New("a task's Then was called after DoneTx, too late for its transaction")
 
 // A consumer is a worker as a [pipeline.Consumer].
@@ -71,47 +74,54 @@ func (c *consumer[T]) Wait(ctx context.Context, flush func()) (bool, error) {
 }
 
 func (c *consumer[T]) Settle(ctx context.Context, outcomes []pipeline.Outcome[*Task[T]]) error {
-	done := make([]store.Done, 0, len(outcomes))
-	var returned []store.Return
-	enablesOthers := false
+	s := settlement{done: make([]store.Done, 0, len(outcomes))}
 	for _, outcome := range outcomes {
-		a := &outcome.Item.attempt
-		a.mu.Lock()
-		r := store.Return{Ref: a.Ref, Tries: a.Tries}
-		// Fail may hear of a cancelled context a moment before the run does.
-		excused := a.excused || (c.run.Err() != nil || outcome.Err != nil) && errors.Is(a.failure, context.Canceled)
-		if outcome.Err != nil || excused {
-			c.unfinished++
-		}
-		switch {
-		case a.tx == txRefused:
-			returned = append(returned, r)
-		case a.failure != nil && !excused:
-			returned = append(returned, c.failed(r, a.failure))
-		case failedTheRun(outcome.Err) && c.failure.Load() == nil:
-			c.crashed, c.crashCause = append(c.crashed, r), outcome.Err
-		case outcome.Err != nil || excused:
-			returned = append(returned, r)
-		case a.tx != txNone: // the store ignores this if the commit has deleted the job
-			returned = append(returned, c.failed(r, errNotCommitted))
-			if a.tx == txOutrun {
-				c.misuse = c.note(errThenAfterDoneTx)
+		if c.judge(&s, &outcome.Item.attempt, outcome.Err); s.size >= maxSettleSize {
+			if err := c.settle(ctx, s); err != nil {
+				return err
 			}
-		default:
-			done, a.done = append(done, store.Done{Ref: a.Ref, Then: a.followUps}), true
+			s = settlement{}
 		}
-		enablesOthers = enablesOthers || a.keyed || len(a.followUps) > 0
-		a.mu.Unlock()
 	}
-	if len(done)+len(returned) == 0 {
-		return nil
+	return c.settle(ctx, s)
+}
+
+// judge adds to s what becomes of an attempt's job. unfinished is the error of its outcome.
+func (c *consumer[T]) judge(s *settlement, a *attempt, unfinished error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	// Fail may hear of a cancelled context a moment before the run does.
+	excused := a.excused || (c.run.Err() != nil || unfinished != nil) && errors.Is(a.failure, context.Canceled)
+	if unfinished != nil || excused {
+		c.unfinished++
 	}
-	return c.settle(ctx, done, returned, enablesOthers || len(returned) > 0)
+	switch r := (store.Return{Ref: a.Ref, Tries: a.Tries}); {
+	case a.tx == txRefused:
+		s.returned = append(s.returned, r)
+	case a.failure != nil && !excused:
+		s.returned = append(s.returned, c.failed(r, a.failure))
+	case failedTheRun(unfinished) && c.failure.Load() == nil:
+		c.crashed, c.crashCause = append(c.crashed, r), unfinished
+	case unfinished != nil || excused:
+		s.returned = append(s.returned, r)
+	case a.tx != txNone: // the store ignores this if the commit has deleted the job
+		s.returned = append(s.returned, c.failed(r, errNotCommitted))
+		if a.tx == txOutrun {
+			c.misuse = c.note(errThenAfterDoneTx)
+		}
+	default:
+		s.done, a.done = append(s.done, store.Done{Ref: a.Ref, Then: a.followUps}), true
+		s.size += a.followUpSize
+	}
+	s.enables = s.enables || a.keyed || len(a.followUps) > 0
 }
 
 // failedTheRun tells a stage's error or panic from a run that was cancelled or
 // stopped reading.
 func failedTheRun(err error) bool {
+	if err == nil {
+		return false
+	}
 	_, failed := errors.AsType[*pipeline.StageError](err)
 	_, panicked := errors.AsType[*pipeline.PanicError](err)
 	return failed || panicked

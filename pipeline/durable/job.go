@@ -18,8 +18,10 @@ const (
 )
 
 // ErrTooLarge is wrapped by the error for a value, ID, key or name past its
-// limit, and for more than 256 MiB of jobs in one call.
+// limit, and for more than 256 MiB of jobs in one call or after one task.
 var ErrTooLarge = errors.New("too large")
+
+var errTooMany = fmt.Errorf("the jobs are %w to add at once: the limit is %d MiB", ErrTooLarge, maxAddSize>>20)
 
 // A Job is work to be done.
 type Job[T any] struct {
@@ -42,10 +44,10 @@ func encode[T any](jobs []Job[T]) ([]store.Job, error) {
 		if err != nil {
 			return nil, fmt.Errorf("job %d of %d: %w", i+1, len(jobs), err)
 		}
-		if total += len(value) + len(job.ID) + len(job.Key); total > maxAddSize {
-			return nil, fmt.Errorf("%d jobs are %w to add at once: the limit is %d bytes", len(jobs), ErrTooLarge, maxAddSize)
-		}
 		encoded[i] = store.Job{Value: value, ID: job.ID, Key: job.Key, At: storable(job.At)}
+		if total += store.Size(encoded[i : i+1]); total > maxAddSize {
+			return nil, errTooMany
+		}
 	}
 	return encoded, nil
 }

@@ -22,6 +22,7 @@ type Queue[T any] struct {
 	name   string
 	stored store.Queue
 	config config
+	adder  adder
 }
 
 // Open returns the queue of that name in st, which it creates if there is none.
@@ -52,7 +53,8 @@ func (q *Queue[T]) explain(action string, err error) error {
 }
 
 // Add stores all the jobs or none, in one transaction. Adding many at once is
-// much faster than one by one.
+// much faster than one by one. Concurrent calls with a few jobs and no IDs share
+// their commits.
 //
 // If ctx ends or the connection breaks during the commit, the jobs may have been
 // added despite the error. IDs make it safe to try again.
@@ -60,7 +62,7 @@ func (q *Queue[T]) Add(ctx context.Context, jobs ...Job[T]) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return AddWith(q, jobs, func(in store.Queue, jobs []store.Job) error { return in.Add(ctx, jobs) })
+	return AddWith(q, jobs, func(in store.Queue, jobs []store.Job) error { return q.adder.add(ctx, in, jobs) })
 }
 
 // AddWith is for stores, which build their AddTx on it. It checks and encodes

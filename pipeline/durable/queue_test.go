@@ -189,7 +189,7 @@ func TestBadFollowUpFailsItsTask(t *testing.T) {
 		q := open(t, st, durable.Attempts(1))
 		add(t, q, job{})
 		workOff(t, q, func(tk *task) { tk.Then(job{Value: 1}, job{ID: strings.Repeat("x", 2000)}) })
-		assert.Contains(t, dead(t, q)[0].Error, "follow-up job 2 of 2: the ID is too large")
+		assert.Contains(t, dead(t, q)[0].Error, "follow-ups: job 2 of 2: the ID is too large")
 	})
 }
 

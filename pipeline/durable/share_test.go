@@ -15,6 +15,7 @@ import (
 
 	"github.com/braid/braid/pipeline"
 	"github.com/braid/braid/pipeline/durable"
+	"github.com/braid/braid/pipeline/durable/store"
 )
 
 func TestWorkersShareSlowJobsEvenly(t *testing.T) {
@@ -149,5 +150,37 @@ func TestFullKeysDelayNoOther(t *testing.T) {
 		})
 		others.Wait()
 		require.ErrorIs(t, cancel(), context.Canceled)
+	})
+}
+
+// deaf is a store whose notifications are all lost.
+type deaf struct{ durable.Store }
+
+func (d deaf) Queue(ctx context.Context, name string) (store.Queue, error) {
+	q, err := d.Store.Queue(ctx, name)
+	return deafQueue{q}, err
+}
+
+type deafQueue struct{ store.Queue }
+
+func (deafQueue) Watch(func(int64)) func() { return func() {} }
+
+func TestWithoutNotificationsOnlyTheJobsOfOthersWaitForAPoll(t *testing.T) {
+	inMemory(t, func(t *testing.T, st durable.Store) {
+		q, start := open(t, deaf{st}, durable.Backoff(time.Millisecond, time.Millisecond)), time.Now()
+		add(t, q, job{})
+		seen := workOff(t, q, func(tk *task) {
+			switch {
+			case tk.Attempt == 1:
+				tk.Fail(errBoom)
+			case tk.Value < 10:
+				tk.Then(job{Value: tk.Value + 1, Key: []string{"", "key"}[tk.Value%2]})
+			case tk.Value == 10:
+				assert.Less(t, time.Since(start), 100*time.Millisecond)
+				add(t, q, job{Value: 11, Key: "key"})
+			}
+		})
+		assert.Len(t, seen, 2*12)
+		assert.Less(t, time.Since(start), 1200*time.Millisecond)
 	})
 }

@@ -119,23 +119,41 @@ func (w *worker) giveBack(ctx context.Context, returned ...store.Return) error {
 	}
 	ctx, release := grace.Extend(ctx)
 	defer release()
-	return w.settle(ctx, nil, returned, true)
+	return w.settle(ctx, settlement{returned: returned})
 }
 
-// settle ends jobs that the worker holds. If that may make others ready, the
-// worker need not wait for the store to say so.
-func (w *worker) settle(ctx context.Context, done []store.Done, returned []store.Return, enablesOthers bool) error {
-	if err := w.queue.Settle(ctx, done, returned); err != nil {
+// A settlement is jobs that leave the worker in one transaction.
+type settlement struct {
+	done     []store.Done
+	returned []store.Return
+	size     int  // of the follow-ups
+	enables  bool // some job has follow-ups, or makes room in its key
+}
+
+// settle does not wait for the store to say that this has made jobs ready.
+func (w *worker) settle(ctx context.Context, s settlement) error {
+	jobs := len(s.done) + len(s.returned)
+	if jobs == 0 {
+		return nil
+	}
+	if err := w.queue.Settle(ctx, s.done, s.returned); err != nil {
 		return err
 	}
-	if enablesOthers {
-		from := int64(math.MaxInt64)
-		for _, r := range returned {
+	from := int64(math.MaxInt64)
+	for _, d := range s.done {
+		if len(d.Then) > 0 {
+			from = min(from, d.Seq)
+		}
+	}
+	for _, r := range s.returned {
+		if r.Delay == 0 {
 			from = min(from, r.Seq)
 		}
+	}
+	if s.enables || len(s.returned) > 0 {
 		w.claimer.notice(from)
 	}
-	w.held.Add(-int64(len(done) + len(returned)))
+	w.held.Add(-int64(jobs))
 	w.signal()
 	return nil
 }

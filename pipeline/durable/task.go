@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/braid/braid/pipeline/durable/store"
@@ -36,12 +37,13 @@ type attempt struct {
 	batch *batch // nil in a Task that a user's test has made
 	keyed bool
 
-	mu        sync.Mutex
-	followUps []store.Job
-	failure   error
-	excused   bool // the failure came after the run or the lease had ended
-	tx        txState
-	done      bool
+	mu           sync.Mutex
+	followUps    []store.Job
+	followUpSize int
+	failure      error
+	excused      bool // the failure came after the run or the lease had ended
+	tx           txState
+	done         bool
 }
 
 // txState is what DoneTx has done with a task.
@@ -51,7 +53,7 @@ const (
 	txNone    txState = iota
 	txCalled          // only the commit of that transaction marks the job done
 	txOutrun          // Then was called after it
-	txRefused         // it returned ErrLeaseLost, perhaps for another task
+	txRefused         // a lease was lost, perhaps only that of another task in the call
 )
 
 // Then names follow-ups, which are added to the queue in the transaction that
@@ -59,17 +61,26 @@ const (
 // [Queue.Add] would refuse fails the task.
 func (t *Task[T]) Then(jobs ...Job[T]) {
 	encoded, err := encode(jobs)
-	if err != nil {
-		t.Fail(fmt.Errorf("follow-up %w", err))
-		return
+	if err == nil {
+		err = t.attempt.follow(encoded)
 	}
-	a := &t.attempt
+	if err != nil {
+		t.Fail(fmt.Errorf("follow-ups: %w", err))
+	}
+}
+
+func (a *attempt) follow(jobs []store.Job) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	mustHold(!a.done, "Then was called after the job was done")
-	if a.followUps = append(a.followUps, encoded...); a.tx == txCalled && len(jobs) > 0 {
+	size := a.followUpSize + store.Size(jobs)
+	if size > maxAddSize {
+		return errTooMany
+	}
+	if a.followUps, a.followUpSize = append(a.followUps, jobs...), size; a.tx == txCalled && len(jobs) > 0 {
 		a.tx = txOutrun
 	}
+	return nil
 }
 
 // Fail makes the job be tried again after a [Backoff], or buries it with err as
@@ -128,8 +139,11 @@ func DoneWith[T any](tasks []*Task[T], finish func(in store.Queue, worker int64,
 			return fmt.Errorf("durable: DoneTx: %w", err)
 		}
 		if deleted < len(done) {
-			for _, t := range tasks {
-				t.attempt.refuseTx()
+			// If no lease has ended, the fault is the caller's, and free retries would never end.
+			if slices.ContainsFunc(tasks, func(t *Task[T]) bool { return t.attempt.batch.lease.Err() != nil }) {
+				for _, t := range tasks {
+					t.attempt.refuseTx()
+				}
 			}
 			return ErrLeaseLost
 		}

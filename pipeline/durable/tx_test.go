@@ -78,6 +78,12 @@ func TestDoneTxReportsMisuse(t *testing.T) {
 		})
 
 		add(t, q, job{})
+		assert.Len(t, workOff(t, q, func(tk *task) {
+			twice := func(tx transaction) error { return errors.Join(tx.done(tk), tx.done(tk)) }
+			require.ErrorIs(t, d.within(t.Context(), twice), durable.ErrLeaseLost)
+		}), 1, "the retries are not free")
+
+		add(t, q, job{})
 		err := q.UntilEmpty().Each(t.Context(), func(_ context.Context, tk *task) error {
 			defer tk.Then(job{})
 			return done(tk)

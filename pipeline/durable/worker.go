@@ -101,8 +101,9 @@ func (w *worker) maintain(ctx context.Context, keeper *lease.Keeper[int64]) erro
 			var err error
 			select {
 			case <-search.C:
+				began := time.Now()
 				err = w.freeOrphans(ctx, l)
-				search.Reset(min(w.ttl/4, pollInterval))
+				search.Reset(sparingly(min(w.ttl/4, pollInterval), time.Since(began)))
 			case <-w.untaken.C:
 				err = w.giveBack(ctx, w.batch.Load().close(true)...)
 			case <-l.Context().Done():

@@ -43,13 +43,15 @@ BEGIN
 END $$;
 
 -- keys skips from one key to the next, whatever lies between.
-CREATE FUNCTION keys(q int, after bytea, most int) RETURNS bytea[] LANGUAGE plpgsql STABLE $settings AS $$
+CREATE FUNCTION keys(q int, after bytea, most int, from_seq bigint) RETURNS bytea[]
+LANGUAGE plpgsql STABLE $settings AS $$
 BEGIN
     RETURN ARRAY(
         WITH RECURSIVE found(k) AS (
             SELECT after
             UNION ALL
-            SELECT (SELECT key FROM jobs WHERE queue = q AND claim IS NULL AND due IS NULL AND key > k ORDER BY key LIMIT 1)
+            SELECT (SELECT key FROM jobs WHERE queue = q AND claim IS NULL AND due IS NULL AND key > k AND seq >= from_seq
+                ORDER BY key LIMIT 1)
             FROM found WHERE k IS NOT NULL
         )
         SELECT k FROM found WHERE k > after LIMIT most);
@@ -85,7 +87,7 @@ BEGIN
         tids := ARRAY(SELECT tid FROM (
             SELECT tid, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM unnest(keys) k, LATERAL (
                 SELECT ctid tid, octet_length(value) size FROM jobs
-                WHERE queue = q AND claim IS NULL AND due IS NULL AND key = k ORDER BY seq
+                WHERE queue = q AND claim IS NULL AND due IS NULL AND key = k AND seq >= from_seq ORDER BY seq
                 LIMIT greatest(0, least(each, per_key - (SELECT count(*) FROM jobs WHERE queue = q AND worker IS NOT NULL AND key = k)))
             ) first LIMIT most
         ) summed WHERE before < bytes);

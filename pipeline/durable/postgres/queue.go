@@ -47,10 +47,10 @@ func (q *queue) Promote(ctx context.Context, limit int) (moved int, next time.Du
 	return moved, max(0, time.Duration(*seconds*float64(time.Second))), nil
 }
 
-func (q *queue) Keys(ctx context.Context, after string, limit int) ([]string, error) {
+func (q *queue) Keys(ctx context.Context, after string, limit int, from int64) ([]string, error) {
 	var found [][]byte
 	err := q.work(ctx, ordinary, func(b *pgx.Batch) {
-		b.Queue(`SELECT braid_durable.keys($1, $2, $3)`, q.id, []byte(after), limit).QueryRow(into(&found))
+		b.Queue(`SELECT braid_durable.keys($1, $2, $3, $4)`, q.id, []byte(after), limit, from).QueryRow(into(&found))
 	})
 	return column(found, func(key []byte) string { return string(key) }), err
 }
@@ -80,7 +80,11 @@ func (q *queue) Claim(ctx context.Context, c store.Claim) (jobs []store.Running,
 }
 
 func (q *queue) Settle(ctx context.Context, done []store.Done, returned []store.Return) error {
-	return q.work(ctx, ordinary, func(b *pgx.Batch) {
+	call := ordinary
+	for _, d := range done {
+		call.Timeout += time.Duration(store.Size(d.Then)) * time.Microsecond // a second for a megabyte
+	}
+	return q.work(ctx, call, func(b *pgx.Batch) {
 		atomically(b, func() {
 			if len(done) > 0 {
 				b.Queue(finishSQL, append([]any{q.id}, doneColumns(done)...)...)

@@ -9,7 +9,7 @@ import (
 	"github.com/braid/braid/pipeline/durable/store"
 )
 
-func (q *queue) Keys(ctx context.Context, after string, limit int) (keys []string, err error) {
+func (q *queue) Keys(ctx context.Context, after string, limit int, _ int64) (keys []string, err error) {
 	err = q.read(ctx, func(c session) (err error) {
 		// Every blob is greater than the empty text, and drivers disagree on how to bind an empty blob.
 		keys, err = list(c, `WITH RECURSIVE found(k) AS (

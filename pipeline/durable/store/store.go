@@ -43,8 +43,9 @@ type Queue interface {
 	Promote(ctx context.Context, limit int) (moved int, next time.Duration, err error)
 
 	// Keys returns the first keys after the given one, in byte order, that have a
-	// ready job. Its cost does not depend on how many jobs they have.
-	Keys(ctx context.Context, after string, limit int) ([]string, error)
+	// ready job. Its cost does not depend on how many jobs they have. from is as
+	// in [Claim].
+	Keys(ctx context.Context, after string, limit int, from int64) ([]string, error)
 
 	// LastKey returns the greatest key that has a ready job, or "".
 	LastKey(ctx context.Context) (string, error)
@@ -66,7 +67,7 @@ type Queue interface {
 
 	// Watch calls wake, which does not block, soon after any process may have
 	// added a job, made one ready or delayed, or ended one that has a key. from
-	// is at most the Seq of any job without a key that has become ready.
+	// is at most the Seq of any job that has become ready.
 	Watch(wake func(from int64)) (stop func())
 
 	// IsEmpty reports whether no job is delayed, ready or running.
@@ -91,6 +92,14 @@ type Job struct {
 	At    time.Time // zero, or a whole number of microseconds
 }
 
+// Size is about how many bytes jobs take up in a database.
+func Size(jobs []Job) (bytes int) {
+	for _, job := range jobs {
+		bytes += 32 + len(job.Value) + len(job.ID) + len(job.Key)
+	}
+	return bytes
+}
+
 // A Claim asks for the jobs that are first in line.
 type Claim struct {
 	Token  int64 // differs from that of every other claim
@@ -98,12 +107,12 @@ type Claim struct {
 	Limit  int // the most jobs in all
 	Bytes  int // no further job is taken once the values add up to this
 
-	// Without Keys, the claim is for jobs that have no key. A store may pass over
-	// those whose Seq is less than From, if that saves it work.
+	// A store may pass over jobs whose Seq is less than From, if that saves it work.
+	// If it does, each job that it adds must get a greater Seq than all before.
 	From int64
 
-	// With Keys, which are in order, each in turn gives up to Each jobs, and no
-	// more than leave it with PerKey running.
+	// Without Keys, the claim is for jobs that have no key. Keys are in order, and
+	// each in turn gives up to Each jobs, but no more than leave it with PerKey running.
 	Keys   []string
 	Each   int
 	PerKey int

@@ -57,9 +57,9 @@ func (q *memoryQueue) nextSeq() int64 {
 	return q.seq
 }
 
-func (q *memoryQueue) wake() {
+func (q *memoryQueue) wake(from int64) {
 	for wake := range q.watchers {
-		(*wake)(0)
+		(*wake)(from)
 	}
 }
 
@@ -71,6 +71,7 @@ func (q *memoryQueue) Add(_ context.Context, jobs []store.Job) error {
 }
 
 func (q *memoryQueue) add(jobs ...store.Job) {
+	q.wake(q.seq + 1)
 	for _, job := range jobs {
 		if job.ID != "" && slices.ContainsFunc(q.rows, func(r *row) bool { return r.ID == job.ID }) {
 			continue
@@ -81,7 +82,6 @@ func (q *memoryQueue) add(jobs ...store.Job) {
 		}
 		q.rows = append(q.rows, r)
 	}
-	q.wake()
 }
 
 func (q *memoryQueue) Promote(_ context.Context, limit int) (moved int, next time.Duration, _ error) {
@@ -91,7 +91,7 @@ func (q *memoryQueue) Promote(_ context.Context, limit int) (moved int, next tim
 	slices.SortStableFunc(delayed, func(a, b *row) int { return a.due.Compare(b.due) })
 	for ; moved < min(limit, len(delayed)) && time.Until(delayed[moved].due) <= 0; moved++ {
 		delayed[moved].due, delayed[moved].Seq = time.Time{}, q.nextSeq()
-		q.wake()
+		q.wake(q.seq)
 	}
 	slices.SortFunc(q.rows, func(a, b *row) int { return cmp.Compare(a.Seq, b.Seq) })
 	if moved == len(delayed) {
@@ -100,24 +100,24 @@ func (q *memoryQueue) Promote(_ context.Context, limit int) (moved int, next tim
 	return moved, max(0, time.Until(delayed[moved].due)), nil
 }
 
-func (q *memoryQueue) keysAfter(after string) []string {
+func (q *memoryQueue) keysAfter(after string, from int64) []string {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	keys := map[string]bool{}
-	for _, r := range q.where(func(r *row) bool { return r.isReady() && r.Key > after }) {
+	for _, r := range q.where(func(r *row) bool { return r.isReady() && r.Key > after && r.Seq >= from }) {
 		keys[r.Key] = true
 	}
 	return slices.Sorted(maps.Keys(keys))
 }
 
-func (q *memoryQueue) Keys(_ context.Context, after string, limit int) ([]string, error) {
-	return firstOf(q.keysAfter(after), limit), nil
+func (q *memoryQueue) Keys(_ context.Context, after string, limit int, from int64) ([]string, error) {
+	return firstOf(q.keysAfter(after, from), limit), nil
 }
 
 func firstOf[T any](all []T, n int) []T { return all[:min(max(n, 0), len(all))] }
 
 func (q *memoryQueue) LastKey(context.Context) (string, error) {
-	return slices.Max(append(q.keysAfter(""), "")), nil
+	return slices.Max(append(q.keysAfter("", 0), "")), nil
 }
 
 func (q *memoryQueue) Claim(_ context.Context, c store.Claim) (jobs []store.Running, _ error) {
@@ -129,7 +129,7 @@ func (q *memoryQueue) Claim(_ context.Context, c store.Claim) (jobs []store.Runn
 	}
 	for _, key := range c.Keys {
 		running := len(q.where(func(r *row) bool { return r.Token != 0 && r.Key == key }))
-		ready := q.where(func(r *row) bool { return r.isReady() && r.Key == key })
+		ready := q.where(func(r *row) bool { return r.isReady() && r.Key == key && r.Seq >= c.From })
 		candidates = append(candidates, firstOf(ready, min(c.Each, c.PerKey-running))...)
 	}
 	bytes := 0
@@ -161,6 +161,7 @@ func (q *memoryQueue) Settle(_ context.Context, done []store.Done, returned []st
 		}
 		r := q.rows[i]
 		r.Token, r.Worker, r.Tries = 0, 0, back.Tries
+		q.wake(r.Seq)
 		if back.Cause != "" {
 			q.dead = append(q.dead, store.Dead{Seq: q.nextSeq(), Value: r.Value, ID: r.ID, Key: r.Key, Cause: back.Cause, Died: time.Now()})
 			q.rows = slices.Delete(q.rows, i, i+1)

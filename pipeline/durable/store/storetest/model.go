@@ -83,7 +83,7 @@ func (h *history) claimKeys() {
 	var keys []string
 	h.agree("last key", func(_ int, q store.Queue) (any, error) { return q.LastKey(h.t.Context()) })
 	h.agree("keys", func(_ int, q store.Queue) (_ any, err error) {
-		keys, err = q.Keys(h.t.Context(), after, limit)
+		keys, err = q.Keys(h.t.Context(), after, limit, 0)
 		return keys, err
 	})
 	h.claimWith(slices.Compact(slices.Sorted(slices.Values(append(keys, pick(h, awkward))))))
