@@ -8,7 +8,7 @@ import "slices"
 // that is only a slow FIFO link, so nothing here bears on safety. It also
 // gives a root with no children a circuit to run.
 
-// gatePort is the gate's place in the root's wiring.
+// gatePort is the gate's place among the root's ports.
 const gatePort = NoPort - 1
 
 // Demand is a set of reasons to keep tokens moving.
@@ -80,13 +80,17 @@ func (l *Leased) workGate() {
 	}
 }
 
-// endRest is called as the controller leaves the gate. The next idle lap goes
-// with the next beat, but one that was asked for is judged as soon as it is home.
+// endRest is called as the controller leaves the gate, and sets its next rest.
 func (l *Leased) endRest() {
-	s, period := &l.State, l.cfg.Period()
-	s.Rest, s.Pause = min(l.Exclusion.State.Timer, period), period-l.Tree.State.Timer
-	if l.demand()&wantLap != 0 {
-		s.Pause = 0
+	s, period, sinceBeat := &l.State, l.cfg.Period(), l.Tree.State.Timer
+	s.Rest = min(l.Exclusion.State.Timer, period)
+	switch {
+	case l.demand()&wantLap != 0:
+		s.Pause = 0 // a lap that was asked for is judged as soon as it is home
+	case s.Pause == 0:
+		s.Pause = period - sinceBeat // idle laps travel with the beats
+	default:
+		s.Pause = period - sinceBeat%max(period/2, 1) // the last Advance that is sure to come within a Period
 	}
 }
 

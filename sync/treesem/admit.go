@@ -34,7 +34,8 @@ func (n *Node) greeting() []byte {
 	g := greeting{Terms: terms{n.cfg.Units, n.cfg.MaxNodes, n.cfg.TTL}}
 	n.runner.Do(func() {
 		g.Self, g.Ousted = n.roots.pulse(0), slices.Clone(n.roots.ousted[:])
-		if g.Attached = n.attached(); g.Attached {
+		rootLeft := n.machine.State.Handover > 0 // which the tree takes a moment to reflect
+		if g.Attached = n.attached(); g.Attached && !rootLeft {
 			g.Follows = n.roots.oldest()
 		}
 	})
