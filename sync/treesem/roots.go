@@ -9,12 +9,6 @@ import (
 	"github.com/braid/braid/sync/stabilize"
 )
 
-// message is what a link carries: a Pulse or, if that has no Root, a Packet.
-type message struct {
-	Packet stabilize.LeasePacket
-	Pulse  pulse
-}
-
 // layers runs the semaphore and the watch for a second root over the same links.
 type layers struct {
 	leased *stabilize.Leased

@@ -2,6 +2,7 @@ package live
 
 import (
 	"bufio"
+	"encoding"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -55,15 +56,38 @@ func messageSize[M any]() int {
 	return binary.Size(m)
 }
 
+// selfCoding is a pointer to a message that spares encoding/binary its reflection.
+type selfCoding interface {
+	encoding.BinaryAppender
+	encoding.BinaryUnmarshaler
+}
+
+// encode appends batch to payload.
+func encode[M any](payload []byte, batch []M) (_ []byte, err error) {
+	if _, ok := any((*M)(nil)).(selfCoding); !ok {
+		return binary.Append(payload, binary.BigEndian, batch)
+	}
+	for i := 0; i < len(batch) && err == nil; i++ {
+		payload, err = any(&batch[i]).(selfCoding).AppendBinary(payload)
+	}
+	return payload, err
+}
+
 // decode reads a payload into the memory of batch.
-func decode[M any](batch []M, payload []byte) ([]M, error) {
+func decode[M any](batch []M, payload []byte) (_ []M, err error) {
 	size := messageSize[M]()
 	if len(payload)%size != 0 {
 		return nil, fmt.Errorf("frame of %d bytes does not hold whole messages of %d", len(payload), size)
 	}
 	n := len(payload) / size
 	batch = slices.Grow(batch[:0], n)[:n]
-	_, err := binary.Decode(payload, binary.BigEndian, batch)
+	if _, ok := any((*M)(nil)).(selfCoding); !ok {
+		_, err = binary.Decode(payload, binary.BigEndian, batch)
+		return batch, err
+	}
+	for i := 0; i < n && err == nil; i++ {
+		err = any(&batch[i]).(selfCoding).UnmarshalBinary(payload[i*size:][:size])
+	}
 	return batch, err
 }
 
@@ -84,7 +108,7 @@ func (l *tcpLink[M]) send(batch []M) (err error) {
 	perFrame := maxFrame / messageSize[M]()
 	for first := true; first || len(batch) > 0; first = false {
 		n := min(len(batch), perFrame)
-		if l.payload, err = binary.Append(l.payload[:0], binary.BigEndian, batch[:n]); err != nil {
+		if l.payload, err = encode(l.payload[:0], batch[:n]); err != nil {
 			return err
 		}
 		if err := l.conn.SetWriteDeadline(time.Now().Add(l.timeout)); err != nil {

@@ -17,7 +17,9 @@ import (
 )
 
 // ServeTCP starts to accept and dial links, and goes on until r closes. M must
-// have a fixed size for encoding/binary, and only exported fields.
+// have a fixed size for encoding/binary, and only exported fields. If *M has
+// both AppendBinary and UnmarshalBinary, they are used instead, for speed, and
+// must keep to that size.
 //
 // tried is closed once every neighbour has been linked or has failed, for the
 // first time. An error means that the configuration is wrong or that r is
