@@ -64,6 +64,7 @@ func (k *keyedBatches[T, K]) Item(_ context.Context, item T, r Receipt, emit emi
 	}
 	if b == nil {
 		b = &openBatch[T, K]{key: key}
+		b.items = make([]T, 0, min(k.limits.Size, 8))
 		if k.limits.Wait > 0 {
 			b.deadline = time.Now().Add(k.limits.Wait)
 		}

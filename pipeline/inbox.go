@@ -34,6 +34,13 @@ type Inbox[A, B any] struct {
 	waiting   deque[*Request[A, B]] // may include requests that have been withdrawn
 	withdrawn int                   // since waiting was last cleared of them
 	closed    bool
+	room      int // in the next stage, when it was last given requests
+
+	// While the run's goroutine waits for requests, a caller may use this to put its
+	// own in the next queue, which saves a goroutine switch. It is nil otherwise.
+	shortcut emitFunc[*Request[A, B]]
+
+	spareDone sync.Pool // of empty channels with room for one, for Call
 }
 
 // A Request is a call on its way through the pipeline of an [Inbox].
@@ -41,10 +48,10 @@ type Request[A, B any] struct {
 	Value A
 
 	ctx      context.Context
-	answered atomic.Bool // whoever sets it writes the answer, and then closes done
+	answered atomic.Bool // whoever sets it writes the answer, and then signals done
 	result   B
 	err      error
-	done     chan struct{}
+	done     chan struct{} // closed for an Offer; for a Call, which uses it again, sent on
 }
 
 // Context returns the caller's context. Once that has ended, nobody is waiting.
@@ -55,7 +62,11 @@ func (r *Request[A, B]) Context() context.Context { return r.ctx }
 func (r *Request[A, B]) Reply(result B, err error) {
 	if !r.answered.Load() && r.answered.CompareAndSwap(false, true) {
 		r.result, r.err = result, err
-		close(r.done)
+		if cap(r.done) == 0 {
+			close(r.done)
+		} else {
+			r.done <- struct{}{}
+		}
 	}
 }
 
@@ -69,9 +80,10 @@ func NewInbox[A, B any]() *Inbox[A, B] {
 	in := new(Inbox[A, B])
 	in.arrived.L = &in.mu
 	in.stream = Stream[*Request[A, B]]{
-		node:    declare("Inbox").tracking(),
-		runBulk: in.serve,
-		run:     func(st *stage, emit emitFunc[*Request[A, B]]) error { return in.serve(st, eachItem(emit, 1)) },
+		node:      declare("Inbox").tracking(),
+		run:       func(st *stage, emit emitFunc[*Request[A, B]]) error { return in.serve(st, eachItem(emit, 1), false) },
+		runBulk:   func(st *stage, emit bulkEmit[*Request[A, B]]) error { return in.serve(st, emit, false) },
+		runQueued: func(st *stage, emit bulkEmit[*Request[A, B]]) error { return in.serve(st, emit, true) },
 	}
 	return in
 }
@@ -94,42 +106,51 @@ func (in *Inbox[A, B]) Close() {
 // If ctx ends first, Call returns its error. A request that the pipeline has not
 // taken by then is dropped, and one that it has taken may still have its effect.
 func (in *Inbox[A, B]) Call(ctx context.Context, value A) (B, error) {
-	p := in.Offer(ctx, value)
+	done, _ := in.spareDone.Get().(chan struct{})
+	if done == nil {
+		done = make(chan struct{}, 1)
+	}
+	r := &Request[A, B]{Value: value, ctx: ctx, done: done}
+	in.add(r)
 	if ended := ctx.Done(); ended == nil {
-		<-p.request.done
+		<-done
 	} else {
 		select {
-		case <-p.request.done:
+		case <-done:
 		case <-ended:
-			p.withdraw(ctx.Err())
+			in.withdraw(r, ctx.Err())
+			<-done
 		}
 	}
-	return p.request.result, p.request.err
+	in.spareDone.Put(done)
+	return r.result, r.err
 }
 
 // Offer is the form of [Inbox.Call] for a select. It does not wait. Whichever
 // case wins, call [Pending.Settle] afterwards.
 func (in *Inbox[A, B]) Offer(ctx context.Context, value A) *Pending[A, B] {
 	p := &Pending[A, B]{inbox: in, request: Request[A, B]{Value: value, ctx: ctx, done: make(chan struct{})}}
-	err := ctx.Err()
-	if err == nil {
-		err = in.add(&p.request)
-	}
-	if err != nil {
-		p.request.fail(err)
-	}
+	in.add(&p.request)
 	return p
 }
 
-func (in *Inbox[A, B]) add(r *Request[A, B]) error {
+// add accepts r, or answers it with the reason why not.
+func (in *Inbox[A, B]) add(r *Request[A, B]) {
+	if err := r.ctx.Err(); err != nil {
+		r.fail(err)
+		return
+	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.closed {
-		return ErrClosed
+	switch {
+	case in.closed:
+		r.fail(ErrClosed)
+	case in.shortcut != nil && in.room > 1 && in.waiting.len == 0:
+		_ = in.shortcut(r, Receipt{}) // which tracks r even if it fails
+	default:
+		*in.waiting.extend() = r
+		in.arrived.Signal()
 	}
-	*in.waiting.extend() = r
-	in.arrived.Signal()
-	return nil
 }
 
 // A Pending is a call that [Inbox.Offer] has made.
@@ -146,7 +167,7 @@ func (p *Pending[A, B]) Done() <-chan struct{} { return p.request.done }
 // called more than once.
 func (p *Pending[A, B]) Settle() (B, error) {
 	if !p.request.answered.Load() {
-		p.withdraw(ErrWithdrawn)
+		p.inbox.withdraw(&p.request, ErrWithdrawn)
 	}
 	<-p.request.done
 	return p.request.result, p.request.err
@@ -154,10 +175,8 @@ func (p *Pending[A, B]) Settle() (B, error) {
 
 // withdraw answers the call with err, unless a reply wins the race. It clears the
 // inbox of withdrawn requests whenever they could be half of those waiting.
-func (p *Pending[A, B]) withdraw(err error) {
-	p.request.fail(err)
-	<-p.request.done
-	in := p.inbox
+func (in *Inbox[A, B]) withdraw(r *Request[A, B], err error) {
+	r.fail(err)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.withdrawn++; 2*in.withdrawn < in.waiting.len {
@@ -171,7 +190,7 @@ func (p *Pending[A, B]) withdraw(err error) {
 	}
 }
 
-func (in *Inbox[A, B]) serve(st *stage, emit bulkEmit[*Request[A, B]]) error {
+func (in *Inbox[A, B]) serve(st *stage, emit bulkEmit[*Request[A, B]], queued bool) error {
 	defer in.Close()
 	intake := st.watchedIntake()
 	defer intake.close()
@@ -184,9 +203,16 @@ func (in *Inbox[A, B]) serve(st *stage, emit bulkEmit[*Request[A, B]]) error {
 		r.fail(err)
 	}).admit, emit)
 
-	var taken []*Request[A, B]
-	for room := 1; ; clear(taken) {
-		if taken = in.take(st.ctx, taken[:0], max(room, 1)); len(taken) == 0 {
+	room := 1
+	var shortcut emitFunc[*Request[A, B]]
+	if queued {
+		shortcut = chunksOfOne(func(c chunk[*Request[A, B]]) (_ int, err error) {
+			in.room, err = emit(c)
+			return in.room, err
+		})
+	}
+	for taken := []*Request[A, B](nil); ; clear(taken) {
+		if taken = in.take(st.ctx, taken[:0], room, shortcut); len(taken) == 0 {
 			return nil
 		}
 		var err error
@@ -196,13 +222,13 @@ func (in *Inbox[A, B]) serve(st *stage, emit bulkEmit[*Request[A, B]]) error {
 	}
 }
 
-// take waits for requests, and appends up to limit of them. It appends none if
-// the inbox is closed and empty, or if ctx has ended, which must close it.
-func (in *Inbox[A, B]) take(ctx context.Context, taken []*Request[A, B], limit int) []*Request[A, B] {
+// take waits for requests, and appends as many as there is room for. It appends
+// none if the inbox is closed and empty, or if ctx has ended, which must close it.
+func (in *Inbox[A, B]) take(ctx context.Context, taken []*Request[A, B], room int, shortcut emitFunc[*Request[A, B]]) []*Request[A, B] {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for ctx.Err() == nil {
-		for in.waiting.len > 0 && len(taken) < limit {
+		for in.waiting.len > 0 && len(taken) < max(room, 1) {
 			if r := in.waiting.pop(); !r.answered.Load() {
 				taken = append(taken, r)
 			}
@@ -210,7 +236,13 @@ func (in *Inbox[A, B]) take(ctx context.Context, taken []*Request[A, B], limit i
 		if len(taken) > 0 || in.closed {
 			break
 		}
+		if shortcut == nil || in.shortcut != nil { // in the latter case another run has offered its own
+			in.arrived.Wait()
+			continue
+		}
+		in.shortcut, in.room = shortcut, room
 		in.arrived.Wait()
+		in.shortcut, room = nil, in.room
 	}
 	return taken
 }

@@ -37,6 +37,9 @@ func newQueue[T any](st *stage, writers int) *queue[T] {
 
 // fill runs s on a new goroutine, as the queue's writer.
 func (q *queue[T]) fill(sc *scope, s Stream[T]) {
+	if s.runQueued != nil && sc.shareOf(s.node) == nil {
+		s.runBulk = s.runQueued
+	}
 	q.spawnWriter(sc, func() error { return s.openBulk(sc, q.writer(s.node.queueSize(), sc.meterOf(s.node))) })
 }
 

@@ -16,6 +16,10 @@ type Stream[T any] struct {
 
 	// runBulk does the same in chunks. It is nil if the stage has none to give.
 	runBulk func(st *stage, emit bulkEmit[T]) error
+
+	// runQueued, if not nil, is runBulk for an emit that only writes to a queue,
+	// and so neither waits nor runs a user's function while it has room to spare.
+	runQueued func(st *stage, emit bulkEmit[T]) error
 }
 
 // An emitFunc takes over an item and its receipt. It fails once no more items

@@ -54,11 +54,13 @@ type tracker[T any] struct {
 
 	mu    sync.Mutex // held during done
 	pages list.List  // those with an item that is not reported yet, oldest first
+	spare []*page[T]
 }
 
-// pageSize is how many items share an allocation. A page is not used again, and
-// lets go of each item as soon as that is reported.
-const pageSize = 64
+const (
+	pageSize   = 64 // items that share an allocation; each is let go of when it is reported
+	sparePages = 16 // kept for use again
+)
 
 type page[T any] struct {
 	tracker  *tracker[T]
@@ -84,15 +86,29 @@ func newTracker[T any](st *stage, done func(T, error)) *tracker[T] {
 func (t *tracker[T]) admit(item T, upstream Receipt) Receipt {
 	p := t.filling
 	if p == nil || p.admitted == pageSize {
-		p = &page[T]{tracker: t}
-		t.mu.Lock()
-		t.filling, p.place = p, t.pages.PushBack(p)
-		t.mu.Unlock()
+		p = t.addPage()
 	}
 	e := &p.entries[p.admitted]
 	p.admitted++
-	e.page, e.upstream, e.item = p, upstream, item
-	return e.issue(e)
+	e.upstream, e.item = upstream, item
+	return Receipt{&e.counter}
+}
+
+func (t *tracker[T]) addPage() *page[T] {
+	t.mu.Lock()
+	if last := len(t.spare) - 1; last >= 0 {
+		t.filling, t.spare = t.spare[last], t.spare[:last]
+	} else {
+		t.filling = &page[T]{tracker: t}
+	}
+	p := t.filling
+	p.place, p.admitted, p.reported = t.pages.PushBack(p), 0, 0
+	t.mu.Unlock()
+	for i := range p.entries {
+		e := &p.entries[i]
+		e.counter, e.page = counter{owner: e}, p
+	}
+	return p
 }
 
 func (e *trackedItem[T]) finish() {
@@ -114,6 +130,9 @@ func (t *tracker[T]) report(e *trackedItem[T], err error) {
 	if p := e.page; p.place != nil {
 		if p.reported++; p.reported == pageSize {
 			t.pages.Remove(p.place)
+			if err == nil && len(t.spare) < sparePages {
+				t.spare = append(t.spare, p)
+			}
 		}
 		var item T
 		item, e.item = e.item, item

@@ -162,7 +162,9 @@ func TestTakeFinishesAnItemOnlyIfAllItsPartsGotThrough(t *testing.T) {
 	for taken, finished := range map[int][]int{3: {0}, 4: {0, 1}} {
 		tracked, j := track(t, count(5))
 		collect(t, pipeline.Take(pipeline.FlatMap(tracked, func(_ context.Context, n int, emit func(int) error) error {
-			_ = emit(n) == nil && emit(n) == nil
+			if emit(n) == nil {
+				_ = emit(n)
+			}
 			return nil
 		}), taken))
 		assert.Equal(t, finished, j.with(nil))
