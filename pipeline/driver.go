@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 )
@@ -74,6 +75,11 @@ func (d *driver[A, B]) run() error {
 		if err != nil {
 			_ = d.st.fail(err)
 			break
+		}
+		if len(d.st.node.inputs) > 1 && c.len() >= d.view.capacity {
+			// The scheduler would run this goroutine and one writer in turn for a whole
+			// time slice, and so let that stream get far ahead of the others.
+			runtime.Gosched()
 		}
 	}
 	return nil

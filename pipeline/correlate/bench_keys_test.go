@@ -166,11 +166,23 @@ func (h *deadlines) pop() deadline {
 	return first
 }
 
-func byMapAndHeap(within time.Duration) join {
+// throughChannel is churn.play with the sender on a goroutine of its own.
+func (c churn) throughChannel(receive func(message)) {
+	messages := make(chan message, 128)
+	go func() {
+		defer close(messages)
+		c.play(func(m message) { messages <- m })
+	}()
+	for m := range messages {
+		receive(m)
+	}
+}
+
+func byMapAndHeap(within time.Duration, play func(churn, func(message))) join {
 	return func(_ *testing.B, load churn) (matches int) {
 		waiting := map[int]message{}
 		var heap deadlines
-		load.play(func(m message) {
+		play(load, func(m message) {
 			now := m.stamp().UnixNano()
 			for len(heap) > 0 && heap[0].due <= now {
 				d := heap.pop()
@@ -192,17 +204,14 @@ func byMapAndHeap(within time.Duration) join {
 
 // The events of CorrelatorMillionKeys, with stamps and on event time. Within is
 // just long enough for every pair, and the timing starts once it has passed for the
-// first time. In lateness, braid also keeps ten seconds of events, 20,000, to put
-// them in order. The peer is a bare loop with a Go map and a typed binary heap of
-// deadlines, which leaves that of a matched key in the heap until it is due. It
-// reorders nothing.
+// first time. The peers have a Go map and a typed binary heap of deadlines, which
+// keeps that of a matched key until it is due. map-heap reads a channel with a buffer
+// of 128, and map-heap-inline is called by the producer. ref-lateness is braid that
+// also keeps ten seconds of events, 20,000, to put them in order.
 func BenchmarkCorrelatorEventTime(b *testing.B) {
 	const within = 2 * openKeys * time.Millisecond
-	for _, c := range []struct {
-		name     string
-		lateness time.Duration
-	}{{"in-order", 0}, {"lateness", 10 * time.Second}} {
-		b.Run(c.name+"/braid", byStage(correlate.Config[int, int]{Within: within, Lateness: c.lateness}, message.stamp).measure(2))
-		b.Run(c.name+"/map-and-heap", byMapAndHeap(within).measure(2))
-	}
+	b.Run("million/braid", byStage(correlate.Config[int, int]{Within: within}, message.stamp).measure(2))
+	b.Run("million/map-heap", byMapAndHeap(within, churn.throughChannel).measure(2))
+	b.Run("million/map-heap-inline", byMapAndHeap(within, churn.play).measure(2))
+	b.Run("million/ref-lateness", byStage(correlate.Config[int, int]{Within: within, Lateness: 10 * time.Second}, message.stamp).measure(2))
 }

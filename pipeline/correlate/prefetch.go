@@ -39,6 +39,9 @@ func (t *table[K]) prefetch(n int, hash func(int) uint32, sources []Source[K]) {
 		for _, timers := range []*timers{&t.within, &t.gap} {
 			if timers.length > 0 {
 				sum += timers.running.prefetch(rows, len(t.filter.roots))
+				for _, row := range rows {
+					sum += int(timers.due[t.timer(row, 0)]) // the next new key will write it
+				}
 			}
 		}
 		t.fetched = sum

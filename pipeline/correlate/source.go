@@ -164,13 +164,8 @@ func (t *Tagged[K, T]) classifier(f *Filter, timed bool) func(T) (arrival[K], er
 
 func (t *Tagged[K, T]) arrivals(f *Filter, timed bool) pipeline.Stream[arrival[K]] {
 	classify := t.classifier(f, timed)
-	return pipeline.FlatMap(t.stream, func(_ context.Context, event T, emit func(arrival[K]) error) error {
-		a, err := classify(event)
-		if a.input == nil {
-			return err
-		}
-		return emit(a)
-	}).Named("Tagged")
+	all := pipeline.Map(t.stream, func(_ context.Context, event T) (arrival[K], error) { return classify(event) }).Named("Tagged")
+	return pipeline.Filter(all, func(_ context.Context, a arrival[K]) (bool, error) { return a.input != nil, nil }).Named("NotIgnored")
 }
 
 func (t *Tagged[K, T]) stampedArrivals(f *Filter, source int) pipeline.Stream[stamped[K]] {
