@@ -54,22 +54,8 @@ func Hold[A, B any](s Stream[A], start func() Holder[A, B]) Stream[B] {
 // silent input from a backlog. The streams write to the stage's own queue, so
 // every item that they have handed over shows in the [InputQueue].
 func HoldMerged[A, B any](streams []Stream[A], start func(*InputQueue[A]) Holder[A, B]) Stream[B] {
-	n := calling(declareJoin("HoldMerged", streams), start).unbatching()
+	n := calling(merge("HoldMerged", 0, streams).node, start).unbatching()
 	return holdMerged(slices.Clone(streams), n, start)
-}
-
-// declareJoin returns the node of a stage that reads all the streams.
-func declareJoin[T any](kind string, streams []Stream[T]) *node {
-	inputs := make([]*node, len(streams))
-	for i, s := range streams {
-		inputs[i] = s.node
-	}
-	n := declare(kind, inputs...)
-	n.queued = true
-	if len(inputs) > 1 {
-		checkSharing(n)
-	}
-	return n
 }
 
 // Process is [Hold] for a [Processor], and panics if the items are tracked.

@@ -81,7 +81,7 @@ func TestALogIsReplayedByItsStamps(t *testing.T) {
 
 func TestAStampMustBeRFC3339(t *testing.T) {
 	for stamp, valid := range map[string]bool{
-		`"2026-03-01T09:30:00.25Z"`: true, `"2026-03-01 10:30:00+01:00"`: true, `"2026-03-01t09:30:00z"`: true,
+		`"2026-03-01T09:30:00.25Z"`: true, `"2026-03-01 10:30:00+01:00"`: true, `"2026-03-01t09:30:00z"`: true, `"2026-03-01T10:30:00+0100"`: true,
 		`"2026-03-01T09:30:00"`: false, `"01/03/2026"`: false, `1772357400`: false, `null`: false, `""`: false,
 	} {
 		stdout, stderr, status := correlateText(`{"type":"a","id":1,"at":"2026-03-01T09:30:00Z"}`+"\n"+`{"type":"b","id":1,"at":`+stamp+"}", "-time", "at", "-within", "1s", "a + b")

@@ -21,6 +21,8 @@ const (
 	readSize   = 64 << 10
 	maxLine    = 16 << 20
 	maxIgnored = 100
+
+	strftimeZone = "2006-01-02T15:04:05Z0700" // %z leaves the colon out
 )
 
 type event struct {
@@ -167,8 +169,10 @@ func (r *reader) stamp() (stamp time.Time, err error) {
 	if value[0] == '"' {
 		// RFC 3339 allows a lower-case t and z, and a space for the T. Package time does not.
 		text := strings.Replace(strings.ToUpper(string(unquote(value))), " ", "T", 1)
-		if stamp, err := time.Parse(time.RFC3339, text); err == nil {
-			return stamp, nil
+		for _, layout := range []string{time.RFC3339, strftimeZone} {
+			if stamp, err := time.Parse(layout, text); err == nil {
+				return stamp, nil
+			}
 		}
 	}
 	return stamp, fmt.Errorf(`field %q is %.40s; want an RFC 3339 time with its zone, such as "2026-03-01T09:30:00Z"`, r.timeField, value)

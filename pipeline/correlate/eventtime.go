@@ -92,7 +92,7 @@ func (h *eventTime[K, O]) releaseUpTo(limit reading) {
 }
 
 func (h *eventTime[K, O]) Deadline() time.Time {
-	if h.heard.IsZero() || !h.now.before(h.newestAt) {
+	if h.heard.IsZero() || h.now == h.newestAt && len(h.pending.inOrder()) == 0 {
 		return time.Time{}
 	}
 	return h.heard.Add(h.idle)
