@@ -2,6 +2,7 @@ package locktrace
 
 import (
 	"container/list"
+	"slices"
 	"time"
 )
 
@@ -16,17 +17,29 @@ const (
 	Ended
 )
 
+// A Stack is the innermost calls of a goroutine, enough to get out of any primitive.
+type Stack [16]uintptr
+
+// Callers returns the calls as [runtime.Callers] gave them.
+func (s *Stack) Callers() []uintptr {
+	if end := slices.Index(s[:], 0); end >= 0 {
+		return s[:end]
+	}
+	return s[:]
+}
+
 // A Record is what is known about a claim.
 type Record struct {
 	Claim
 	Goroutine uint64
-	Stack     []uintptr
+	Stack     Stack
 
 	State    State
 	Since    time.Time // when it reached State
 	Sequence uint64    // orders the records as Since would, with no ties
 
-	StrictInParent bool // no other claim on Parent can be granted before this one
+	StrictInParent  bool // no other claim on Parent can be granted before this one
+	HandedOffBefore bool // a hold taken from this stack has been released by another goroutine
 }
 
 // An Entry is a claim's place in a [Recorder], whose mutex guards it. The nil
@@ -111,7 +124,7 @@ func (e *Entry) hold() {
 // by begin.
 func (e *Entry) profile(p Profile) {
 	if !e.record.Ticket {
-		p.Add(e, recorderFrames)
+		p.Add(e)
 	}
 }
 

@@ -1,51 +1,73 @@
 package locktrace
 
 import (
-	"bytes"
 	"runtime"
 	"strconv"
+	"strings"
 )
 
-// The runtime tells a goroutine's number and state only in the heading of its
-// stack trace, such as "goroutine 7 [chan receive, 2 minutes]:".
+// A Goroutine is what the runtime tells of one only in its stack trace:
+//
+//	goroutine 7 [chan receive, 2 minutes]:
+//	main.serve.func1()
+//		/app/main.go:12 +0x25
+//	created by main.serve in goroutine 1
+//		/app/main.go:10 +0x1d
+type Goroutine struct {
+	ID        uint64
+	Receiving bool   // it is blocked in a select or a channel receive
+	Parent    uint64 // that started it, or 0
+	trace     string
+}
 
-// parseHeading returns 0 if line is not such a heading.
-func parseHeading(line []byte) (id uint64, state []byte) {
-	rest, ok := bytes.CutPrefix(line, []byte("goroutine "))
-	if !ok {
-		return 0, nil
+// StartedIn reports whether g was started by a go statement in the named function,
+// or is running one of that function's closures.
+func (g Goroutine) StartedIn(function string) bool {
+	return strings.Contains(g.trace, "\ncreated by "+function+" ") || strings.Contains(g.trace, "\n"+function+".")
+}
+
+// Goroutines returns all that exist. It stops the program for as long as a dump
+// of all stacks takes.
+func Goroutines() (all []Goroutine) {
+	for trace := range strings.SplitSeq(dump(runtime.NumGoroutine()<<10, true), "\n\n") {
+		all = append(all, parseTrace(trace))
 	}
-	number, rest, _ := bytes.Cut(rest, []byte(" "))
-	id, err := strconv.ParseUint(string(number), 10, 64)
-	if err != nil {
-		return 0, nil
-	}
-	_, state, _ = bytes.Cut(rest, []byte("["))
-	return id, state
+	return all
 }
 
 func goroutineID() uint64 {
 	var heading [32]byte
-	id, _ := parseHeading(heading[:runtime.Stack(heading[:], false)])
-	return id
+	return numberAfter(string(heading[:runtime.Stack(heading[:], false)]), "goroutine ")
 }
 
-// Receiving returns the goroutines that are blocked in a select or a channel
-// receive. It stops the program for as long as a dump of all stacks takes.
-func Receiving() map[uint64]bool {
-	dump := make([]byte, runtime.NumGoroutine()<<10)
-	for {
-		if n := runtime.Stack(dump, true); n < len(dump) {
-			dump = dump[:n]
-			break
-		}
-		dump = make([]byte, 4*len(dump))
-	}
-	receiving := map[uint64]bool{}
-	for line := range bytes.Lines(dump) {
-		if id, state := parseHeading(line); bytes.HasPrefix(state, []byte("select")) || bytes.HasPrefix(state, []byte("chan receive")) {
-			receiving[id] = true
+func parentID() uint64 { return parseTrace(dump(4<<10, false)).Parent }
+
+func dump(likelySize int, all bool) string {
+	for size := likelySize; ; size *= 4 {
+		buf := make([]byte, size)
+		if n := runtime.Stack(buf, all); n < size {
+			return string(buf[:n])
 		}
 	}
-	return receiving
+}
+
+func parseTrace(trace string) Goroutine {
+	_, state, _ := strings.Cut(trace, "[")
+	_, origin, _ := strings.Cut(trace, "\ncreated by ")
+	return Goroutine{
+		ID:        numberAfter(trace, "goroutine "),
+		Receiving: strings.HasPrefix(state, "select") || strings.HasPrefix(state, "chan receive"),
+		Parent:    numberAfter(origin, " in goroutine "),
+		trace:     trace,
+	}
+}
+
+// numberAfter returns the number that follows the first label in s, or 0.
+func numberAfter(s, label string) uint64 {
+	_, s, _ = strings.Cut(s, label)
+	if end := strings.IndexAny(s, " \n"); end >= 0 {
+		s = s[:end]
+	}
+	n, _ := strconv.ParseUint(s, 10, 64)
+	return n
 }

@@ -25,21 +25,51 @@ func (r *Recorder) release(pool any, own, inUse int64) {
 	if mine := h.byGoroutine[goroutine]; mine != nil {
 		h.take(mine, own)
 	}
+	if n := h.units - inUse; n > 0 && h.calls.Len() > 0 {
+		if e := h.likeliestHandOff(n); e != nil {
+			if goroutine != 0 && goroutine != e.record.Goroutine {
+				r.handedOff[e.record.Stack] = true
+			}
+			e.end()
+		}
+	}
 	h.take(&h.calls, h.units-inUse)
 	h.take(&h.tickets, h.units-inUse)
 }
 
 // The methods below need the recorder's mutex.
 
+// likeliestHandOff returns the hold of n units that the calling goroutine was most
+// likely handed, or nil: the oldest of the goroutine that started it, or else of all.
+// Always taking the oldest would end the record of a leak at the next hand-off.
+func (h *holds) likeliestHandOff(n int64) *Entry {
+	if len(h.byGoroutine) > 1 {
+		if parents := h.byGoroutine[parentID()]; parents != nil {
+			if e := findHold(parents.Back(), (*list.Element).Prev, n); e != nil {
+				return e
+			}
+		}
+	}
+	return findHold(h.calls.Front(), (*list.Element).Next, n)
+}
+
+// findHold returns the first hold of just n units from at onwards, or nil.
+func findHold(at *list.Element, next func(*list.Element) *list.Element, n int64) *Entry {
+	const lookAhead = 64 // keeps a release quick among very many holds
+	for i := 0; n > 0 && at != nil && i < lookAhead; at, i = next(at), i+1 {
+		if e := at.Value.(*Entry); e.record.Units == n {
+			return e
+		}
+	}
+	return nil
+}
+
 // take ends n units of the holds in l: the first hold of just that size, or else
 // as many as it takes from the front.
 func (h *holds) take(l *list.List, n int64) {
-	const lookAhead = 64 // keeps a release quick among very many holds
-	for at, i := l.Front(), 0; n > 0 && at != nil && i < lookAhead; at, i = at.Next(), i+1 {
-		if e := at.Value.(*Entry); e.record.Units == n {
-			e.end()
-			return
-		}
+	if e := findHold(l.Front(), (*list.Element).Next, n); e != nil {
+		e.end()
+		return
 	}
 	for n > 0 && l.Len() > 0 {
 		e := l.Front().Value.(*Entry)

@@ -44,6 +44,8 @@ type Claim struct {
 	Ticket  bool // a select form, whose goroutine is free to do other things
 	Instant bool // it is over when granted, and leaves no hold
 	Strict  bool // while it is the first to wait for Pool, later claims cannot pass it
+	Yields  bool // a strict claim goes before it, even one that came later
+	Joint   bool // its call takes several pools, and may hold some while it waits for the rest
 }
 
 // Begin returns an entry for a claim of the calling goroutine, or nil unless On.

@@ -10,31 +10,27 @@ import (
 // A Profile is a runtime/pprof profile. Naming that type would link the profiler
 // into every program that uses a primitive.
 type Profile interface {
-	Add(value any, skip int)
+	Add(value any)
 	Remove(value any)
 }
-
-const (
-	recorderFrames = 3  // the fewest of this package's between Profile.Add and a primitive
-	stackDepth     = 16 // enough to get out of any primitive
-)
 
 // A Recorder keeps the entries of one period of recording.
 type Recorder struct {
 	holdProfile, waitProfile Profile
 
-	mu       sync.Mutex
-	stopped  bool
-	sequence uint64
-	entries  map[*Entry]struct{} // all that wait, hold or are in a profile
-	pools    map[any]*holds      // by ID, while something is held
+	mu        sync.Mutex
+	stopped   bool
+	sequence  uint64
+	entries   map[*Entry]struct{} // all that wait, hold or are in a profile
+	pools     map[any]*holds      // by ID, while something is held
+	handedOff map[Stack]bool      // of the holds that another goroutine has released
 }
 
 // Start begins to record. The previous recorder must have been stopped.
 func Start(holdProfile, waitProfile Profile) *Recorder {
 	r := &Recorder{
 		holdProfile: holdProfile, waitProfile: waitProfile,
-		entries: map[*Entry]struct{}{}, pools: map[any]*holds{},
+		entries: map[*Entry]struct{}{}, pools: map[any]*holds{}, handedOff: map[Stack]bool{},
 	}
 	active.Store(r)
 	return r
@@ -64,6 +60,7 @@ func (r *Recorder) Records() []Record {
 	records := make([]Record, 0, len(r.entries))
 	for e := range r.entries {
 		if e.record.State != Begun {
+			e.record.HandedOffBefore = r.handedOff[e.record.Stack]
 			records = append(records, e.record)
 		}
 	}
@@ -73,17 +70,16 @@ func (r *Recorder) Records() []Record {
 }
 
 func (r *Recorder) begin(c Claim) *Entry {
-	stack := make([]uintptr, stackDepth)
-	stack = stack[:runtime.Callers(recorderFrames, stack)]
-	e := &Entry{recorder: r, record: Record{Claim: c, Goroutine: goroutineID(), Stack: stack}}
+	e := &Entry{recorder: r, record: Record{Claim: c, Goroutine: goroutineID()}}
+	runtime.Callers(3, e.record.Stack[:]) // without Callers, this method and Begin
 	if c.Ticket {
 		// A profile can only take the current stack, and a ticket's goroutine is
 		// not there when it is granted.
 		e.update(func(e *Entry) {
 			r.entries[e] = struct{}{}
-			r.waitProfile.Add(e, recorderFrames)
+			r.waitProfile.Add(e)
 			if !c.Instant {
-				r.holdProfile.Add(e, recorderFrames)
+				r.holdProfile.Add(e)
 			}
 		})
 	}

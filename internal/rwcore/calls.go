@@ -30,9 +30,11 @@ func (c *Core) ExitRead() (state int64, more bool) {
 
 // Trace completes a claim on c, and begins its entry.
 func (c *Core) Trace(p Policy, m Mode, claim locktrace.Claim) *locktrace.Entry {
-	claim.Pool.ID, claim.Units = c, 1
+	claim.Pool.ID = c
 	if m == Write {
 		claim.Units, claim.Strict = locktrace.Whole, p != ReaderFirst
+	} else {
+		claim.Units, claim.Yields = 1, p == WriterFirst
 	}
 	return locktrace.Begin(claim)
 }

@@ -88,6 +88,7 @@ func TestDeadlocks(t *testing.T) {
 	type world struct {
 		a, b, c     rwlock.Fair
 		readerFirst rwlock.ReaderFirst
+		writerFirst rwlock.WriterFirst
 		owned       borrow.Mutex
 		keys        keyed.Lock[int]
 		two, inTurn *semaphore.Semaphore
@@ -117,6 +118,12 @@ func TestDeadlocks(t *testing.T) {
 		}},
 		"a nested read behind a writer": {[]int{2}, func(w *world) []move {
 			return []move{{0, w.a.RLock}, {1, w.a.Lock}, {0, w.a.RLock}}
+		}},
+		"a nested read behind a later writer": {[]int{2}, func(w *world) []move {
+			var first *rwlock.Ticket
+			ask := func(context.Context) error { first = w.writerFirst.RequestLock(); return nil }
+			giveUp := func(context.Context) error { first.Release(); return nil }
+			return []move{{0, w.writerFirst.RLock}, {1, ask}, {0, w.writerFirst.RLock}, {2, w.writerFirst.Lock}, {1, giveUp}}
 		}},
 		"a nested read that goes first": {nil, func(w *world) []move {
 			return []move{{0, w.readerFirst.RLock}, {1, w.readerFirst.Lock}, {0, w.readerFirst.RLock}}

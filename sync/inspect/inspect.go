@@ -12,15 +12,10 @@
 package inspect
 
 import (
-	"runtime/pprof"
+	"slices"
 	"sync"
 
 	"github.com/braid/braid/internal/locktrace"
-)
-
-var (
-	holdProfile = pprof.NewProfile("braid.holds")
-	waitProfile = pprof.NewProfile("braid.waits")
 )
 
 var recording struct {
@@ -56,8 +51,8 @@ func currentRecorder() *locktrace.Recorder {
 // Snapshot reports the holds, waits and deadlocks of this instant. The report is
 // empty while nothing is being recorded.
 //
-// If tickets seem to form a deadlock, it briefly stops the program to see whether
-// their goroutines are blocked, as a dump of all goroutines would.
+// If tickets, or loops that may hand their holds on, seem to form a deadlock, it
+// briefly stops the program to look at the goroutines, as a dump of them all would.
 func Snapshot() Report {
 	recorder := currentRecorder()
 	if recorder == nil {
@@ -65,28 +60,34 @@ func Snapshot() Report {
 	}
 	records := recorder.Records()
 	circles := findDeadlocks(records, func(uint64) bool { return true })
-	if anyWaitsOnTicket(circles) {
-		// A goroutine counts only if it was blocked after its last record was made.
-		before := recorder.Sequence()
-		receiving := locktrace.Receiving()
-		records = recorder.Records()
-		for _, r := range records {
-			if r.Sequence > before {
-				delete(receiving, r.Goroutine)
-			}
-		}
-		circles = findDeadlocks(records, func(id uint64) bool { return receiving[id] })
+	if slices.ContainsFunc(circles, isDoubtful) {
+		records, circles = confirmDeadlocks(recorder)
 	}
 	return newReport(records, circles)
 }
 
-func anyWaitsOnTicket(circles [][]*locktrace.Record) bool {
-	for _, circle := range circles {
-		for _, r := range circle {
-			if r.Ticket && r.State == locktrace.Waiting {
-				return true
-			}
+// isDoubtful reports whether the records alone cannot show that a circle is stuck.
+func isDoubtful(circle []*locktrace.Record) bool {
+	waitingTicket := func(r *locktrace.Record) bool { return r.Ticket && r.State == locktrace.Waiting }
+	return slices.ContainsFunc(circle, waitingTicket) || anyRepeats(circle)
+}
+
+// confirmDeadlocks finds the deadlocks again, with the help of a goroutine dump.
+func confirmDeadlocks(recorder *locktrace.Recorder) ([]locktrace.Record, [][]*locktrace.Record) {
+	before := recorder.Sequence()
+	goroutines := locktrace.Goroutines()
+	records := recorder.Records()
+
+	receiving, moved := map[uint64]bool{}, map[uint64]bool{}
+	for _, g := range goroutines {
+		receiving[g.ID] = g.Receiving
+	}
+	for i := range records {
+		if records[i].Sequence > before {
+			moved[records[i].Goroutine] = true
 		}
 	}
-	return false
+	// The dump says nothing of a goroutine that has moved since, so that counts as running.
+	settled := slices.DeleteFunc(withoutHandOffs(records, goroutines), func(r locktrace.Record) bool { return moved[r.Goroutine] })
+	return records, findDeadlocks(settled, func(id uint64) bool { return receiving[id] })
 }

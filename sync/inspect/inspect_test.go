@@ -313,6 +313,22 @@ func TestProfilesHaveTheStacksOfHoldersAndWaiters(t *testing.T) {
 	})
 }
 
+func TestProfileStacksBeginAtTheMethodThatWasCalled(t *testing.T) {
+	recorded(t, func(t *testing.T) {
+		s := semaphore.New(1)
+		for range 2 {
+			go holdInProfile(s)
+		}
+		synctest.Wait()
+		for _, name := range []string{"braid.holds", "braid.waits"} {
+			var text strings.Builder
+			require.NoError(t, pprof.Lookup(name).WriteTo(&text, 1))
+			assert.Regexp(t, `@.*\n#.*\(\*Semaphore\)\.Acquire.*\n#.*holdInProfile`, text.String())
+		}
+		s.Release(1)
+	})
+}
+
 // useAny returns an op for stress tests that holds one thing at a time, and so
 // cannot deadlock.
 func useAny(t *testing.T) func(context.Context, int, *rand.Rand) {

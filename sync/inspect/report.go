@@ -36,7 +36,7 @@ type Use struct {
 // of them, can end it.
 //
 // A goroutine that waits only for itself is not one, since it may have handed its
-// hold to another to release.
+// hold to another to release. Nor are loops that are seen to hand theirs to workers.
 type Deadlock struct {
 	Waits []Use // of the goroutines in the circle
 	Holds []Use // of theirs, that those waits are for
@@ -51,7 +51,7 @@ func (r Report) String() string {
 	list(&b, "held:\n", "\t", r.Holds)
 	list(&b, "waiting:\n", "\t", r.Waits)
 	if b.Len() == 0 {
-		return "nothing recorded\n"
+		return "no holds or waits\n"
 	}
 	return b.String()
 }
@@ -127,7 +127,7 @@ func newReport(records []locktrace.Record, circles [][]*locktrace.Record) (repor
 }
 
 func newUse(r *locktrace.Record, now time.Time) Use {
-	site := callSite(r.Stack)
+	site := callSite(r.Stack.Callers())
 	u := Use{
 		Call: r.Call, Primitive: reflect.ValueOf(r.Primitive).Pointer(), Key: r.Key,
 		Goroutine: r.Goroutine, Function: site.Function, File: site.File, Line: site.Line,
@@ -159,7 +159,7 @@ var module = strings.TrimSuffix(reflect.TypeFor[Use]().PkgPath(), "sync/inspect"
 func isPrimitive(function string) bool {
 	if name, ours := strings.CutPrefix(function, module); ours {
 		switch pkg, _, _ := strings.Cut(name, "."); pkg {
-		case "internal/locktrace", "rendezvous", "rwlock", "internal/rwcore",
+		case "internal/locktrace", "rendezvous", "rwlock", "internal/rwcore", "internal/waitq",
 			"sync/borrow", "sync/cond", "sync/keyed", "sync/semaphore", "sync/slot":
 			return true
 		}

@@ -88,7 +88,9 @@ func (l *Lock[K]) trace(call string, e *entry[K, keyLock], m rwcore.Mode, ticket
 	if !locktrace.On() {
 		return nil
 	}
-	return e.state.core.Trace(rwcore.Fair, m, locktrace.Claim{Call: call, Primitive: l, Key: e.key, Ticket: ticket})
+	return e.state.core.Trace(rwcore.Fair, m, locktrace.Claim{
+		Call: call, Primitive: l, Key: e.key, Ticket: ticket, Joint: call == lockAllCall || call == requestLockAllCall,
+	})
 }
 
 // LockStats describes a [Lock], over all its keys.

@@ -12,6 +12,12 @@ import (
 // fewKeys is how many keys a call can take without allocating.
 const fewKeys = 8
 
+// The names that sync/inspect shows for the calls that take several keys.
+const (
+	lockAllCall        = "keyed.LockAll"
+	requestLockAllCall = "keyed.RequestLockAll"
+)
+
 // LockAll takes every one of keys for writing. They may come in any order and
 // with repeats: calls of LockAll never deadlock with one another, and none starves.
 // It may hold some of the keys while it waits for the rest. On an error, which
@@ -25,7 +31,7 @@ func (l *Lock[K]) LockAll(ctx context.Context, keys ...K) error {
 		if e.state.core.LockIdle() {
 			continue
 		}
-		if err := l.wait(ctx, "keyed.LockAll", e, rwcore.Write); err != nil {
+		if err := l.wait(ctx, lockAllCall, e, rwcore.Write); err != nil {
 			for _, held := range entries[:i] {
 				l.Unlock(held.key)
 			}

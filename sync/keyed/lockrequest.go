@@ -20,7 +20,7 @@ func (l *Lock[K]) RequestRLock(key K) *Ticket {
 // RequestLockAll asks for keys as [Lock.LockAll] does, without waiting for them.
 // The ticket may hold some before it is ready.
 func (l *Lock[K]) RequestLockAll(keys ...K) *Ticket {
-	return l.request("keyed.RequestLockAll", rwcore.Write, keys...)
+	return l.request(requestLockAllCall, rwcore.Write, keys...)
 }
 
 // A lockRequest takes its keys one by one, in the order of LockAll. It has no
