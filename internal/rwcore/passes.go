@@ -1,6 +1,10 @@
 package rwcore
 
-import "time"
+import (
+	"time"
+
+	"github.com/braid/braid/internal/waitq"
+)
 
 // Handing the lock to a sleeping goroutine leaves it idle until that goroutine
 // runs, and sends every running one to sleep behind it. So the waiter that is
@@ -24,16 +28,17 @@ const (
 
 // A request records how a sleeper has been passed, or whom a ticket tells of its grant.
 type request struct {
-	nudged  time.Time // the first time
-	passed  int64     // counting passes that are issued and not yet used
-	onGrant func()
+	nudged     bool
+	firstNudge time.Duration
+	passed     int64 // counting passes that are issued and not yet used
+	onGrant    func()
 }
 
 // nextBatch returns how many more passes may be issued, and counts them.
 func (r *request) nextBatch() int64 {
-	if r.nudged.IsZero() {
-		r.nudged = time.Now()
-	} else if time.Since(r.nudged) >= patience {
+	if now := waitq.Now(); !r.nudged {
+		r.nudged, r.firstNudge = true, now
+	} else if now-r.firstNudge >= patience {
 		return 0
 	}
 	n := min(max(r.passed, 1), maxBatch, maxPasses-r.passed)

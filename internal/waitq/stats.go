@@ -19,7 +19,7 @@ func (s Stats) Plus(other Stats) Stats {
 func (q *Queue[T]) Stats() Stats {
 	s := Stats{Waiting: q.len, Waits: q.waits, Waited: q.waited}
 	if q.len > 0 {
-		s.Waited += max(time.Duration(q.len)*now()-q.arrivals, 0)
+		s.Waited += max(time.Duration(q.len)*Now()-q.arrivals, 0)
 	}
 	return s
 }
@@ -33,6 +33,6 @@ func (q *Queue[T]) TakeStats() Stats {
 
 var epoch = time.Now()
 
-// now reads only the monotonic clock, at half the cost of time.Now. A synctest
+// Now reads only the monotonic clock, at half the cost of time.Now. A synctest
 // bubble has a clock of its own, so a difference of two readings can be negative.
-func now() time.Duration { return time.Since(epoch) }
+func Now() time.Duration { return time.Since(epoch) }

@@ -114,7 +114,7 @@ func (q *Queue[T]) push(value T, trace *locktrace.Entry) *Waiter[T] {
 		w = new(Waiter[T])
 	}
 	q.spare = nil
-	w.Value, w.prev, w.trace, w.arrival = value, q.back, trace, now()
+	w.Value, w.prev, w.trace, w.arrival = value, q.back, trace, Now()
 	if q.back == nil {
 		q.front = w
 	} else {
@@ -130,7 +130,7 @@ func (q *Queue[T]) push(value T, trace *locktrace.Entry) *Waiter[T] {
 
 // Remove takes w, which must be in q, out without waking it.
 func (q *Queue[T]) Remove(w *Waiter[T]) {
-	q.unlink(w, now())
+	q.unlink(w, Now())
 	w.trace.End()
 }
 
@@ -152,7 +152,7 @@ func (q *Queue[T]) unlink(w *Waiter[T], at time.Duration) {
 }
 
 // Grant takes w, which must be in q, out and wakes it.
-func (q *Queue[T]) Grant(w *Waiter[T]) { q.answer(w, nil, now()) }
+func (q *Queue[T]) Grant(w *Waiter[T]) { q.answer(w, nil, Now()) }
 
 func (q *Queue[T]) answer(w *Waiter[T], err error, at time.Duration) {
 	q.unlink(w, at)
@@ -174,7 +174,7 @@ func (q *Queue[T]) GrantAll(err error) {
 	if q.front == nil {
 		return
 	}
-	for at := now(); q.front != nil; {
+	for at := Now(); q.front != nil; {
 		q.answer(q.front, err, at)
 	}
 }
