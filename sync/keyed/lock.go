@@ -31,8 +31,8 @@ func (l *Lock[K]) Lock(ctx context.Context, key K) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	e, held := l.pin(key, hashOf(key), !locktrace.On())
-	if held || e.state.core.LockIdle() {
+	e := l.pin(key, hashOf(key), !locktrace.On())
+	if e == nil || e.state.core.LockIdle() {
 		return nil
 	}
 	return l.wait(ctx, "keyed.Lock", e, rwcore.Write)
@@ -51,7 +51,7 @@ func (l *Lock[K]) RLock(ctx context.Context, key K) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	e, _ := l.pin(key, hashOf(key), false)
+	e := l.pin(key, hashOf(key), false)
 	if e.state.core.RLockIdle() {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (l *Lock[K]) wait(ctx context.Context, call string, e *entry[K, keyLock], m
 }
 
 func (l *Lock[K]) try(call string, key K, m rwcore.Mode) bool {
-	e, _ := l.pin(key, hashOf(key), false)
+	e := l.pin(key, hashOf(key), false)
 	held := e.state.core.Try(rwcore.Fair, m, l.trace(call, e, m, false))
 	if !held {
 		l.unpin(e)
@@ -114,6 +114,9 @@ func (l *Lock[K]) Stats() LockStats {
 		s := &shards[i]
 		s.mu.Lock()
 		keys, q = keys+s.keys.len, q.Plus(s.retired)
+		if s.soloHeld {
+			keys++
+		}
 		for e := range s.keys.all() {
 			if e.state.shared {
 				q = q.Plus(e.state.core.Stats())

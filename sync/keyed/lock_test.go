@@ -216,3 +216,27 @@ func TestCancellationRacingGrantsKeepsKeysExclusive(t *testing.T) {
 	})
 	assert.Zero(t, l.Stats().Keys)
 }
+
+// There are more keys than shards, so some have an entry and some are held without.
+func TestKeysLockedSinglyAreHeldWhateverElseIs(t *testing.T) {
+	var l keyed.Lock[int]
+	keys := make([]int, 1000)
+	for round, unlock := range []func(){
+		func() { l.UnlockAll(keys...) },
+		func() {
+			for _, k := range keys {
+				assert.Panics(t, func() { l.RUnlock(k) })
+				assert.False(t, l.TryRLock(k))
+				l.Unlock(k)
+			}
+		},
+	} {
+		for k := range keys {
+			keys[k] = k
+			require.NoError(t, l.Lock(t.Context(), k))
+		}
+		assert.Equal(t, keyed.LockStats{Keys: len(keys)}, l.Stats(), round)
+		unlock()
+		assert.Zero(t, l.Stats(), round)
+	}
+}

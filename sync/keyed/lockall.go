@@ -49,9 +49,7 @@ func (l *Lock[K]) LockAll(ctx context.Context, keys ...K) error {
 func (l *Lock[K]) UnlockAll(keys ...K) {
 	entries := make([]*entry[K, keyLock], 0, fewKeys)
 	for _, key := range keys {
-		s, e := l.lockHeld(key, rwcore.Write)
-		s.mu.Unlock()
-		entries = append(entries, e)
+		entries = append(entries, l.heldEntry(key))
 	}
 	slices.SortFunc(entries, byAddress)
 	for _, e := range slices.Compact(entries) {
@@ -67,8 +65,7 @@ func (l *Lock[K]) pinAll(entries []*entry[K, keyLock], keys []K) []*entry[K, key
 		hashes = append(hashes, hashOf(key)) // any panic comes before the first pin
 	}
 	for i, key := range keys {
-		e, _ := l.pin(key, hashes[i], false)
-		entries = append(entries, e)
+		entries = append(entries, l.pin(key, hashes[i], false))
 	}
 	slices.SortFunc(entries, byAddress)
 	for i := 1; i < len(entries); i++ {

@@ -16,15 +16,7 @@ type keyLock struct {
 	pins   int32
 	shared bool // it has had two pins at once, so core may have figures
 
-	// thin means that the only pin is of a writer that holds the key without having
-	// locked core. Whoever pins it next does that on its behalf.
-	thin bool
-
 	core rwcore.Core
-}
-
-func (k *keyLock) isHeld(m rwcore.Mode) bool {
-	return k.thin && m == rwcore.Write || k.core.Held(m)
 }
 
 const shardBits = 6
@@ -32,10 +24,16 @@ const shardBits = 6
 // A shard has the keys whose hashes start alike. Its mutex is taken before a
 // key's own, and is never held during a wait.
 type shard[K comparable] struct {
-	mu      sync.Mutex
+	mu sync.Mutex
+
+	// A writer that nobody competes with needs no entry, and touches only the mutex's
+	// cache line. While soloHeld, solo is held for writing and is not in keys.
+	soloHeld bool
+	solo     K
+
 	keys    table[K, keyLock]
 	retired waitq.Stats // of the entries that have been removed
-	_       [48]byte    // keeps the next shard off these cache lines
+	_       [88]byte    // keeps the next shard off these cache lines
 }
 
 func (l *Lock[K]) shardOf(hash uint64) *shard[K] {
@@ -47,22 +45,27 @@ func (l *Lock[K]) shardOf(hash uint64) *shard[K] {
 	return &shards[hash>>(64-shardBits)]
 }
 
-// pin returns the entry of a key, and keeps it until unpin or release. With
-// lockIfNew it also takes a key that nobody has pinned for writing, and says so.
-func (l *Lock[K]) pin(key K, hash uint64, lockIfNew bool) (_ *entry[K, keyLock], held bool) {
+// pin returns the entry of a key, and keeps it until unpin or release. With orSolo
+// it may take an unused key for writing instead, and then returns nil.
+func (l *Lock[K]) pin(key K, hash uint64, orSolo bool) *entry[K, keyLock] {
 	s := l.shardOf(hash)
 	s.mu.Lock()
-	e := s.keys.find(key, hash)
-	if e == nil {
-		e = s.keys.add(key, hash, &l.pool)
-		held = lockIfNew
-	} else if e.state.shared = true; e.state.thin {
-		e.state.core.Try(rwcore.Fair, rwcore.Write, nil)
+	if s.isSolo(key) {
+		s.promoteSolo(hash, &l.pool)
 	}
-	e.state.pins++
-	e.state.thin = held
+	e := s.keys.find(key, hash)
+	switch {
+	case e != nil:
+		e.state.pins++
+		e.state.shared = true
+	case orSolo && !s.soloHeld:
+		s.soloHeld, s.solo = true, key
+	default:
+		e = s.keys.add(key, hash, &l.pool)
+		e.state.pins = 1
+	}
 	s.mu.Unlock()
-	return e, held
+	return e
 }
 
 func (l *Lock[K]) unpin(e *entry[K, keyLock]) {
@@ -72,7 +75,66 @@ func (l *Lock[K]) unpin(e *entry[K, keyLock]) {
 	s.mu.Unlock()
 }
 
-// unpin needs the shard's mutex.
+// heldEntry returns the entry of a key that must be held for writing.
+func (l *Lock[K]) heldEntry(key K) *entry[K, keyLock] {
+	hash := hashOf(key)
+	s := l.shardOf(hash)
+	s.mu.Lock()
+	if s.isSolo(key) {
+		s.promoteSolo(hash, &l.pool)
+	}
+	e := s.mustHold(key, hash, rwcore.Write)
+	s.mu.Unlock()
+	return e
+}
+
+// release ends a hold on a key, and the holder's pin.
+func (l *Lock[K]) release(key K, m rwcore.Mode) {
+	hash := hashOf(key)
+	s := l.shardOf(hash)
+	s.mu.Lock()
+	if m == rwcore.Write && s.isSolo(key) {
+		s.endSolo()
+	} else {
+		e := s.mustHold(key, hash, m)
+		if m == rwcore.Read || !e.state.core.UnlockIdle() {
+			e.state.core.Release(rwcore.Fair, m)
+		}
+		s.unpin(e, &l.pool)
+	}
+	s.mu.Unlock()
+}
+
+// The methods below need the shard's mutex.
+
+func (s *shard[K]) isSolo(key K) bool { return s.soloHeld && s.solo == key }
+
+func (s *shard[K]) endSolo() {
+	var none K // or an idle shard would keep the key alive
+	s.soloHeld, s.solo = false, none
+}
+
+// promoteSolo gives the solo key an entry, pinned and locked on its holder's behalf.
+func (s *shard[K]) promoteSolo(hash uint64, pool *sync.Pool) {
+	e := s.keys.add(s.solo, hash, pool)
+	e.state.pins = 1
+	e.state.core.Try(rwcore.Fair, rwcore.Write, nil)
+	s.endSolo()
+}
+
+// mustHold returns the entry of a key that is held in mode m. If there is none, it
+// unlocks the mutex and panics.
+func (s *shard[K]) mustHold(key K, hash uint64, m rwcore.Mode) *entry[K, keyLock] {
+	if e := s.keys.find(key, hash); e != nil && e.state.core.Held(m) {
+		return e
+	}
+	s.mu.Unlock()
+	if m == rwcore.Write {
+		panic("keyed: Unlock of a key not held for writing")
+	}
+	panic("keyed: RUnlock of a key not held for reading")
+}
+
 func (s *shard[K]) unpin(e *entry[K, keyLock], pool *sync.Pool) {
 	if e.state.pins--; e.state.pins > 0 {
 		return
@@ -81,30 +143,4 @@ func (s *shard[K]) unpin(e *entry[K, keyLock], pool *sync.Pool) {
 		s.retired, e.state.shared = s.retired.Plus(e.state.core.TakeStats()), false
 	}
 	s.keys.remove(e, pool)
-}
-
-// lockHeld locks the shard of a key that must be held in mode m, and returns both.
-func (l *Lock[K]) lockHeld(key K, m rwcore.Mode) (*shard[K], *entry[K, keyLock]) {
-	hash := hashOf(key)
-	s := l.shardOf(hash)
-	s.mu.Lock()
-	e := s.keys.find(key, hash)
-	if e == nil || !e.state.isHeld(m) {
-		s.mu.Unlock()
-		if m == rwcore.Write {
-			panic("keyed: Unlock of a key not held for writing")
-		}
-		panic("keyed: RUnlock of a key not held for reading")
-	}
-	return s, e
-}
-
-// release ends a hold on a key, and the holder's pin.
-func (l *Lock[K]) release(key K, m rwcore.Mode) {
-	s, e := l.lockHeld(key, m)
-	if !e.state.thin && (m == rwcore.Read || !e.state.core.UnlockIdle()) {
-		e.state.core.Release(rwcore.Fair, m)
-	}
-	s.unpin(e, &l.pool)
-	s.mu.Unlock()
 }
