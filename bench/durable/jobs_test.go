@@ -20,8 +20,6 @@ var (
 	postgresJobs = flag.Int("postgres-jobs", 100_000, "jobs to add and work off on PostgreSQL")
 	sqliteJobs   = flag.Int("sqlite-jobs", 10_000, "jobs to add and work off on SQLite")
 	depth        = flag.Int("depth", 1_000_000, "jobs queued in the deep case of BenchmarkClaim")
-	riverWorkers = flag.Int("river-workers", 2000, "River's MaxWorkers")
-	riverPoll    = flag.Duration("river-poll", 20*time.Millisecond, "River's FetchPollInterval")
 )
 
 const jobsPerAdd = 5000
@@ -115,7 +113,8 @@ func BenchmarkWorkOff(b *testing.B) {
 }
 
 // The median time from the call that adds one job to its start in a worker of the
-// same process, which has been idle for 5 to 10 ms. goqite polls every millisecond.
+// same process, which has been idle for 5 to 10 ms. River and goqite poll every
+// millisecond, and River also listens on PostgreSQL.
 func BenchmarkLoneJob(b *testing.B) {
 	compare(b, false, func(b *testing.B, open func() queue, _ int) {
 		q, started := open(), make(chan time.Time, 1)

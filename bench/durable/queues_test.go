@@ -144,12 +144,17 @@ func newRiverOn[Tx any](b *testing.B, driver riverdriver.Driver[Tx]) queue {
 	_, err = migrator.Migrate(b.Context(), rivermigrate.DirectionUp, nil)
 	require.NoError(b, err)
 
+	// River works off a little faster with the longer interval, and wakes sooner with the shorter.
+	poll := 20 * time.Millisecond
+	if strings.HasPrefix(b.Name(), "BenchmarkLoneJob") {
+		poll = time.Millisecond
+	}
 	q := &riverQueue[Tx]{b: b, ran: func() {}}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[payload]) error { q.ran(); return nil }))
 	q.client, err = river.NewClient(driver, &river.Config{
-		FetchCooldown: river.FetchCooldownMin, FetchPollInterval: *riverPoll, Logger: quiet, Workers: workers,
-		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: *riverWorkers}},
+		FetchCooldown: river.FetchCooldownMin, FetchPollInterval: poll, Logger: quiet, Workers: workers,
+		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 2000}},
 	})
 	require.NoError(b, err)
 	return q
