@@ -18,6 +18,10 @@ const (
 	maxClaim      = 4096
 	maxClaimBytes = 8 << 20
 
+	// Jobs that have been in a crash are claimed a few at a time, since all that
+	// are caught in the next will have to run alone.
+	maxClaimAfterCrash = 64
+
 	minKeyPage = 16 // keys read at once, however small the claim
 
 	pollInterval    = time.Second           // covers for notifications that are lost
@@ -226,5 +230,9 @@ func (c *claimer) adapt(jobs []store.Running, taken int, elapsed time.Duration) 
 	default:
 		c.size = max(c.size, 2*taken)
 	}
-	c.size = min(max(c.size, 1), maxClaim)
+	limit := maxClaim
+	if slices.ContainsFunc(jobs, func(job store.Running) bool { return job.Crashes > 0 }) {
+		limit = maxClaimAfterCrash
+	}
+	c.size = min(max(c.size, 1), limit)
 }

@@ -91,7 +91,7 @@ func (c *consumer[T]) judge(s *settlement, a *attempt, unfinished error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	// Fail may hear of a cancelled context a moment before the run does.
-	excused := a.excused || (c.run.Err() != nil || unfinished != nil) && errors.Is(a.failure, context.Canceled)
+	excused := a.excused || a.failure != nil && (errors.Is(a.failure, c.run.Err()) || unfinished != nil && errors.Is(a.failure, context.Canceled))
 	if unfinished != nil || excused {
 		c.unfinished++
 	}

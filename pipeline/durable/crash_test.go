@@ -117,6 +117,25 @@ func TestJobLosesNoRetryToItsNeighboursCrash(t *testing.T) {
 	})
 }
 
+func TestJobsThatWereInACrashAreClaimedAFewAtATime(t *testing.T) {
+	inMemory(t, func(t *testing.T, st durable.Store) {
+		q := open(t, st)
+		add(t, q, numbered(0, 1500, "")...)
+		stored, err := st.Queue(t.Context(), "test")
+		require.NoError(t, err)
+		_, err = stored.Claim(t.Context(), store.Claim{Token: 1, Worker: 1, From: 500, Limit: 1500, Bytes: 1 << 20}) // by a dead worker
+		require.NoError(t, err)
+		most := int64(0)
+		workOff(t, q, func(tk *task) {
+			if tk.Attempt > 1 && tk.Value%50 == 0 {
+				time.Sleep(5 * time.Millisecond) // for the done marks
+				most = max(most, counts(t, q).Running)
+			}
+		})
+		assert.InDelta(t, 33, most, 31)
+	})
+}
+
 // severable is a store whose renewals, claims and settlements hang while it is cut off.
 type severable struct {
 	durable.Store

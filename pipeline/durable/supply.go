@@ -46,11 +46,17 @@ func (w *worker) next(ctx context.Context) (job claimed, ok bool, err error) {
 			w.begin(ctx, b)
 			continue
 		}
-		if job, ok = b.take(); ok && !w.mustRunAlone(job.Tries) {
-			return job, true, nil
-		}
-		if err = w.retire(ctx, b, ok); ok {
+		switch job, ok = b.take(); {
+		case !ok:
+			err = w.retire(ctx, b, false)
+		case w.mustRunAlone(job.Tries):
+			err = w.retire(ctx, b, true)
 			w.suspect, w.isolating, w.claimer.size = new(job), true, 1
+		case job.Crashes > 0 && len(b.jobs) > maxClaimAfterCrash:
+			err = w.retire(ctx, b, true)
+			return job, err == nil, err
+		default:
+			return job, true, nil
 		}
 	}
 	return job, false, err
