@@ -32,7 +32,7 @@ func (s *Stack) Callers() []uintptr {
 type Record struct {
 	Claim
 	Goroutine uint64
-	Stack     Stack
+	Stack     *Stack
 
 	State    State
 	Since    time.Time // when it reached State

@@ -28,7 +28,7 @@ func (r *Recorder) release(pool any, own, inUse int64) {
 	if n := h.units - inUse; n > 0 && h.calls.Len() > 0 {
 		if e := h.likeliestHandOff(n); e != nil {
 			if goroutine != 0 && goroutine != e.record.Goroutine {
-				r.handedOff[e.record.Stack] = true
+				r.handedOff[*e.record.Stack] = true
 			}
 			e.end()
 		}

@@ -60,7 +60,7 @@ func (r *Recorder) Records() []Record {
 	records := make([]Record, 0, len(r.entries))
 	for e := range r.entries {
 		if e.record.State != Begun {
-			e.record.HandedOffBefore = r.handedOff[e.record.Stack]
+			e.record.HandedOffBefore = r.handedOff[*e.record.Stack]
 			records = append(records, e.record)
 		}
 	}
@@ -70,7 +70,7 @@ func (r *Recorder) Records() []Record {
 }
 
 func (r *Recorder) begin(c Claim) *Entry {
-	e := &Entry{recorder: r, record: Record{Claim: c, Goroutine: goroutineID()}}
+	e := &Entry{recorder: r, record: Record{Claim: c, Goroutine: goroutineID(), Stack: new(Stack)}}
 	runtime.Callers(3, e.record.Stack[:]) // without Callers, this method and Begin
 	if c.Ticket {
 		// A profile can only take the current stack, and a ticket's goroutine is

@@ -18,7 +18,7 @@ type repeat struct {
 	stack     locktrace.Stack
 }
 
-func repeatOf(r *locktrace.Record) repeat { return repeat{r.Goroutine, r.Primitive, r.Stack} }
+func repeatOf(r *locktrace.Record) repeat { return repeat{r.Goroutine, r.Primitive, *r.Stack} }
 
 // anyRepeats reports whether a hold in the circle might have been handed off.
 func anyRepeats(circle []*locktrace.Record) bool {
@@ -53,7 +53,7 @@ func withoutHandOffs(records []locktrace.Record, goroutines []locktrace.Goroutin
 	})
 }
 
-func anyStartedIn(stack locktrace.Stack, goroutines []locktrace.Goroutine) bool {
+func anyStartedIn(stack *locktrace.Stack, goroutines []locktrace.Goroutine) bool {
 	for frames, more := runtime.CallersFrames(stack.Callers()), len(goroutines) > 0; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
