@@ -45,6 +45,7 @@ func Checkpoint[T any, K comparable](s Stream[T], partition func(T) K, every tim
 func commitEvery(st *stage, every time.Duration, commit func(context.Context) error) {
 	ctx, interrupt := context.WithCancel(st.parent)
 	over, returned := make(chan struct{}), make(chan struct{})
+	var failed error // read once returned is closed
 	go func() {
 		defer close(returned)
 		ticker := time.NewTicker(every)
@@ -60,6 +61,7 @@ func commitEvery(st *stage, every time.Duration, commit func(context.Context) er
 					return
 				}
 				if err := commit(ctx); err != nil && !hasEnded(ctx) {
+					failed = err
 					failure := st.blame(err)
 					st.recordLate(failure) // in case the run has its own
 					st.record(failure)
@@ -76,7 +78,7 @@ func commitEvery(st *stage, every time.Duration, commit func(context.Context) er
 		close(over)
 		<-returned
 		st.protect(func() {
-			if err := commit(context.WithoutCancel(st.parent)); err != nil {
+			if err := commit(context.WithoutCancel(st.parent)); err != nil && (failed == nil || err.Error() != failed.Error()) {
 				st.recordLate(st.blame(err))
 			}
 		})

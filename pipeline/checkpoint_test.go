@@ -68,7 +68,7 @@ func TestCommitErrorIsReturnedAndHidesNoOther(t *testing.T) {
 			return pipeline.Checkpoint(s, parity, time.Second, func(context.Context, []int) error { return refused })
 		}
 		require.ErrorIs(t, log(count(3)).Drain(t.Context()), refused)
-		require.ErrorIs(t, log(pipeline.Merge(count(3), silent())).Drain(t.Context()), refused)
+		require.EqualError(t, log(pipeline.Merge(count(3), silent())).Named("log").Drain(t.Context()), "pipeline: stage log: commit: refused")
 		require.ErrorIs(t, pipeline.Take(log(count(3)), 1).Drain(t.Context()), refused)
 		require.NoError(t, log(count(0)).Drain(t.Context()), "nothing has advanced")
 

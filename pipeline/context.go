@@ -48,6 +48,9 @@ func stageContextOf(ctx context.Context) *stageContext {
 // client that was given the sink's context, can fail before ctx has heard. In
 // that case hasEnded waits the moment until it has.
 func hasEnded(ctx context.Context) bool {
+	if ctx.Done() == nil {
+		return false
+	}
 	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
 		<-ctx.Done()
 	} else if c := stageContextOf(ctx); c != nil && c.marked == ctx && c.sink.Err() != nil {

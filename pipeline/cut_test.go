@@ -2,7 +2,9 @@ package pipeline_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -139,4 +141,49 @@ func TestStoppedZipSaysWhatItCouldNotPair(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestFailureBeyondWhatEveryReaderWantsIsIgnored(t *testing.T) {
+	take := func(n int) func(ints) ints { return func(s ints) ints { return pipeline.Take(s, n) } }
+	synctest.Test(t, func(t *testing.T) {
+		s := pipeline.Map(count(100), sevenFails, pipeline.Workers(8))
+		assert.Len(t, collect(t, pipeline.Merge(take(3)(s), take(5)(s))), 8)
+		assert.Len(t, collect(t, pipeline.Tee(s, take(3), take(5))), 8)
+		require.ErrorIs(t, pipeline.Merge(take(3)(s), take(9)(s)).Drain(t.Context()), errBoom)
+		require.ErrorIs(t, pipeline.Tee(s, take(3), unchanged).Drain(t.Context()), errBoom)
+	})
+}
+
+func TestCutHidesNoErrorThatASourceJoinsWithIt(t *testing.T) {
+	source := pipeline.From(func(_ context.Context, emit func(int) error) error { return errors.Join(emit(1), errBoom) })
+	got, err := pipeline.Take(source, 1).Collect(t.Context())
+	assert.Equal(t, []int{1}, got)
+	require.ErrorIs(t, err, errBoom)
+}
+
+func TestZipUnderAnUntilStillEndsWithTheShorterStream(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		short := pipeline.FromSeq(slices.Values(upTo(3)))
+		assert.Len(t, collect(t, pipeline.Until(pipeline.Zip(pipeline.Merge(count(3), silent()), short), make(chan struct{}))), 3)
+	})
+}
+
+func TestStopOfOneInputOfAZip(t *testing.T) {
+	type pairs = pipeline.Stream[pipeline.Pair[int, int]]
+	synctest.Test(t, func(t *testing.T) {
+		_, err := stopAfterASecond(t, func(stop <-chan struct{}) pairs {
+			return pipeline.Zip(pipeline.Until(producing(), stop), shapes["ordered"].build(producing()))
+		})
+		require.ErrorIs(t, err, pipeline.ErrUnfinished, "the other input had read ahead")
+
+		_, err = stopAfterASecond(t, func(stop <-chan struct{}) pairs {
+			return pipeline.Zip(endless(new(int)), pipeline.Until(producing(), stop))
+		})
+		require.NoError(t, err, "an iterator that only numbers the items loses nothing")
+
+		stop, shared := make(chan struct{}), once(1000)
+		close(stop)
+		got, _ := pipeline.Merge(sums(pipeline.Zip(pipeline.Until(producing(), stop), shared)), shared).Collect(t.Context())
+		assert.Equal(t, upTo(1000), got, "a reader that nothing stops gets every item")
+	})
 }

@@ -14,7 +14,8 @@
 //
 // An emit function belongs to the call that received it: use it on that
 // goroutine, before returning. When it fails, return its error. A call that
-// overlaps another, or comes too late, makes the sink panic.
+// comes too late, or that could garble the results by overlapping another, makes
+// the sink panic when it is noticed.
 //
 // # How a run ends
 //

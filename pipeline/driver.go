@@ -20,7 +20,7 @@ func holdMerged[A, B any](streams []Stream[A], n *node, start func(*InputQueue[A
 		in := newQueue[A](st, len(streams))
 		defer in.abandon()
 		d := &driver[A, B]{st: st, in: in, alarm: newAlarm(st.run, in.wake), out: newEmitter(st, emit)}
-		d.emit = func(b B, r Receipt) error { return d.out.send(firstToken, b, r) }
+		d.emit = func(b B, r Receipt) error { return d.out.send(firstToken, b, st.ties.flatten(r)) }
 		defer d.alarm.stop()
 		if st.circuit != nil {
 			d.flushed = true
@@ -31,9 +31,9 @@ func holdMerged[A, B any](streams []Stream[A], n *node, start func(*InputQueue[A
 			}
 			st.circuit.register(&d.flusher)
 		}
+		in.fill(st.scope, 0, streams)
 		d.view = InputQueue[A]{queue: in, capacity: unlimited}
 		for _, s := range streams {
-			in.fill(st.scope, s)
 			d.view.capacity = min(d.view.capacity, s.node.queueSize())
 		}
 		if st.ctx.Err() != nil {

@@ -96,7 +96,7 @@ func (e *emitter[T]) send(token uint32, item T, r Receipt) error {
 	}
 	err := e.next(item, r)
 	if err != nil {
-		e.receipt.Clone() // never released: the function may give up on its item, and return nil
+		e.receipt.leaveUnfinished() // the function may give up on its item, and return nil
 	}
 	returned = true
 	return err

@@ -41,7 +41,8 @@ type Backoff struct {
 // If its context ends first, the error wraps both the context's and the last.
 //
 // In a stage with [Workers], other items use the worker during a pause, and the
-// paused item counts only against the stage's [Capacity]. If your own code or
+// paused item counts only against the stage's [Capacity]. A single worker without
+// [Unordered] waits, to keep its calls in order. If your own code or
 // [Weighted] stands between the stage and Retry, it may hold what those items
 // need, so the paused items keep one worker between them to resume on.
 func Retry[A, B any](f Func[A, B], b Backoff) Func[A, B] {

@@ -236,3 +236,16 @@ func TestBudgetOfZeroPausesAStage(t *testing.T) {
 		assert.Equal(t, upTo(9), collect(t, pipeline.Map(count(9), work, pipeline.Workers(2))))
 	})
 }
+
+func TestLimiterThatAllowsNothingPausesAStage(t *testing.T) {
+	for _, set := range []func(*rate.Limiter, int){(*rate.Limiter).SetBurst, func(l *rate.Limiter, n int) { l.SetLimit(rate.Limit(n)) }} {
+		synctest.Test(t, func(t *testing.T) {
+			limiter, start := rate.NewLimiter(1, 1), time.Now()
+			work := pipeline.Skip(pipeline.Throttle(same, limiter))
+			set(limiter, 0)
+			time.AfterFunc(time.Minute, func() { set(limiter, 1) })
+			assert.Equal(t, upTo(9), collect(t, pipeline.Map(count(9), work)))
+			assert.InDelta(t, 69, time.Since(start).Seconds(), 2)
+		})
+	}
+}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 )
 
@@ -29,8 +30,10 @@ func fork[A, B any](s Stream[A], head *node, pick func(A) int, branches []func(S
 		joined.addInput(ends[i].node)
 	}
 	checkSharing(joined)
-	for _, p := range ports {
+	allCut := true
+	for i, p := range ports {
 		s = untilAny(s, p.stops)
+		allCut = allCut && isCutFrom(ends[i].node, p)
 	}
 	return enclose(bulkStream(joined, func(st *stage, emit bulkEmit[B]) error {
 		fan, bound := new(fanOut[A]), st.scope
@@ -39,7 +42,7 @@ func fork[A, B any](s Stream[A], head *node, pick func(A) int, branches []func(S
 			bound = bind(bound, p, func(reader *stage, emit bulkEmit[A]) error { return fan.read(reader.scope, q, emit) })
 		}
 		last := st.node
-		fan.start(st.stage(head), func(st *stage, writers []bulkEmit[A]) error {
+		fan.start(st.stage(head), st.deferred != nil || allCut, func(st *stage, writers []bulkEmit[A]) error {
 			if pick == nil {
 				return s.openBulk(st.scope, countedBulk(st.meter, toAll(st, writers)))
 			}
@@ -47,6 +50,14 @@ func fork[A, B any](s Stream[A], head *node, pick func(A) int, branches []func(S
 		})
 		return join(st, bound, 0, ends, emit)
 	}), s.node)
+}
+
+// isCutFrom reports whether every way from p to n passes a Take or a Zip.
+func isCutFrom(n *node, p *port) bool {
+	if n.cuts || n.within == nil {
+		return true
+	}
+	return n.hasCuts && n.port != p && !slices.ContainsFunc(n.inputs, func(in *node) bool { return !isCutFrom(in, p) })
 }
 
 // A fanOut carries the items of one writer to several readers, through a queue
@@ -66,10 +77,11 @@ func (f *fanOut[T]) addReader(st *stage) *queue[T] {
 }
 
 // start calls write on a new goroutine, with a function for each reader. Some
-// reader must not have returned yet.
-func (f *fanOut[T]) start(st *stage, write func(st *stage, writers []bulkEmit[T]) error) {
+// reader must not have returned yet. The writer may defer its failure only if
+// every reader does.
+func (f *fanOut[T]) start(st *stage, deferring bool, write func(st *stage, writers []bulkEmit[T]) error) {
 	narrow := st.narrow
-	if st.deferred != nil {
+	if deferring {
 		narrow = st.deferring
 	}
 	var upstream *scope

@@ -25,7 +25,7 @@ var (
 // the reason, as with [Track].
 //
 // An inbox serves one run. It closes when that ends, stops reading or cannot
-// start. Its methods are safe for concurrent use.
+// start, and a run after that fails with [ErrClosed]. Its methods are safe for concurrent use.
 type Inbox[A, B any] struct {
 	stream Stream[*Request[A, B]]
 
@@ -34,7 +34,8 @@ type Inbox[A, B any] struct {
 	waiting   deque[*Request[A, B]] // may include requests that have been withdrawn
 	withdrawn int                   // since waiting was last cleared of them
 	closed    bool
-	room      int // in the next stage, when it was last given requests
+	aborted   bool // a run was aborted or stopped reading, rather than drained
+	room      int  // in the next stage, when it was last given requests
 
 	// While the run's goroutine waits for requests, a caller may use this to put its
 	// own in the next queue, which saves a goroutine switch. It is nil otherwise.
@@ -191,14 +192,30 @@ func (in *Inbox[A, B]) withdraw(r *Request[A, B], err error) {
 }
 
 func (in *Inbox[A, B]) serve(st *stage, emit bulkEmit[*Request[A, B]], queued bool) error {
-	defer in.Close()
+	in.mu.Lock()
+	aborted := in.aborted
+	in.mu.Unlock()
+	if aborted {
+		_ = st.fail(fmt.Errorf("%w: an earlier run ended it, so make a new one", ErrClosed))
+		return nil
+	}
+	defer func() {
+		in.mu.Lock()
+		in.closed, in.aborted = true, in.aborted || st.ctx.Err() != nil
+		in.mu.Unlock()
+		if st.live.Err() == nil { // else the run's error, once it is known, is the better reason
+			in.refuseWaiting(ErrUnfinished)
+		}
+	}()
 	intake := st.watchedIntake()
 	defer intake.close()
 	defer st.watch(intake.ctx, in.Close)()
-	st.atCutoff(in.refuseWaiting)
+	st.atEnd(in.refuseWaiting)
 	emit = admitAll(newTracker(st, func(r *Request[A, B], err error) {
 		if err == nil {
 			err = ErrNoReply
+		} else if errors.Is(err, ErrClosed) {
+			err = notClosed{err}
 		}
 		r.fail(err)
 	}).admit, emit)
@@ -229,7 +246,9 @@ func (in *Inbox[A, B]) take(ctx context.Context, taken []*Request[A, B], room in
 	defer in.mu.Unlock()
 	for ctx.Err() == nil {
 		for in.waiting.len > 0 && len(taken) < max(room, 1) {
-			if r := in.waiting.pop(); !r.answered.Load() {
+			if r := in.waiting.pop(); r.ctx.Err() != nil {
+				r.fail(r.ctx.Err())
+			} else if !r.answered.Load() {
 				taken = append(taken, r)
 			}
 		}
@@ -255,3 +274,11 @@ func (in *Inbox[A, B]) refuseWaiting(reason error) {
 		in.waiting.pop().fail(refusal)
 	}
 }
+
+// notClosed is the error of a run that failed on some other inbox, for a request
+// that it had taken. Its caller must not think it safe to send that elsewhere.
+type notClosed struct{ error }
+
+func (e notClosed) Is(target error) bool { return target != ErrClosed && errors.Is(e.error, target) }
+
+func (e notClosed) As(target any) bool { return errors.As(e.error, target) }

@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -86,6 +87,7 @@ func TestAbortAnswersEveryCaller(t *testing.T) {
 	assert.Equal(t, err, failureOf(calls[1]))
 	require.ErrorIs(t, failureOf(calls[2]), errBoom)
 	require.ErrorIs(t, failureOf(calls[2]), pipeline.ErrClosed, "it was never taken")
+	require.ErrorIs(t, inbox.Stream().Drain(t.Context()), pipeline.ErrClosed, "a restart must not look like a clean exit")
 }
 
 func TestInboxClosesWhenItsRunCannotStartOrStopsReading(t *testing.T) {
@@ -140,10 +142,28 @@ func TestAbandonedCallsAreDropped(t *testing.T) {
 		assert.LessOrEqual(t, c.alive(), 2)
 		_, err := inbox.Offer(t.Context(), new(blob)).Settle()
 		assert.Equal(t, pipeline.ErrWithdrawn, err)
+		ctx, cancel := context.WithCancel(t.Context())
+		unsettled := inbox.Offer(ctx, new(blob))
+		cancel()
 
 		inbox.Close()
 		assert.Len(t, collect(t, inbox.Stream()), 1)
 		_, err = patient.Settle()
 		assert.Equal(t, pipeline.ErrNoReply, err)
+		_, err = unsettled.Settle()
+		assert.Equal(t, context.Canceled, err)
 	})
+}
+
+func TestRequestThatWasTakenNeverGetsErrClosed(t *testing.T) {
+	inbox, closed := pipeline.NewInbox[int, int](), pipeline.NewInbox[int, int]()
+	closed.Close()
+	call := inbox.Offer(t.Context(), 0)
+	require.ErrorIs(t, inbox.Stream().Each(t.Context(), func(ctx context.Context, r request) error {
+		_, err := closed.Call(ctx, r.Value)
+		return errors.Join(err, errBoom)
+	}), pipeline.ErrClosed)
+	require.ErrorIs(t, failureOf(call), errBoom)
+	require.ErrorAs(t, failureOf(call), new(*pipeline.StageError))
+	require.NotErrorIs(t, failureOf(call), pipeline.ErrClosed)
 }

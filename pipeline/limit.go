@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -11,26 +10,45 @@ import (
 )
 
 // Throttle makes each call of f wait for a token from limiter, which may be
-// shared with other stages and pipelines.
+// shared with other stages and pipelines. A limiter whose rate or burst is set to
+// zero pauses the calls until it is raised.
 func Throttle[A, B any](f Func[A, B], limiter *rate.Limiter) Func[A, B] {
 	check(f != nil, "Throttle", "nil function")
 	check(limiter != nil, "Throttle", "nil Limiter")
 	check(limiter.Burst() > 0 || limiter.Limit() == rate.Inf, "Throttle", "the Limiter's burst is zero")
 	return func(ctx context.Context, a A) (none B, _ error) {
-		// Not limiter.Wait: it fails ahead of ctx's deadline, and a Skip around it
-		// would then drop the remaining items from a run that reports success.
-		now := time.Now()
-		token := limiter.ReserveN(now, 1)
-		if !token.OK() {
-			return none, errors.New("the rate limiter allows nothing")
-		}
-		if delay := token.DelayFrom(now); delay > 0 {
-			if err := sleep(ctx, delay); err != nil {
-				token.Cancel()
-				return none, err
-			}
+		if err := awaitToken(ctx, limiter); err != nil {
+			return none, err
 		}
 		return f(ctx, a)
+	}
+}
+
+// pausedLimiterPoll is how often to ask a limiter that allows nothing, since it
+// cannot say when that changes.
+const pausedLimiterPoll = 100 * time.Millisecond
+
+// awaitToken is not limiter.Wait, which fails ahead of ctx's deadline and when the
+// limiter is paused. A Skip would then drop every item from a run that reports success.
+func awaitToken(ctx context.Context, limiter *rate.Limiter) error {
+	for {
+		now := time.Now()
+		token := limiter.ReserveN(now, 1)
+		delay := token.DelayFrom(now)
+		if delay == 0 {
+			return nil
+		}
+		if token.OK() && limiter.Limit() > 0 {
+			err := sleep(ctx, delay)
+			if err != nil {
+				token.Cancel()
+			}
+			return err
+		}
+		token.CancelAt(now)
+		if err := sleep(ctx, pausedLimiterPoll); err != nil {
+			return err
+		}
 	}
 }
 

@@ -29,7 +29,7 @@ func loop[T, O any](kind string, seeds Stream[T], body func(Stream[T]) Stream[O]
 	check(seeds.node != nil, kind, "zero Stream")
 	cfg := gather(kind, opts)
 	check(cfg == config{maxQueue: cfg.maxQueue}, kind, "only MaxQueue applies to a loop; give other options to the stages of its body")
-	c := newCircle(kind, declare("Queue", seeds.node).unbatching(), body)
+	c := newCircle(kind, declare("Queue", seeds.node).unbounded(), body)
 	calling(c.tail, next)
 
 	return untilAny(enclose(bulkStream(c.tail, func(st *stage, emit bulkEmit[O]) error {
@@ -38,6 +38,9 @@ func loop[T, O any](kind string, seeds Stream[T], body func(Stream[T]) Stream[O]
 			sc, cutoff = st.withCutoff()
 		}
 		head := c.head(sc)
+		if st.node.tracked && head.ties == nil && head.audit == nil { // an audit takes the receipts off batches
+			head.ties = new(ties)
+		}
 		q := &backlog[T]{queue: newQueue[T](head, 1), admit: newAdmission(), limit: cfg.maxQueue}
 		if len(st.stops) > 0 {
 			q.unclaimed = newAdmission()
@@ -86,7 +89,7 @@ func gatherFollowUps[T, O any](st *stage, in *intake, results chunk[O], next fun
 		st.meter.leave()
 		switch {
 		case stopped && len(items) > 0:
-			r.Clone() // never released: the seed has been cut off
+			r.leaveUnfinished()
 		case r.isZero():
 			followUps.items = append(followUps.items, items...)
 		default:

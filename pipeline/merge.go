@@ -21,6 +21,13 @@ func Buffer[T any](s Stream[T], n int) Stream[T] {
 }
 
 func merge[T any](kind string, capacity int, streams []Stream[T]) Stream[T] {
+	return bulkStream(declareJoin(kind, streams), func(st *stage, emit bulkEmit[T]) error {
+		return join(st, st.scope, capacity, streams, emit)
+	})
+}
+
+// declareJoin returns the node of a stage that reads all the streams.
+func declareJoin[T any](kind string, streams []Stream[T]) *node {
 	inputs := make([]*node, len(streams))
 	for i, s := range streams {
 		inputs[i] = s.node
@@ -30,13 +37,19 @@ func merge[T any](kind string, capacity int, streams []Stream[T]) Stream[T] {
 	if len(inputs) > 1 {
 		checkSharing(n)
 	}
-	return bulkStream(n, func(st *stage, emit bulkEmit[T]) error { return join(st, st.scope, capacity, streams, emit) })
+	return n
 }
 
-// join runs the streams within sc, and passes on what they produce. With a
-// capacity of zero, each has its own default.
+// join runs the streams within sc, and passes on what they produce.
 func join[T any](st *stage, sc *scope, capacity int, streams []Stream[T], emit bulkEmit[T]) error {
 	q := newQueue[T](st, len(streams))
+	q.fill(sc, capacity, streams)
+	return q.drain(emit)
+}
+
+// fill runs each stream on a new goroutine, as one of the queue's writers. With a
+// capacity of zero, each has its own default.
+func (q *queue[T]) fill(sc *scope, capacity int, streams []Stream[T]) {
 	var mu sync.Mutex
 	var first *tracedFailure
 	ended := make([]bool, len(streams))
@@ -45,7 +58,7 @@ func join[T any](st *stage, sc *scope, capacity int, streams []Stream[T], emit b
 		mu.Lock()
 		defer mu.Unlock()
 		if ended[i] = true; first == nil && failure != nil {
-			first = st.trace(failure)
+			first = trace(failure, streams[i].node)
 		}
 		due := first != nil
 		for j := 0; due && j < len(streams); j++ {
@@ -58,9 +71,11 @@ func join[T any](st *stage, sc *scope, capacity int, streams []Stream[T], emit b
 		}
 	}
 	for i, s := range streams {
+		if s.runQueued != nil && sc.shareOf(s.node) == nil {
+			s.runBulk = s.runQueued
+		}
 		var failure error
 		write := q.writer(cmp.Or(capacity, s.node.queueSize()), sc.meterOf(s.node))
 		sc.spawn(func() { failure = s.openBulk(sc, write) }, func() { closeWriter(i, failure) })
 	}
-	return q.drain(emit)
 }

@@ -19,7 +19,7 @@ import (
 // used inside a loop.
 func MergeSorted[T any](compare func(a, b T) int, idle time.Duration, streams ...Stream[T]) Stream[T] {
 	check(idle >= 0, "MergeSorted", "negative idle time")
-	n := calling(merge("MergeSorted", 0, streams).node, compare).notInLoop()
+	n := calling(declareJoin("MergeSorted", streams), compare).notInLoop()
 	streams = slices.Clone(streams)
 	return bulkStream(n, func(st *stage, emit bulkEmit[T]) error {
 		m := &sortedMerge[T]{meter: st.meter, compare: compare, idle: idle, inputs: make([]sortedInput[T], len(streams))}

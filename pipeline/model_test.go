@@ -286,7 +286,9 @@ func (tr *trial) checkReports(whole bool, reason error) {
 	for number := range tr.taken {
 		if err := tr.reports[number]; err != nil {
 			require.False(tr, whole, "input %d: %v", number, err)
-			require.ErrorIs(tr, err, reason)
+			if !errors.Is(err, pipeline.ErrClosed) { // which says that the input never entered the graph
+				require.ErrorIs(tr, err, reason)
+			}
 		} else if last, ok := finished[number%3]; number < 3 || ok && last == number-3 {
 			finished[number%3] = number
 		}

@@ -64,7 +64,11 @@ func (n *node) addInput(in *node) {
 	n.joins = n.joins || in.joins || len(n.inputs) > 1
 	n.hasCuts = n.hasCuts || in.hasCuts
 	n.stopsUpstream = union(union(n.stopsUpstream, in.stopsUpstream), in.stops)
-	n.readAhead.inherit(in.readAhead)
+	if len(n.inputs) == 1 {
+		n.readAhead = in.readAhead
+	} else {
+		n.readAhead.merge(in.readAhead)
+	}
 	n.inheritLender(in.lender)
 	if in.monitor != nil {
 		n.monitor = in.monitor

@@ -10,7 +10,8 @@ type config struct {
 	unordered bool
 	maxQueue  int
 
-	maxJobs int // unfinished and not paused, if the input limits its read-ahead; else 0
+	maxJobs int  // unfinished and not paused, if the input limits its read-ahead; else 0
+	serial  bool // calls were asked for one at a time and in order, so a pause keeps its worker
 }
 
 // Workers gives a stage up to n goroutines of its own, which call its function
@@ -31,8 +32,8 @@ func Unordered() Option {
 // The default is 128, or twice the workers if that is more. With a capacity
 // equal to its workers, a stage takes an item only when it can start on it.
 //
-// A capacity under 128 also bounds every later queue, up to the next Capacity or
-// [Buffer], so one option covers a pipeline of large items.
+// A capacity under 128 also bounds the later queues, up to the next Capacity,
+// [Buffer] or [FlatMap], so one option covers a pipeline of large items.
 //
 // For [Through] it is the buffer size of each channel.
 func Capacity(n int) Option {
@@ -87,6 +88,7 @@ func configure(n *node, opts []Option) config {
 		}
 	}
 	check(c.capacity >= c.workers, n.kind, "Capacity is less than Workers")
+	c.serial = c.workers == 1 && !c.unordered
 	n.workers, n.queued = c.workers, true
 	return c
 }

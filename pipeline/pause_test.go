@@ -95,3 +95,19 @@ func TestOldestItemResumesWhileLaterOnesWaitToEmit(t *testing.T) {
 		assert.Equal(t, upTo(4000), got)
 	})
 }
+
+func TestSingleOrderedWorkerKeepsItsCallsInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var written []int
+		busy := true
+		collect(t, pipeline.Map(count(4), pipeline.Retry(func(_ context.Context, n int) (int, error) {
+			if busy {
+				busy = false
+				return 0, errBusy
+			}
+			written = append(written, n)
+			return n, nil
+		}, pipeline.Backoff{Attempts: 2}), pipeline.Workers(1)))
+		assert.Equal(t, upTo(4), written)
+	})
+}

@@ -60,7 +60,9 @@ func before(a, b uint) bool { return int(a-b) < 0 }
 
 func newPool[A, B any](st *stage, cfg config, do Func[A, B], turns turns[A]) *pool[A, B] {
 	p := &pool[A, B]{st: st, cfg: cfg, do: do, turns: turns, out: newQueue[B](st, 1)}
-	p.ctx = &stageContext{Context: st.ctx, marked: st.ctx, sink: st.parent, pool: p}
+	if p.ctx = st.ctx; !cfg.serial {
+		p.ctx = &stageContext{Context: st.ctx, marked: st.ctx, sink: st.parent, pool: p}
+	}
 	p.writer = st.meterOf(st.node.inputs[0])
 	p.out.meter = nil // the stage's queue is its jobs, not its results
 	p.claimable.L, p.advanced.L, p.resumable.L = &p.out.mu, &p.out.mu, &p.out.mu
@@ -71,7 +73,8 @@ func newPool[A, B any](st *stage, cfg config, do Func[A, B], turns turns[A]) *po
 // upstream, submits.
 func (p *pool[A, B]) run(emit bulkEmit[B], fill func() error) error {
 	defer p.abandon()
-	p.out.spawnWriter(p.st.scope, fill)
+	var failure error
+	p.st.spawn(func() { failure = fill() }, func() { p.out.closeWriter(failure) })
 	return p.out.drain(emit)
 }
 
@@ -250,7 +253,7 @@ func (p *pool[A, B]) unclaim(seq uint, err error) {
 	i, last := slices.Index(p.claimed, seq), len(p.claimed)-1
 	p.claimed[i], p.claimed = p.claimed[last], p.claimed[:last]
 	if err != nil && (p.failure == nil || before(seq, p.failedJob)) {
-		p.failure, p.failedJob = p.st.trace(p.st.blame(err)), seq
+		p.failure, p.failedJob = trace(p.st.blame(err), p.st.node), seq
 	}
 	if p.failure == nil || slices.ContainsFunc(p.claimed, func(seq uint) bool { return before(seq, p.failedJob) }) {
 		return

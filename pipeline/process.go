@@ -47,20 +47,20 @@ type Previewer[A any] interface{ Preview(items []A) }
 // Hold runs a [Holder] as a stage. Each run calls start for a new one. The stages
 // before it run on a goroutine of their own.
 func Hold[A, B any](s Stream[A], start func() Holder[A, B]) Stream[B] {
-	return hold(s, calling(declare("Hold", s.node), start).unbatching(), start)
+	return hold(s, calling(declare("Hold", s.node), start).unbounded(), start)
 }
 
 // HoldMerged is [Hold] of the [Merge] of streams, for a Holder that must tell a
 // silent input from a backlog. The streams write to the stage's own queue, so
 // every item that they have handed over shows in the [InputQueue].
 func HoldMerged[A, B any](streams []Stream[A], start func(*InputQueue[A]) Holder[A, B]) Stream[B] {
-	n := calling(merge("HoldMerged", 0, streams).node, start).unbatching()
+	n := calling(declareJoin("HoldMerged", streams), start).unbounded()
 	return holdMerged(slices.Clone(streams), n, start)
 }
 
 // Process is [Hold] for a [Processor], and panics if the items are tracked.
 func Process[A, B any](s Stream[A], start func() Processor[A, B]) Stream[B] {
-	n := calling(declare("Process", s.node).untracked(), start).unbatching()
+	n := calling(declare("Process", s.node).untracked(), start).unbounded()
 	return hold(s, n, func() Holder[A, B] { return &withoutReceipts[A, B]{Processor: start()} })
 }
 

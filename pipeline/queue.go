@@ -35,20 +35,6 @@ func newQueue[T any](st *stage, writers int) *queue[T] {
 	return q
 }
 
-// fill runs s on a new goroutine, as the queue's writer.
-func (q *queue[T]) fill(sc *scope, s Stream[T]) {
-	if s.runQueued != nil && sc.shareOf(s.node) == nil {
-		s.runBulk = s.runQueued
-	}
-	q.spawnWriter(sc, func() error { return s.openBulk(sc, q.writer(s.node.queueSize(), sc.meterOf(s.node))) })
-}
-
-// spawnWriter calls write on a new goroutine, and closes a writer after it.
-func (q *queue[T]) spawnWriter(sc *scope, write func() error) {
-	var failure error
-	sc.spawn(func() { failure = write() }, func() { q.closeWriter(failure) })
-}
-
 // writer returns the function for one writer. It appends items and then, if
 // that writer has used up its capacity, waits for the next take. Waiting
 // afterwards keeps a source from producing what there is no room for. Counting

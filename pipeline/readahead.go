@@ -12,9 +12,12 @@ type readAhead struct {
 	leased  bool // an item that waits here is one that another process cannot have
 }
 
-func (r *readAhead) inherit(from readAhead) {
-	r.asked, r.batches = tighter(r.asked, from.asked), tighter(r.batches, from.batches)
-	r.leased = r.leased || from.leased
+// merge adds a second input. What was asked for one input must not slow the other.
+func (r *readAhead) merge(other readAhead) {
+	if r.asked != 0 && (other.asked == 0 || other.asked > r.asked) {
+		r.asked = other.asked
+	}
+	r.batches, r.leased = tighter(r.batches, other.batches), r.leased || other.leased
 }
 
 func tighter(a, b int) int {
@@ -43,8 +46,9 @@ func (n *node) batching(size int, timed bool) *node {
 	return n
 }
 
-// unbatching marks a stage whose items are not one for each item of its input.
-func (n *node) unbatching() *node {
-	n.readAhead.batches = 0
+// unbounded marks a stage whose items may be quite unlike those of its input in
+// size and number, so that the limits on those do not apply.
+func (n *node) unbounded() *node {
+	n.readAhead.asked, n.readAhead.batches = 0, 0
 	return n
 }

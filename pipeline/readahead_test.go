@@ -27,10 +27,23 @@ func takenBeforeAStall[T any](t *testing.T, build func(ints) pipeline.Stream[T])
 }
 
 func TestOneSmallCapacityBoundsEveryLaterQueue(t *testing.T) {
-	forEachShape(t, func(t *testing.T, s shape) {
-		for _, bound := range []func(ints) ints{shapes["tight"].build, func(s ints) ints { return pipeline.Buffer(s, 1) }} {
-			assert.Less(t, takenBeforeAStall(t, func(in ints) ints { return s.build(bound(in)) }), 40)
-		}
+	for _, name := range []string{"ordered", "unordered", "keyed", "merge", "windows", "tee", "through"} {
+		synctest.Test(t, func(t *testing.T) {
+			for _, bound := range []func(ints) ints{shapes["tight"].build, func(s ints) ints { return pipeline.Buffer(s, 1) }} {
+				assert.Less(t, takenBeforeAStall(t, func(in ints) ints { return shapes[name].build(bound(in)) }), 20, name)
+			}
+		})
+	}
+}
+
+func TestBoundSlowsNeitherOtherInputsNorWhatIsMadeFromAnItem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.Greater(t, takenBeforeAStall(t, func(s ints) ints {
+			return pipeline.Merge(pipeline.Merge(pipeline.Buffer(silent(), 1), s))
+		}), 200)
+		assert.Greater(t, takenBeforeAStall(t, func(s ints) ints {
+			return pipeline.Merge(flatten(pipeline.CountWindows(pipeline.Buffer(s, 1), 1, 1)))
+		}), 100)
 	})
 }
 

@@ -53,6 +53,9 @@ func (r Receipt) Clone() Receipt {
 	return r
 }
 
+// leaveUnfinished keeps the items from ever finishing, whatever becomes of r.
+func (r Receipt) leaveUnfinished() { r.Clone() }
+
 func (r Receipt) isZero() bool { return r.counter == nil }
 
 // Join exchanges receipts for one, for a result that is made from several
@@ -64,7 +67,6 @@ func Join(receipts ...Receipt) Receipt {
 	}
 	first, rest := receipts[i], receipts[i+1:]
 	if !slices.ContainsFunc(rest, func(r Receipt) bool { return r != first && !r.isZero() }) {
-		// Otherwise a batch in a loop would add a layer of groups on every round.
 		releaseAll(rest)
 		return first
 	}

@@ -36,15 +36,16 @@ func (p *pool[A, B]) emittingEarly(j *job[A]) Func[A, B] {
 		}
 		err := p.emitEarly(j.seq, j.receipt.Clone(), b)
 		if err != nil && current.Load() == token {
-			j.receipt.Clone() // never released: the function may give up on its item, and return nil
+			j.receipt.leaveUnfinished() // the function may give up on its item, and return nil
 		}
 		p.out.mu.Unlock()
 		return err
 	}}
-	return func(ctx context.Context, a A) (none B, _ error) {
+	watched := watchedContext{Context: p.ctx}
+	return func(_ context.Context, a A) (none B, _ error) {
 		token, emit := ring.next()
 		current.Store(token)
-		err := p.emitting(ctx, a, emit)
+		err := expand(&watched, p.emitting, a, j.receipt, emit)
 		if j.receipt.isZero() {
 			current.Store(0)
 		} else {

@@ -15,6 +15,7 @@ type scope struct {
 	stops    []<-chan struct{} // of every Until downstream
 	circuit  *circuit          // of the innermost loop, or else of the stage's lender, or nil
 	audit    *audit            // of the LoopOn whose body this is, or nil
+	ties     *ties             // of the outermost loop whose body this is, if it is tracked
 	binding  *binding          // of the innermost port, or nil
 	cutoff   *cutoff           // the nearest downstream, or nil
 	deferred *deferredFailure  // nil if a failure aborts the run at once
@@ -85,11 +86,11 @@ type tracedFailure struct {
 }
 
 // trace leaves a failure that comes from upstream as it is.
-func (st *stage) trace(failure error) *tracedFailure {
+func trace(failure error, origin *node) *tracedFailure {
 	if traced, ok := failure.(*tracedFailure); ok { //nolint:errorlint // it is never wrapped
 		return traced
 	}
-	return &tracedFailure{failure, st.node}
+	return &tracedFailure{failure, origin}
 }
 
 // deferring is narrow for a scope whose stages defer their failures.
@@ -139,7 +140,7 @@ func (sc *scope) begin(n *node) *stage {
 func (st *stage) fail(err error) error {
 	if !hasEnded(st.ctx) {
 		st.raise(st.blame(err))
-	} else if _, ok := errors.AsType[*retryInterrupted](err); ok {
+	} else if _, ok := errors.AsType[*retryInterrupted](err); ok && st.parent.Err() != nil {
 		st.mu.Lock()
 		st.interrupted = cmp.Or[error](st.interrupted, &StageError{Stage: st.node.label(), Err: err})
 		st.mu.Unlock()
@@ -155,7 +156,7 @@ func (st *stage) blame(err error) error {
 
 // raise aborts the run with a failure, or defers it.
 func (st *stage) raise(failure error) {
-	traced := st.trace(failure)
+	traced := trace(failure, st.node)
 	if st.deferred == nil {
 		st.record(traced.error)
 		return

@@ -15,6 +15,7 @@ type share struct {
 	fan   any // a *fanOut of the stream's type
 	scope *scope
 	stops []<-chan struct{} // of any reader
+	eager bool              // some reader does not defer failures
 }
 
 func (r *run) shareOf(n *node) *share {
@@ -63,13 +64,14 @@ func (s Stream[T]) readShared(sc *scope, sh *share, emit bulkEmit[T]) error {
 	q := fan.addReader(&stage{scope: sc})
 	sh.scope = commonScope(sh.scope, sc)
 	sh.stops = union(union(sh.stops, sc.stops), s.node.stops)
+	sh.eager = sh.eager || sc.deferred == nil
 	last := len(fan.queues) == sh.readers
 	sh.mu.Unlock()
 
 	if last {
 		common := sh.scope.child()
 		common.stops = sh.stops
-		fan.start(common.stage(s.node), func(st *stage, writers []bulkEmit[T]) error {
+		fan.start(common.stage(s.node), !sh.eager, func(st *stage, writers []bulkEmit[T]) error {
 			return s.produce(st.scope, toAll(st, writers))
 		})
 		fan.leave()

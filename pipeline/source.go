@@ -29,8 +29,8 @@ func From[T any](produce func(ctx context.Context, emit func(T) error) error) St
 			return ErrStopped
 		})
 		st.meter.enter()
+		defer out.close()
 		err := produce(in.ctx, out.open())
-		out.close()
 		st.meter.leave()
 		in.report(st, err)
 		return nil

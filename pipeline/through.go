@@ -16,7 +16,7 @@ import (
 // panics after [Track], [Checkpoint] or an [Inbox]. A failure in or before it
 // overtakes the items inside it, even if a later Take would have wanted no more.
 func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan A, out chan<- B) error, opts ...Option) Stream[B] {
-	n := calling(declare("Through", s.node).notInLoop().untracked(), process).unbatching()
+	n := calling(declare("Through", s.node).notInLoop().untracked(), process).unbounded()
 	cfg := stageOptions("Through", opts)
 	copies, capacity := max(cfg.workers, 1), cmp.Or(cfg.capacity, s.node.queueSize())
 	n.readAhead.asked = cmp.Or(cfg.capacity, n.readAhead.asked)

@@ -308,3 +308,47 @@ func TestReceiptThatIsNotUsedExactlyOnce(t *testing.T) {
 	assert.Equal(t, upTo(2), run(0).with(pipeline.ErrUnfinished))
 	require.ErrorContains(t, panicOf(func() { run(2) }).(error), "Receipt: used twice")
 }
+
+func TestFlatMapThatGivesUpWithItsContextLeavesItsItemUnfinished(t *testing.T) {
+	for _, opts := range [][]pipeline.Option{nil, {pipeline.Workers(1)}} {
+		synctest.Test(t, func(t *testing.T) {
+			tracked, j := track(t, count(1))
+			collect(t, pipeline.Take(pipeline.FlatMap(tracked, func(ctx context.Context, n int, emit func(int) error) error {
+				for emit(n) == nil && pause(ctx, time.Second) == nil {
+				}
+				return nil
+			}, opts...), 3))
+			assert.Equal(t, []int{0}, j.with(pipeline.ErrUnfinished))
+		})
+	}
+}
+
+func TestBatchesInALoopTieSeedsTogetherInFlatMemory(t *testing.T) {
+	const seeds, rounds = 10, 20_000
+	heap := func() uint64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc
+	}
+	tracked, j := track(t, count(seeds))
+	loop := pipeline.Loop(tracked, func(s ints) ints { return flatten(pipeline.Batch(s, 3, 0)) }, func(n int) []int {
+		if n >= seeds*rounds {
+			return nil
+		}
+		return []int{n + seeds}
+	})
+	var early, late uint64
+	require.NoError(t, loop.Each(t.Context(), func(_ context.Context, n int) error {
+		switch n {
+		case 100 * seeds:
+			early = heap()
+		case seeds * rounds:
+			late = heap()
+			assert.NotContains(t, j.with(nil), 0)
+		}
+		return nil
+	}))
+	assert.Less(t, late, early+1<<20)
+	assert.Equal(t, upTo(seeds), j.with(nil))
+}

@@ -22,27 +22,6 @@ func Filter[T any](s Stream[T], keep func(context.Context, T) (bool, error), opt
 	})
 }
 
-// FlatMap returns whatever f passes to emit for each item. With [Workers] the
-// results of one item stay together unless [Unordered] is given.
-func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, a A, emit func(B) error) error, opts ...Option) Stream[B] {
-	n := calling(declare("FlatMap", s.node), f).unbatching()
-	if cfg := configure(n, opts); cfg.workers > 0 {
-		return bulkStream(n, func(st *stage, emit bulkEmit[B]) error {
-			p := newPool[A, B](st, cfg, nil, nil)
-			p.emitting = f
-			return p.run(emit, func() error { return s.openBulk(st.scope, p.submit) })
-		})
-	}
-	return newStream(n, func(st *stage, emit emitFunc[B]) error {
-		out := newEmitter(st, emit)
-		return s.open(st.scope, noting(&out.receipt, fuse(st, func(ctx context.Context, a A) (none B, _ error) {
-			err := f(ctx, a, out.open())
-			out.close()
-			return none, orNoResult(err)
-		}, emit)))
-	})
-}
-
 // errNoResult is how a stage's work on an item ends well without a result to
 // pass on. Comparing with it is quicker than a third return value would be, which
 // Map could only supply through a wrapper.
@@ -130,7 +109,7 @@ func distinct[T any, K comparable](s Stream[T], n *node, key func(T) K) Stream[T
 // from a shallow copy of initial, so let f make any map or slice that it fills.
 // The items stay unfinished until the result is.
 func Reduce[A, B any](s Stream[A], initial B, f func(ctx context.Context, sum B, a A) (B, error)) Stream[B] {
-	n := calling(declare("Reduce", s.node).notInLoop().unleased(), f).unbatching()
+	n := calling(declare("Reduce", s.node).notInLoop().unleased(), f).unbounded()
 	return newStream(n, func(st *stage, emit emitFunc[B]) error {
 		sum := initial
 		var held []Receipt

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -89,9 +90,18 @@ func (in *intake) close() {
 func (in *intake) report(st *stage, err error) {
 	switch {
 	case err == nil:
+	case hasEnded(st.ctx) && isJoinedWith(err, st.ctx.Err()):
+		st.recordLate(st.blame(err))
 	case hasEnded(st.ctx) || !anyClosed(in.stops):
 		_ = st.fail(err)
 	case !isOnly(err, ErrStopped, context.Canceled):
 		st.recordLate(st.blame(err))
 	}
+}
+
+// isJoinedWith reports whether err is a real error beside the end of a context,
+// such as the failure of a source's clean-up.
+func isJoinedWith(err, ended error) bool {
+	_, retrying := errors.AsType[*retryInterrupted](err)
+	return errors.Is(err, ended) && !isOnly(err, ended, context.Canceled, ErrStopped) && !retrying
 }

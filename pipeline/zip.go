@@ -16,14 +16,16 @@ type Pair[A, B any] struct {
 
 // Zip pairs the n'th item of first with the n'th of second. The faster stream
 // waits for the slower, so no item is replaced or piles up. Zip ends with the
-// shorter stream, and aborts the other as [Take] does. It panics if both depend
-// on one stream other than a slice, since that could deadlock.
+// shorter stream, and aborts the other as [Take] does. A failure of either counts
+// once the items before it have been paired. Zip panics if both streams depend on
+// one other than a slice, since that could deadlock.
 //
 // An [Until] can leave accepted items without a partner. If one stream is a slice
-// or an iterator, with at most sequential Maps after it, Zip reads just enough of
-// it to pair them all. Otherwise the sink returns an error that wraps
-// [ErrUnfinished], after delivering every pair, unless those items are tracked
-// and get that error themselves.
+// or an iterator, with at most sequential Maps after it, Zip goes on reading that
+// until the other's items are paired. If any are left all the same, the sink
+// returns an error that wraps [ErrUnfinished], after delivering every pair. What
+// is left of a slice does not count, and nor do tracked items, which get that
+// error themselves.
 func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 	n := declare("Zip", first.node, second.node).cutting()
 	check(first.node.within == nil || second.node.within == nil, "Zip",
@@ -40,147 +42,172 @@ func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 	})
 }
 
-// zip runs lead on this goroutine, and finds each of its items a partner in a
-// queue that other fills.
+// A zipper is one run of a Zip. The lead runs on the stage's goroutine, and finds
+// each of its items a partner in a queue that the other input fills.
+//
+// Once either input has ended and its items are paired, the one that is left is
+// ended too: see zipInput.end. The lead may be silent then, so whichever
+// goroutine brings unpaired to zero ends it.
+type zipper[B any] struct {
+	st          *stage
+	lead, other *zipInput
+
+	partners *queue[B]
+	taken    chunk[B]
+	next     int // in taken
+
+	unpaired  atomic.Int64 // the length of other, once it has ended, less the pairs made
+	exhausted atomic.Bool  // other has ended, and has no partner left to give
+
+	// After a stop, an other that is read on demand gives only what is wanted.
+	onDemand bool
+	wanted   atomic.Int64 // how many partners the lead has asked for
+	asked    chan struct{}
+}
+
 func zip[A, B any](st *stage, lead Stream[A], other Stream[B], emit func(A, B, Receipt) error) {
 	st = st.withoutCircuit()
 	sc, cutoff := st.withCutoff()
-	leading, following := newZipInput(sc, lead.node), newZipInput(sc, other.node)
-	partners := newQueue[B](st, 1)
-	defer partners.abandon()
-	defer leading.abort()
-	defer following.abort()
+	z := &zipper[B]{st: st, lead: newZipInput(st, sc, lead.node), other: newZipInput(st, sc, other.node), partners: newQueue[B](st, 1)}
+	defer z.partners.abandon()
+	defer z.lead.abort()
+	defer z.other.abort()
+	z.start(sc, other)
 
-	// unpaired is the length of other, once it has ended, less the pairs made.
-	// Whoever brings it to zero ends lead, which may be silent.
-	var unpaired atomic.Int64
-	var exhausted atomic.Bool
-	exhaust := func() {
-		exhausted.Store(true)
-		leading.end()
-	}
-	var length int64
-	var failure error
-	write, request := supply(st, following, other, partners, &length)
-	sc.spawn(func() { failure = write() }, func() {
-		partners.closeWriter(failure)
-		if unpaired.Add(length) == 0 {
-			exhaust()
+	blocked := st.meterOf(lead.node)
+	failure := lead.open(z.lead.scope, func(a A, r Receipt) error {
+		if z.next == z.taken.len() && !z.takePartners(blocked) {
+			z.lead.strand(1, []Receipt{r})
+			z.exhaust()
+			return z.lead.ctx.Err()
 		}
-	})
-
-	var waiting chunk[B]
-	next, blocked := 0, st.meterOf(lead.node)
-	leadFailure := lead.open(leading.scope, func(a A, r Receipt) error {
-		if next == waiting.len() {
-			request()
-			blocked.block()
-			waiting, _ = partners.take()
-			blocked.unblock()
-			if next = 0; waiting.len() == 0 {
-				exhaust()
-				leading.strand(r)
-				return leading.ctx.Err()
-			}
-		}
-		b, partner := waiting.items[next], waiting.receipt(next)
-		next++
+		b, partner := z.taken.items[z.next], z.taken.receipt(z.next)
+		z.next++
 		st.meter.addQueued(-1)
-		if unpaired.Add(-1) == 0 {
-			exhaust()
+		if z.unpaired.Add(-1) == 0 {
+			z.exhaust()
 		}
 		if st.node.tracked {
 			r = cutoff.pass(Join(r, partner))
 		}
 		err := emit(a, b, r)
 		if err != nil {
-			leading.abort()
+			z.lead.abort()
 		}
 		return err
 	})
-
-	if leadFailure != nil && leading.ctx.Err() == nil {
-		st.raise(leadFailure)
+	if failure != nil && z.lead.ctx.Err() == nil {
+		st.raise(failure)
 	}
-	if following.end(); following.ctx.Err() == nil { // it has been stopped instead of aborted
-		for open := true; open; next = 0 {
-			for ; next < waiting.len(); next++ {
-				following.strand(waiting.receipt(next))
-			}
-			waiting, open = partners.take()
-		}
-		exhausted.Store(true)
-	}
-	if err := partners.err(); err != nil && exhausted.Load() && st.ctx.Err() == nil {
-		st.raise(err)
-	}
-	if lost := leading.stranded + following.stranded; lost > 0 && st.ctx.Err() == nil {
-		st.recordLate(st.blame(fmt.Errorf("the stop left %d without a partner: %w", lost, ErrUnfinished)))
-	}
+	z.finish()
 	cutoff.stageEnded(st)
 }
 
-// supply returns the function that writes the items of s to partners and counts
-// them in length, and one that asks it for more.
-func supply[B any](st *stage, in *zipInput, s Stream[B], partners *queue[B], length *int64) (write func() error, request func()) {
-	size := s.node.queueSize()
-	if len(in.causes) > 0 && !s.node.inMemory {
+// start runs the other input on a goroutine of its own.
+func (z *zipper[B]) start(sc *scope, s Stream[B]) {
+	in, size := z.other, s.node.queueSize()
+	if len(in.stopsOfZip) > 0 && !s.node.inMemory {
 		size = 1 // a stop strands whatever has no partner yet
 	}
-	put := partners.writer(size, st.meterOf(s.node))
-	count := func(c chunk[B]) (int, error) {
-		*length += int64(c.len())
-		return put(c)
+	if s.node.onDemand && in.halt != nil && len(z.st.stops) > 0 {
+		in.stops = []<-chan struct{}{in.halt} // it outlasts a stop, for as long as partners are wanted
+		z.onDemand, z.asked = !s.node.inMemory, make(chan struct{}, 1)
 	}
-	if s.node.onDemand && len(st.stops) > 0 {
-		in.stops = []<-chan struct{}{in.halt} // it outlasts the stop, for as long as partners are needed
-	}
-	if s.node.inMemory {
-		in.causes = nil // what is left of a slice is not lost
-	}
-	if !s.node.onDemand || len(st.stops) == 0 || s.node.inMemory {
-		return func() error { return s.openBulk(in.scope, count) }, func() {}
-	}
-
-	requests := make(chan struct{}, 1)
-	await := func() {
-		select {
-		case <-requests:
-		case <-in.halt:
-		case <-in.ctx.Done():
-		}
-	}
-	write = func() error {
-		if st.shareOf(s.node) == nil { // else other readers are waiting for this one to open it
-			await()
-		}
-		return s.openBulk(in.scope, func(c chunk[B]) (int, error) {
-			_, err := count(c)
-			await()
-			return 1, err
+	write := z.partners.writer(size, z.st.meterOf(s.node))
+	var length int64
+	var failure error
+	sc.spawn(func() {
+		z.awaitDemand(0)
+		failure = s.openBulk(in.scope, func(c chunk[B]) (int, error) {
+			length += int64(c.len())
+			room, err := write(c)
+			z.awaitDemand(length)
+			return room, err
 		})
-	}
-	return write, func() {
-		select {
-		case requests <- struct{}{}:
-		default:
+	}, func() {
+		z.partners.closeWriter(failure)
+		if z.unpaired.Add(length) == 0 {
+			z.exhaust()
 		}
+	})
+}
+
+func (z *zipper[B]) awaitDemand(given int64) {
+	for z.onDemand && anyClosed(z.st.stops) && z.wanted.Load() <= given {
+		select {
+		case <-z.asked:
+		case <-z.other.halt:
+			return
+		case <-z.other.ctx.Done():
+			return
+		}
+	}
+}
+
+func (z *zipper[B]) takePartners(blocked *meter) bool {
+	if z.onDemand {
+		z.wanted.Add(1) // partners come one at a time
+		signal(z.asked)
+	}
+	blocked.block()
+	z.taken, _ = z.partners.take()
+	blocked.unblock()
+	z.next = 0
+	return z.taken.len() > 0
+}
+
+func (z *zipper[B]) exhaust() {
+	z.exhausted.Store(true)
+	z.lead.end()
+}
+
+// finish follows the end of the lead. It ends the other input, and reports its
+// failure and the items that a stop has stranded.
+func (z *zipper[B]) finish() {
+	st := z.st
+	z.other.end()
+	draining := z.other.ctx.Err() == nil
+	if !draining {
+		z.partners.wake() // so that one take shows what has come, without waiting for more
+	}
+	z.other.strand(z.taken.len()-z.next, z.taken.slice(z.next, z.taken.len()).receipts)
+	for open := true; open; open = open && draining {
+		z.taken, open = z.partners.take()
+		z.other.strand(z.taken.len(), z.taken.receipts)
+	}
+	if err := z.partners.err(); err != nil && (draining || z.exhausted.Load()) && st.ctx.Err() == nil {
+		st.raise(err)
+	}
+	if lost := z.lead.stranded + z.other.stranded; lost > 0 && st.ctx.Err() == nil {
+		st.recordLate(st.blame(fmt.Errorf("the stop left %d without a partner: %w", lost, ErrUnfinished)))
 	}
 }
 
 // A zipInput is the scope of one input of a Zip, and the means to end it.
 type zipInput struct {
 	*scope
-	abort    context.CancelFunc
-	causes   []<-chan struct{} // every stop that applies to any of its sources
-	halt     chan struct{}     // a stop for all of them
-	once     sync.Once
-	stranded int // untracked items that a stop has left without a partner
+	abort context.CancelFunc
+	once  sync.Once
+
+	stopsOfZip []<-chan struct{} // downstream of the Zip, or upstream in either input
+	stopsAll   []<-chan struct{} // those that apply to all this input's sources
+	halt       chan struct{}     // one more that does; nil if other stages read them too
+
+	loses    []<-chan struct{} // the stops after which an item without a partner is a loss
+	stranded int               // how many such items there are, tracked ones aside
 }
 
-func newZipInput(sc *scope, n *node) *zipInput {
-	in := &zipInput{causes: slices.Concat(sc.stops, n.stops, n.stopsUpstream), halt: make(chan struct{})}
-	if len(in.causes) > 0 {
+func newZipInput(st *stage, sc *scope, n *node) *zipInput {
+	in := &zipInput{stopsOfZip: slices.Concat(sc.stops, st.node.stopsUpstream), stopsAll: slices.Concat(sc.stops, n.stops)}
+	switch {
+	case n.inMemory:
+	case n.onDemand: // which has accepted nothing for the sake of a stop that is not its own
+		in.loses = slices.Concat(in.stopsAll, n.stopsUpstream)
+	default:
+		in.loses = in.stopsOfZip
+	}
+	if len(in.stopsOfZip) > 0 && !hasOtherReaders(st.run, n) {
+		in.halt = make(chan struct{})
 		sc = sc.until(in.halt)
 	}
 	in.scope, in.abort = sc.deferring()
@@ -188,19 +215,26 @@ func newZipInput(sc *scope, n *node) *zipInput {
 }
 
 // end is called when there will be no more pairs. After a stop, the items that
-// the input has accepted must be counted, so it is drained instead of aborted.
+// the input has accepted must be counted, so it is drained if it can be stopped.
 func (in *zipInput) end() {
 	in.once.Do(func() {
-		if anyClosed(in.causes) {
+		switch {
+		case in.halt != nil && anyClosed(in.loses):
 			close(in.halt)
-		} else {
+		case in.halt != nil || !anyClosed(in.stopsAll):
 			in.abort()
 		}
 	})
 }
 
-func (in *zipInput) strand(r Receipt) {
-	if r.isZero() && in.ctx.Err() == nil {
-		in.stranded++
+// strand counts so many items, of which the first have those receipts.
+func (in *zipInput) strand(items int, receipts []Receipt) {
+	for _, r := range receipts {
+		if !r.isZero() {
+			items--
+		}
+	}
+	if anyClosed(in.loses) {
+		in.stranded += items
 	}
 }
