@@ -45,7 +45,8 @@ func (c *cutoff) pass(r Receipt) Receipt {
 	if c == nil || r.isZero() {
 		return r
 	}
-	return Join(r, Receipt{&c.counter}.Clone())
+	// The item must finish before the cutoff does, or it would be taken for cut off.
+	return newGroup([]Receipt{r, Receipt{&c.counter}.Clone()}, true)
 }
 
 // stageEnded gives up the stage's own count, unless its context has ended. The

@@ -70,16 +70,21 @@ func Join(receipts ...Receipt) Receipt {
 		releaseAll(rest)
 		return first
 	}
-	g := spareGroups.Get().(*group)
-	g.extra.Store(0)
-	g.members = append(g.members, receipts[i:]...)
-	return g.issue(g)
+	return newGroup(receipts[i:], false)
 }
 
 // A group holds several receipts for as long as it has any itself.
 type group struct {
 	counter
-	members []Receipt
+	members []Receipt // released in this order
+	ordered bool      // that order matters, so the group must not be taken apart
+}
+
+func newGroup(members []Receipt, ordered bool) Receipt {
+	g := spareGroups.Get().(*group)
+	g.extra.Store(0)
+	g.members, g.ordered = append(g.members, members...), ordered
+	return g.issue(g)
 }
 
 var spareGroups = sync.Pool{New: func() any { return new(group) }}

@@ -47,10 +47,12 @@ func (t *tie) add(r Receipt, surplus []Receipt) []Receipt {
 	}
 	switch owner := r.counter.owner.(type) {
 	case *group:
-		for _, member := range owner.members {
-			surplus = t.add(member, surplus)
+		if !owner.ordered {
+			for _, member := range owner.members {
+				surplus = t.add(member, surplus)
+			}
+			return surplus
 		}
-		return surplus
 	case *tie:
 		if owner.ties == t.ties {
 			return t.root().merge(owner.root(), surplus)
