@@ -3,9 +3,9 @@ package correlate
 // prefetchedSlots keeps an event from costing the size of a large filter.
 const prefetchedSlots = 4
 
-// prefetch brings into the cache what n events with these hashes will need. In a large table
-// an event waits for one cache miss after another. Here the loads of one loop do
-// not depend on each other, so the misses of many events overlap.
+// prefetch brings into the cache what n events with these hashes will need. In a
+// large table an event waits for one cache miss after another. Here the loads of one
+// loop do not depend on each other, so the misses of many events overlap.
 func (t *table[K]) prefetch(n int, hash func(int) uint32, sources []Source[K]) {
 	if len(t.keys) <= smallTable {
 		return

@@ -37,8 +37,9 @@ type Config[K comparable, O any] struct {
 	// mention, so repeats extend neither. Zero means no limit.
 	//
 	// On arrival time, an event counts from when its source hands it over, and
-	// both limits fire on a silent stream. A backlog makes them fire late, within
-	// three times the limit, but never while the partner is in the stage's queue.
+	// both limits fire on a silent stream. A backlog makes them fire late: within
+	// three times the limit, if the stage has taken the event by then and its
+	// partner is not in the stage's queue.
 	// On event time, which [Input.At] chooses, only stamps move the clock.
 	Within, Gap time.Duration
 
