@@ -4,8 +4,7 @@
 //
 //	go run ./report
 //
-// It keeps the raw output in results/, so that -only can measure some packages
-// again and keep the figures of the others.
+// With -only it measures some packages, and keeps the page's figures for the others.
 //
 // A benchmark is named BenchmarkThing/case/implementation. Ours is "braid", a
 // baseline that does not do the same job begins with "ref-", and the rest are
@@ -13,7 +12,6 @@
 package main
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"log"
@@ -21,6 +19,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -53,7 +52,7 @@ func report() error {
 	if err != nil {
 		return err
 	}
-	introduction, _, found := strings.Cut(string(old), marker)
+	introduction, tables, found := strings.Cut(string(old), marker)
 	if !found {
 		return fmt.Errorf("%s lacks the line %q", page, marker)
 	}
@@ -61,37 +60,32 @@ func report() error {
 	if err != nil {
 		return err
 	}
+	suites = slices.DeleteFunc(suites, func(s *suite) bool {
+		s.kept = sectionOf(tables, s.dir)
+		return s.kept == "" && !chosen.MatchString(s.dir)
+	})
 	for _, s := range suites {
-		raw := filepath.Join("results", strings.ReplaceAll(s.dir, "/", "-")+".txt")
 		if chosen.MatchString(s.dir) {
-			if err := measure(s.dir, raw); err != nil {
+			if err := s.measure(); err != nil {
 				return err
 			}
 		}
-		output, err := os.ReadFile(raw)
-		if err != nil {
-			return fmt.Errorf("%s has not been measured: %w", s.dir, err)
-		}
-		if err := s.read(string(output)); err != nil {
-			return err
-		}
 	}
-	if err := os.WriteFile(chart, []byte(drawChart(suites)), 0o666); err != nil {
+	tables = writeTables(suites)
+	if err := os.WriteFile(chart, []byte(drawChart(tables)), 0o666); err != nil {
 		return err
 	}
-	return os.WriteFile(page, []byte(introduction+marker+writeTables(suites)), 0o666)
+	return os.WriteFile(page, []byte(introduction+marker+tables), 0o666)
 }
 
-func measure(dir, raw string) error {
-	log.Print("measuring ", dir)
+func (s *suite) measure() error {
+	log.Print("measuring ", s.dir)
 	cmd := exec.Command("go", "test", "-run", "^$", "-bench", ".", "-timeout", "1h", "-count", fmt.Sprint(*count), "-benchtime", *benchtime)
-	var output bytes.Buffer
-	cmd.Dir, cmd.Stdout, cmd.Stderr = filepath.Join("..", dir), &output, os.Stderr
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", dir, err, &output)
+	cmd.Dir, cmd.Stderr = filepath.Join("..", s.dir), os.Stderr
+	output, err := cmd.Output()
+	if err != nil {
+		return fmt.Errorf("%s: %w\n%s", s.dir, err, output)
 	}
-	if err := os.MkdirAll(filepath.Dir(raw), 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(raw, output.Bytes(), 0o666)
+	s.kept = ""
+	return s.read(string(output))
 }

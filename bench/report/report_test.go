@@ -24,9 +24,12 @@ PASS
 	assert.Contains(t, tables, "Some CPU, GOMAXPROCS 2")
 	assert.Contains(t, tables, "Skipped in this run.")
 
+	kept := &suite{dir: s.dir, machine: s.machine, kept: sectionOf(tables+"\n## next\n", s.dir)}
+	assert.Equal(t, tables, writeTables([]*suite{kept}))
+
 	var svg struct {
 		Dots []string `xml:"circle>title"`
 	}
-	require.NoError(t, xml.Unmarshal([]byte(drawChart([]*suite{s})), &svg))
+	require.NoError(t, xml.Unmarshal([]byte(drawChart(tables)), &svg))
 	assert.Equal(t, []string{"threads-8 2.5×"}, svg.Dots)
 }

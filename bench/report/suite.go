@@ -20,6 +20,7 @@ type suite struct {
 	dir        string // from the repository's root
 	machine    string
 	benchmarks []*benchmark
+	kept       string // its section of the page, unless it has been measured again
 }
 
 type benchmark struct {

@@ -21,12 +21,23 @@ func writeTables(suites []*suite) string {
 		strings.Join(slices.Sorted(maps.Keys(machines)), "; "))
 	for _, s := range suites {
 		fmt.Fprintf(&b, "\n## %s\n", s.dir)
+		if s.kept != "" {
+			b.WriteString(s.kept)
+			continue
+		}
 		for _, bench := range s.benchmarks {
 			fmt.Fprintf(&b, "\n### %s\n\n%s\n", bench.name, bench.method)
 			writeTable(&b, bench)
 		}
 	}
 	return b.String()
+}
+
+// sectionOf returns what writeTables put under the heading of dir, if anything.
+func sectionOf(tables, dir string) string {
+	_, rest, _ := strings.Cut(tables, "\n## "+dir+"\n")
+	section, _, _ := strings.Cut(rest, "\n## ")
+	return section
 }
 
 func writeTable(b *strings.Builder, bench *benchmark) {
