@@ -19,11 +19,14 @@ type LeasePacket struct {
 }
 
 // LeasedConfig describes one node of a [Leased] network. All the nodes must
-// agree on MaxNodes, Units and TTL.
+// agree on MaxNodes, ClientDistance, Units and TTL.
 type LeasedConfig struct {
 	Root     bool
 	MaxNodes int // as in TreeConfig
-	Units    int
+	// ClientDistance is the least distance from the root that a client claims:
+	// see [Leased.SetClient]. It should exceed the depth of the tree.
+	ClientDistance int
+	Units          int
 	// TTL is the longest that a node may be paused, and also the longest that a
 	// user may take to stop. A lap of the tree must take under a tenth of it.
 	TTL time.Duration
@@ -120,9 +123,10 @@ type Leased struct {
 // quarantine, since it cannot know what its former life granted.
 func NewLeased(cfg LeasedConfig, send Send[LeasePacket]) *Leased {
 	must(cfg.Period() > 0, "TTL must be positive")
+	must(cfg.ClientDistance >= 0, "ClientDistance must not be negative")
 	l := &Leased{cfg: cfg, send: send}
 	l.Tree = NewTree(
-		TreeConfig{Root: cfg.Root, MaxNodes: cfg.MaxNodes, Period: cfg.Period()},
+		TreeConfig{Root: cfg.Root, MaxNodes: cfg.MaxNodes + cfg.ClientDistance, Period: cfg.Period()},
 		func(port int, b Beat) { l.emit(port, LeasePacket{Packet: Packet{Beat: b}}) })
 	x := NewExclusion(
 		ExclusionConfig{Root: cfg.Root, Units: cfg.Units, Granted: l.granted, Timeout: cfg.TTL / 4, FirstLap: cfg.FirstLap},
@@ -166,9 +170,9 @@ const blockedAfter = 3
 func (l *Leased) Blocked() bool { return l.State.Waited >= blockedAfter }
 
 // Hurry has laps follow each other without a rest, until the waiting request is
-// served, withdrawn or [Leased.Blocked].
+// served, withdrawn or [Leased.Blocked]. Only laps from now on count towards that.
 func (l *Leased) Hurry() {
-	l.State.Hurried = l.State.Want > 0
+	l.State.Hurried, l.State.Waited = l.State.Want > 0, 0
 	l.settle()
 }
 
@@ -184,6 +188,18 @@ func (l *Leased) noteLap(consecutive bool) {
 // Release ends a lease. It ignores one that has already ended.
 func (l *Leased) Release(id uint64) {
 	l.Exclusion.Release(id)
+	l.settle()
+}
+
+// SetClient says whether this node is a client: one that may soon leave. Others
+// take a client for their parent only as a last resort, because every change of
+// parent spoils a lap, and leases lapse if too many are spoilt.
+func (l *Leased) SetClient(client bool) {
+	l.Tree.minDistance = 0
+	if client {
+		l.Tree.minDistance = l.cfg.ClientDistance
+	}
+	l.Tree.update(false)
 	l.settle()
 }
 

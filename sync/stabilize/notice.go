@@ -18,7 +18,13 @@ const (
 func (l *Leased) hear(port int, p LeasePacket) {
 	s, units := &l.State, l.Exclusion.capUnits(int(p.Token.Units))
 	switch p.Notice {
-	case Rewired, Unreleased, HandedOver:
+	case Rewired:
+		// While the root is out of reach, parents form cycles, and keep changing.
+		// News of every change would go round them until they broke up.
+		if int(p.Beat.Distance) > l.Tree.State.Distance {
+			l.report(Rewired, 0, 0)
+		}
+	case Unreleased, HandedOver:
 		l.report(p.Notice, p.Epoch, units)
 	case Handover:
 		if s.Confirmed && p.Epoch == s.Epoch {

@@ -45,7 +45,10 @@ type Tree struct {
 	State TreeState
 	cfg   TreeConfig
 	send  Send[Beat]
-	left  bool // the node says that it is out of reach, so that it is nobody's parent or child
+
+	// Leased sets these.
+	minDistance int  // the least that the node claims, however near it is
+	left        bool // the node says that it is out of reach, so that it is nobody's parent or child
 }
 
 // NewTree returns a node with no links.
@@ -101,6 +104,9 @@ func (t *Tree) update(announce bool) {
 		if int(n.Distance) < distance-1 {
 			distance, parent = int(n.Distance)+1, n.Port
 		}
+	}
+	if parent != NoPort {
+		distance = max(distance, t.minDistance)
 	}
 	if t.left {
 		distance, parent = t.cfg.MaxNodes, NoPort

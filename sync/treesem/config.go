@@ -28,6 +28,7 @@ type Config struct {
 	// Neighbors are the host:port addresses to keep links to. Two nodes are
 	// linked if either lists the other, and a node may list itself, so one
 	// list can serve them all. Spare links let the tree route round a failure.
+	// List only nodes that stay: the tree avoids depending on the others.
 	Neighbors []string
 	// Root is true at exactly one node, which counts the tokens and replaces
 	// lost ones.
@@ -76,7 +77,10 @@ func (c Config) complete() (Config, error) {
 }
 
 func (c Config) leased() stabilize.LeasedConfig {
-	return stabilize.LeasedConfig{Root: c.Root, MaxNodes: c.MaxNodes, Units: int(c.Units), TTL: c.TTL, FirstLap: rand.Uint64()}
+	return stabilize.LeasedConfig{
+		Root: c.Root, MaxNodes: c.MaxNodes, ClientDistance: clientDistance,
+		Units: int(c.Units), TTL: c.TTL, FirstLap: rand.Uint64(),
+	}
 }
 
 func (c Config) closeListener() {

@@ -21,6 +21,7 @@ type Lease struct {
 	place    *list.Element // among the waiters, while it is one
 	tryPlace *list.Element // among the tries, likewise
 	asked    time.Time     // set for a try alone
+	hurries  uint64        // the node's, when the try asked
 	id       uint64        // the machine's, once granted
 }
 
@@ -73,7 +74,7 @@ func (n *Node) enqueue(l *Lease, try bool) {
 		return
 	}
 	if try {
-		l.tryPlace, l.asked = n.tries.PushBack(l), time.Now()
+		l.tryPlace, l.asked, l.hurries = n.tries.PushBack(l), time.Now(), n.hurries
 	}
 	if l.place = n.waiters.PushBack(l); n.waiters.Len() == 1 {
 		n.machine.Request(l.units)

@@ -71,7 +71,7 @@ type Node struct {
 	roots     roots
 	waiters   list.List // of *Lease, oldest first; the machine has the first one's request
 	tries     list.List // those of the waiters that came from TryAcquire
-	hurried   time.Time // when the machine began to look for an answer to the first waiter
+	hurries   uint64    // how often the machine has been hurried, to answer a try
 	leases    map[uint64]*Lease
 	refusal   error // the latest ErrMismatch that was this node's fault
 	refused   time.Time
@@ -95,7 +95,7 @@ func Join(ctx context.Context, cfg Config) (*Node, error) {
 	}
 	n := start(cfg)
 	tried, err := n.runner.ServeTCP(live.TCP{
-		Listener: cfg.Listener, Neighbors: cfg.Neighbors, TLS: cfg.TLS, Logger: cfg.Logger,
+		Listener: n.watchForDials(), Neighbors: cfg.Neighbors, TLS: cfg.TLS, Logger: cfg.Logger,
 		Protocol: protocol, Timeout: cfg.leased().Silence(),
 		Greeting: n.greeting, Admit: n.admit, Failed: n.dialFailed,
 	})
@@ -123,6 +123,7 @@ func start(cfg Config) *Node {
 	n.tick = protocol.Period() / 2
 	n.runner = live.Start(n.tick, func(send stabilize.Send[message]) stabilize.Machine[message] {
 		n.machine = stabilize.NewLeased(protocol, func(port int, p stabilize.LeasePacket) { send(port, message{Packet: p}) })
+		n.machine.SetClient(true)
 		n.roots = newRoots(cfg, send, func() { n.end(ErrSecondRoot) })
 		return layers{n.machine, &n.roots, n.afterEvent}
 	})

@@ -22,19 +22,24 @@ func (n *Node) TryAcquire(ctx context.Context, units int64) (*Lease, error) {
 func (n *Node) answerTries() {
 	for n.tries.Len() > 0 {
 		oldest := n.tries.Front().Value.(*Lease)
+		hurried, blocked := n.machine.State.Hurried, n.machine.Blocked()
 		switch {
-		case n.machine.Blocked():
+		case hurried && blocked && n.askedBeforeHurry(oldest):
 			n.refuseTries(oldest)
 		case !n.cfg.Root && !n.machine.State.Confirmed && time.Since(oldest.asked) >= n.cfg.TTL:
 			n.withdraw(oldest, ErrUnreachable)
-		case !n.machine.State.Hurried:
-			n.hurried = time.Now()
+		case !hurried || blocked:
+			n.hurries++
 			n.machine.Hurry() // at a root that is alone, this brings the answer
 		default:
 			return
 		}
 	}
 }
+
+// askedBeforeHurry reports whether the laps of the latest hurry can answer a try.
+// If they began before it asked, they may have missed units that were free by then.
+func (n *Node) askedBeforeHurry(l *Lease) bool { return l.hurries < n.hurries }
 
 // refuseTries follows the news that the first waiter is short of units. If that
 // is not the oldest try, the try would have to wait behind it. If it is, its
@@ -43,7 +48,7 @@ func (n *Node) refuseTries(oldest *Lease) {
 	if oldest.place == n.waiters.Front() {
 		for next := oldest.tryPlace.Next(); next != nil; {
 			l := next.Value.(*Lease)
-			if next = next.Next(); l.units >= oldest.units && !l.asked.After(n.hurried) {
+			if next = next.Next(); l.units >= oldest.units && n.askedBeforeHurry(l) {
 				l.settle(ErrBusy)
 			}
 		}

@@ -97,3 +97,19 @@ func TestTryAcquireTellsAnOutageFromABusySemaphore(t *testing.T) {
 		assert.Equal(t, ErrClosed, tryError(t, nodes[1], 1))
 	})
 }
+
+func TestTryAcquireSeesUnitsThatWereReleasedBeforeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nodes, _ := chain(t, 3, 3)
+		for _, n := range nodes {
+			held := acquire(t, n, 3)
+			var waiter sync.WaitGroup
+			waiter.Go(func() { assert.NoError(t, acquire(t, n, 1).Release()) })
+			time.Sleep(defaultTTL) // for laps to find the waiter blocked
+			assert.Equal(t, ErrBusy, tryError(t, n, 1))
+			require.NoError(t, held.Release())
+			assert.NoError(t, tryError(t, n, 1))
+			waiter.Wait()
+		}
+	})
+}
