@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -200,20 +201,27 @@ func (c *claimer) nextKeys(ctx context.Context, limit int) (keys []string, ends 
 func byKey(a, b store.Running) int { return cmp.Compare(a.Key, b.Key) }
 
 // inTurns reorders jobs so that the first of each key comes before any second.
+// It sorts their places, which are much smaller than they are.
 func inTurns(jobs []store.Running) []store.Running {
-	var turns [][]store.Running
-	had := make(map[string]int, len(jobs))
-	for _, job := range jobs {
-		turn := had[job.Key]
-		if had[job.Key]++; turn == len(turns) {
-			turns = append(turns, nil)
+	type place struct{ index, turn int }
+	places := make([]place, len(jobs))
+	for i := range places {
+		places[i].index = i
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		return cmp.Or(strings.Compare(jobs[a.index].Key, jobs[b.index].Key), a.index-b.index)
+	})
+	for i := 1; i < len(places); i++ {
+		if jobs[places[i].index].Key == jobs[places[i-1].index].Key {
+			places[i].turn = places[i-1].turn + 1
 		}
-		turns[turn] = append(turns[turn], job)
 	}
-	for _, turn := range turns {
-		slices.SortFunc(turn, byKey)
+	slices.SortStableFunc(places, func(a, b place) int { return a.turn - b.turn })
+	ordered := make([]store.Running, len(jobs))
+	for i, p := range places {
+		ordered[i] = jobs[p.index]
 	}
-	return slices.Concat(turns...)
+	return ordered
 }
 
 // adapt learns from a claim of which the pipeline took the first few jobs in
