@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -57,12 +58,42 @@ func TestWorkerWaitsForAStandbyToBePromoted(t *testing.T) {
 		defer commit()()
 	}
 
-	newcomer := mustOpen(t, url+"&schema=a")
-	newcomer.leaseTTL = time.Second
-	_, err := newcomer.Join(t.Context())
-	assert.ErrorContains(t, err, "read-only transaction", "one that starts on a standby does not wait long")
+	// Workers that start now wait too, and say so, whether or not their crawl exists.
+	var newcomers errgroup.Group
+	var waiting atomic.Int64
+	starts := []struct {
+		open    func(context.Context, string) (*Store, error)
+		setting string
+		want    error
+	}{
+		{Open, "&schema=a", nil},
+		{Open, "&schema=new", nil},
+		{OpenExisting, "&schema=b&target_session_attrs=read-write", nil},
+		{OpenExisting, "&schema=none&target_session_attrs=primary", store.ErrNotFound},
+	}
+	for _, start := range starts {
+		newcomers.Go(func() error {
+			s, err := start.open(t.Context(), url+start.setting)
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			s.leaseTTL = 2 * time.Second
+			s.OnOutage = func(error) { time.AfterFunc(s.leaseTTL+time.Second, func() { waiting.Add(1) }) }
+			session, err := s.Join(t.Context())
+			if assert.ErrorIs(t, err, start.want, start.setting) && err == nil {
+				return session.Close()
+			}
+			return nil
+		})
+	}
+	reader := mustOpen(t, url+"&schema=a&target_session_attrs=read-write")
+	_, err := reader.Counts(t.Context())
+	assert.ErrorContains(t, err, "read only connection", "a reader does not wait long")
+	eventually(t, func() bool { return waiting.Load() >= int64(len(starts)) })
 
 	cluster.Promote(t)
+	require.NoError(t, newcomers.Wait())
 	for _, s := range stores {
 		eventually(t, func() bool { return total(t, s, "kept") == 1 })
 	}

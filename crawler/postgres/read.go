@@ -16,7 +16,12 @@ import (
 // read runs statements that change nothing, and so can be repeated on another
 // connection if theirs has died.
 func (s *Store) read(ctx context.Context, statements func() error) error {
-	return s.explain(pgdb.Retry(ctx, readerPatience, statements))
+	return s.explain(pgdb.Retry(ctx, readerPatience, func() error {
+		if err := s.prepare(ctx, s.pool); err != nil {
+			return err
+		}
+		return statements()
+	}))
 }
 
 // collect reads all the rows of a query.

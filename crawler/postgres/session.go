@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -46,9 +45,11 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	w.hungry.Store(true)
 	w.closing = sync.OnceValue(w.close)
 	k := newKeeper(w)
-	// A server that is no primary from the start is more likely a mistake than a failover.
-	err = w.persistFor(ctx, s.leaseTTL, func(ctx context.Context) error {
+	err = w.persist(ctx, func(ctx context.Context) error {
 		return pool.probe(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+			if err := s.prepare(ctx, conn); err != nil {
+				return err
+			}
 			if w.id == 0 {
 				if err := conn.QueryRow(ctx, "SELECT nextval('worker_ids')").Scan(&w.id); err != nil {
 					return err
@@ -70,11 +71,7 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 
 // persist repeats statements until the database answers.
 func (w *session) persist(ctx context.Context, statements func(context.Context) error) error {
-	return w.persistFor(ctx, workerPatience, statements)
-}
-
-func (w *session) persistFor(ctx context.Context, patience time.Duration, statements func(context.Context) error) error {
-	return w.store.explain(pgdb.Retry(ctx, patience, func() error {
+	return w.store.explain(pgdb.Retry(ctx, workerPatience, func() error {
 		err := w.pool.attempt(ctx, statements)
 		down := pgdb.IsTransient(err) && ctx.Err() == nil
 		if wasDown := w.down.Swap(down); down && !wasDown && w.store.OnOutage != nil {

@@ -17,6 +17,7 @@ import (
 	"io/fs"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -47,7 +48,13 @@ type Store struct {
 	pool     *pgxpool.Pool
 	schema   pgdb.Schema
 	leaseTTL time.Duration
+
+	setUp    schemaAction
+	prepared atomic.Bool // setUp has succeeded
 }
+
+// A schemaAction is [pgdb.Schema.Ensure] or [pgdb.Schema.Check].
+type schemaAction func(pgdb.Schema, context.Context, pgdb.Querier) error
 
 var _ store.Store = (*Store)(nil)
 
@@ -56,6 +63,10 @@ var _ store.Store = (*Store)(nil)
 // The URL is read as libpq would, along with the PG* environment variables and
 // the password file. Its parameter schema names the crawl's schema, by default
 // braid_crawl. No error shows the password.
+//
+// Open fails if no server answers. If one does but is not ready, as during a
+// failover, the crawl is checked or created at its first use, so that
+// [Store.Join] can wait for the server and say so.
 func Open(ctx context.Context, url string) (*Store, error) {
 	return open(ctx, url, pgdb.Schema.Ensure)
 }
@@ -66,7 +77,7 @@ func OpenExisting(ctx context.Context, url string) (*Store, error) {
 	return open(ctx, url, pgdb.Schema.Check)
 }
 
-func open(ctx context.Context, url string, prepare func(pgdb.Schema, context.Context, pgdb.Querier) error) (*Store, error) {
+func open(ctx context.Context, url string, setUp schemaAction) (*Store, error) {
 	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
@@ -75,6 +86,7 @@ func open(ctx context.Context, url string, prepare func(pgdb.Schema, context.Con
 	s := &Store{
 		schema:   pgdb.Schema{Name: cmp.Or(params["schema"], defaultSchema), Version: formatVersion, DDL: ddl()},
 		leaseTTL: 10 * time.Second,
+		setUp:    setUp,
 	}
 	if len(s.schema.Name) > 63 {
 		return nil, errors.New("postgres: the schema's name is longer than 63 bytes")
@@ -88,19 +100,31 @@ func open(ctx context.Context, url string, prepare func(pgdb.Schema, context.Con
 		return nil, fmt.Errorf("postgres: %w", err)
 	}
 
-	err = pgdb.Retry(ctx, readerPatience, func() error { return prepare(s.schema, ctx, s.pool) })
-	switch {
-	case err == nil:
+	err = pgdb.Retry(ctx, readerPatience, func() error { return s.prepare(ctx, s.pool) })
+	if err == nil || pgdb.IsNotReady(err) && ctx.Err() == nil {
 		return s, nil
-	case errors.Is(err, pgdb.ErrMissing):
-		err = store.ErrNotFound
-	case errors.Is(err, pgdb.ErrForeign):
-		err = store.ErrForeign
-	case errors.Is(err, pgdb.ErrVersion):
-		err = store.ErrNewer
 	}
 	s.pool.Close()
 	return nil, s.explain(err)
+}
+
+// prepare checks or creates the schema, unless that has been done.
+func (s *Store) prepare(ctx context.Context, db pgdb.Querier) error {
+	if s.prepared.Load() {
+		return nil
+	}
+	err := s.setUp(s.schema, ctx, db)
+	switch {
+	case err == nil:
+		s.prepared.Store(true)
+	case errors.Is(err, pgdb.ErrMissing):
+		return store.ErrNotFound
+	case errors.Is(err, pgdb.ErrForeign):
+		return store.ErrForeign
+	case errors.Is(err, pgdb.ErrVersion):
+		return store.ErrNewer
+	}
+	return err
 }
 
 // configure prepares a new connection. Every statement here reaches its rows by

@@ -46,6 +46,10 @@ func IsTransient(err error) bool {
 	}
 }
 
+// IsNotReady reports whether err is transient by a server's own word. Unlike a
+// refused or silent connection, it shows that the address is a database's.
+func IsNotReady(err error) bool { return IsStandby(err) || sqlState(err) != "" && IsTransient(err) }
+
 // IsStandby reports whether err comes from a server that takes no writes. Its
 // connections should be dropped, since another server may be the one promoted.
 func IsStandby(err error) bool {
