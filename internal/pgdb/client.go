@@ -12,7 +12,8 @@ import (
 // A Client reaches the database of a user's pool through a few connections of
 // its own: at most four for calls, and one that listens. So nothing that the
 // user does with the pool can hold it up. Its transactions are read committed,
-// whatever the server prefers. It is safe for concurrent use.
+// and only [Call.Timeout] limits their time, whatever the server prefers. It is
+// safe for concurrent use.
 type Client struct {
 	conns     *connSet
 	listening *listening
@@ -34,7 +35,7 @@ func Share(pool *pgxpool.Pool) (client *Client, release func()) {
 // A Call says how [Client.Do] treats some statements.
 type Call struct {
 	// Timeout is how long the server may be silent. It bounds the statements, and
-	// any stretch of the wait for a connection in which no other call is answered.
+	// any stretch of the wait for a connection in which no ordinary call is answered.
 	Timeout time.Duration
 	// Urgent puts the call first in line, and lets it use a connection that
 	// other calls leave free. It is meant for renewing leases.

@@ -38,7 +38,7 @@ type connSet struct {
 	urgentLine, line []*waiter
 	dialed           time.Time // when the latest dial began; zero once it is over
 	refused          time.Time // when one last failed
-	answered         time.Time // when a connection last showed that it works
+	answered         time.Time // when an ordinary call last got through
 }
 
 type waiter struct {
@@ -96,6 +96,11 @@ func (s *connSet) put(conn *pgx.Conn, call Call, err error) {
 	s.lent--
 	if !call.Urgent {
 		s.ordinary--
+		// Only this shows that the line moves. A server whose commits hang, or that
+		// has a row locked, still takes connections and may answer urgent calls.
+		if !IsTransient(err) {
+			s.answered = time.Now()
+		}
 	}
 	// The address of a standby may by now lead to the primary.
 	if pg := conn.PgConn(); pg.IsClosed() || pg.IsBusy() || pg.TxStatus() != 'I' || IsStandby(err) {
@@ -222,7 +227,6 @@ func (s *connSet) makeDo(err error) {
 }
 
 func (s *connSet) keep(conn *pgx.Conn) {
-	s.answered = time.Now()
 	if s.open.Err() != nil || len(s.idle)+s.lent >= maxConns {
 		s.discard(conn)
 	} else {

@@ -22,10 +22,15 @@ const (
 	closeSocketsKey = "braid: close sockets" // in a connection's custom data
 )
 
-// readCommitted lets statements see what was committed while they waited for a
-// lock, whatever isolation level the user has chosen for other work.
-const readCommitted = `SELECT set_config('default_transaction_isolation', 'read committed', false)
-	WHERE current_setting('default_transaction_isolation') <> 'read committed'`
+// sessionSettings overrides what the user has chosen for other work. Statements
+// must see what was committed while they waited for a lock. The call's timeout
+// bounds that wait, which a lock_timeout would start again without end. And a
+// statement_timeout would end a procedure's wait for a synchronous replica as if
+// the commit had reached it.
+const sessionSettings = `SELECT set_config(name, value, false)
+	FROM (VALUES ('default_transaction_isolation', 'read committed'), ('lock_timeout', '0'), ('statement_timeout', '0'))
+		wanted (name, value)
+	WHERE current_setting(name) <> value`
 
 // A dialer opens and closes connections as the user's pool would.
 type dialer struct{ config *pgxpool.Config }
@@ -67,7 +72,7 @@ func (d dialer) dial(ctx context.Context, timeout time.Duration) (_ *pgx.Conn, e
 	}
 	conn := pooled.Hijack()
 	conn.PgConn().CustomData()[closeSocketsKey] = closeSockets
-	if err := command(readCommitted)(ctx, conn); err != nil {
+	if err := command(sessionSettings)(ctx, conn); err != nil {
 		d.hangUp(conn)
 		return nil, err
 	}
