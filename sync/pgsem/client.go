@@ -2,12 +2,14 @@ package pgsem
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/puddle/v2"
 
 	"github.com/braid/braid/internal/lease"
 	"github.com/braid/braid/internal/pgdb"
@@ -16,6 +18,7 @@ import (
 // A client is what the semaphores of one pool and TTL share: their connections,
 // and a keeper that renews all their requests in one statement.
 type client struct {
+	pool    *pgxpool.Pool
 	db      *pgdb.Client
 	keeper  *lease.Keeper[request]
 	ttl     time.Duration
@@ -23,6 +26,8 @@ type client struct {
 
 	starting context.Context // ends when listening first begins, or has been waited for in vain
 	started  context.CancelFunc
+
+	poolClosed atomic.Bool // as of the latest renewal
 }
 
 type clientKey struct {
@@ -36,7 +41,7 @@ func shareClient(pool *pgxpool.Pool, ttl time.Duration) (c *client, release func
 	return clients.Use(clientKey{pool, ttl}, func() (*client, func()) {
 		db, releaseDB := pgdb.Share(pool)
 		// A quarter of the TTL leaves time for more tries, but a healthy server may take 250 ms.
-		c := &client{db: db, ttl: ttl, timeout: min(max(ttl/4, 250*time.Millisecond), ttl, 10*time.Second)}
+		c := &client{pool: pool, db: db, ttl: ttl, timeout: min(max(ttl/4, 250*time.Millisecond), ttl, 10*time.Second)}
 		c.starting, c.started = context.WithCancel(context.Background())
 		c.keeper = lease.NewKeeper(lease.Config[request]{TTL: ttl, Renew: c.renew, Lost: ErrLeaseLost})
 		return c, func() {
@@ -60,35 +65,26 @@ func (c *client) awaitListening(ctx context.Context) {
 // renew extends requests. It also reads how their queues stand, which makes up
 // for any notification that was missed.
 func (c *client) renew(ctx context.Context, requests []request) (kept []request, err error) {
+	if isClosed(ctx, c.pool) {
+		c.poolClosed.Store(true)
+		return nil, puddle.ErrClosedPool
+	}
 	ids, tokens := make([]string, len(requests)), make([]int64, len(requests))
 	for i, r := range requests {
 		ids[i], tokens[i] = r.sem.id, r.token
 	}
-	type answer struct {
-		renewed []int64 // in order
+	var answers map[string]struct {
+		Renewed []int64 // in order
 		standing
 	}
-	answers := make(map[string]answer)
-	err = c.db.Do(ctx, pgdb.Call{Timeout: c.timeout, Urgent: true}, func(ctx context.Context, conn *pgx.Conn) error {
-		rows, _ := conn.Query(ctx, `
-			SELECT sem::text, r.* FROM (
-				SELECT sem, array_agg(token ORDER BY token) AS tokens
-				FROM unnest($1::text[]::uuid[], $2::bigint[]) u (sem, token) GROUP BY sem ORDER BY sem
-			) own, braid_pgsem.renew(sem, tokens, $3) r`, ids, tokens, c.interval())
-		var id string
-		var a answer
-		_, err := pgx.ForEachRow(rows, []any{&id, &a.renewed, &a.granted, &a.lapse}, func() error {
-			answers[id], a = a, answer{}
-			return nil
-		})
-		return err
-	})
+	err = c.db.Querier(pgdb.Call{Timeout: c.timeout, Urgent: true}).QueryRow(ctx,
+		"CALL braid_pgsem.renew_all($1::text[]::uuid[], $2, $3, NULL)", ids, tokens, c.interval()).Scan(&answers)
 	if err != nil {
 		return nil, err
 	}
 	for _, r := range requests {
 		a := answers[r.sem.id]
-		if _, ok := slices.BinarySearch(a.renewed, r.token); ok {
+		if _, ok := slices.BinarySearch(a.Renewed, r.token); ok {
 			kept = append(kept, r)
 		} else {
 			r.sem.requests.lose(r.token) // before the standing can pass it off as granted
@@ -102,4 +98,16 @@ func (c *client) renew(ctx context.Context, requests []request) (kept []request,
 
 func (c *client) interval() pgtype.Interval {
 	return pgtype.Interval{Microseconds: c.ttl.Microseconds(), Valid: true}
+}
+
+// isClosed reports whether the program is done with a pool. Only an attempt to use
+// it can tell. A closed pool is empty and refuses at once, whereas an open one goes
+// on connecting in the background.
+func isClosed(ctx context.Context, pool *pgxpool.Pool) bool {
+	if pool.Stat().TotalConns() > 0 {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
+	defer cancel()
+	return errors.Is(pool.AcquireFunc(ctx, func(*pgxpool.Conn) error { return nil }), puddle.ErrClosedPool)
 }

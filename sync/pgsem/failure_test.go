@@ -90,9 +90,44 @@ func TestLeasesAndTokensSurviveACrashOfTheDatabase(t *testing.T) {
 	assert.NotContains(t, err.Error(), pgtest.Password)
 }
 
+// A primary that has lost its standby can announce a grant that the standby never
+// learns of. Once promoted, that issues the same token to another request.
+func TestGrantFromBeforeAFailoverAdmitsNoLaterRequest(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	admin := connect(t, url)
+	sem := open(t, connect(t, url), 2, noRenewals)
+	holder := acquire(t, sem, 1)
+	require.NoError(t, cycle(t, sem))
+	_, err := admin.Exec(t.Context(), "UPDATE braid_pgsem.queues SET last_token = $1, granted = $1", holder.Token())
+	require.NoError(t, err)
+
+	large := request(t.Context(), t, admin, sem, 2)
+	time.Sleep(200 * time.Millisecond) // for the answer to reach the waiter
+	require.Empty(t, large, "three units of two are in use")
+	require.NoError(t, holder.Release())
+	granted(t, large)
+}
+
+func TestLeasesLapseAndWaitersFailOnceThePoolIsClosed(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	pool, admin := connect(t, url), connect(t, url)
+	sem := open(t, pool, 1, pgsem.TTL(shortTTL))
+	lease := acquire(t, sem, 1)
+	waiter := request(t.Context(), t, admin, sem, 1)
+
+	pool.Close()
+	acquire(t, open(t, admin, 1, noRenewals), 1)
+	assert.ErrorIs(t, context.Cause(lease.Context()), pgsem.ErrLeaseLost)
+	assert.ErrorContains(t, await(t, waiter).err, "closed pool")
+	assert.ErrorContains(t, cycle(t, sem), "closed pool")
+}
+
 // Two releases wait for the queue's row together. With a snapshot from
 // before that wait, each would see the other's units as held, and wake nobody.
 func TestWaiterIsWokenWhateverTheServersIsolationLevel(t *testing.T) {
+	t.Parallel()
 	url := pgtest.URL(t)
 	admin, pool := connect(t, url), connect(t, url+"&default_transaction_isolation=repeatable%20read")
 	sem := open(t, pool, 2, noRenewals)
@@ -125,6 +160,7 @@ func TestWaiterThatNoLongerFitsAfterAResizeFails(t *testing.T) {
 }
 
 func TestManyWaitersOfOneClientAreServedInOrder(t *testing.T) {
+	t.Parallel()
 	sem := open(t, connect(t, pgtest.URL(t)), 1, noRenewals)
 	var (
 		waiters errgroup.Group

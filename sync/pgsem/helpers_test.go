@@ -31,7 +31,7 @@ type suite struct{ *testing.M }
 func (s suite) Run() int { return pgtest.Run(s.M) }
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "5") // whatever the cores: those tests mostly wait out a TTL
+	_ = flag.Set("test.parallel", "8") // whatever the cores: the tests mostly wait out a TTL
 	goleak.VerifyTestMain(suite{m})
 }
 

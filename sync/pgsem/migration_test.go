@@ -52,6 +52,7 @@ func (c oldClient) release(tokens ...int64) error {
 }
 
 func TestFormat1MigratesWithItsLeasesPlacesAndTokens(t *testing.T) {
+	t.Parallel()
 	url := pgtest.URL(t)
 	old, pool := openOld(t, url, 3), connect(t, url)
 	holder, waiter := old.enqueue(2, "1 h"), old.enqueue(2, "1 h")
@@ -78,6 +79,7 @@ func TestFormat1MigratesWithItsLeasesPlacesAndTokens(t *testing.T) {
 }
 
 func TestMigratedSchemaIsLikeANewOne(t *testing.T) {
+	t.Parallel()
 	describe := func(url string) (description string) {
 		pool := connect(t, url)
 		open(t, pool, 1)
@@ -96,6 +98,7 @@ func TestMigratedSchemaIsLikeANewOne(t *testing.T) {
 }
 
 func TestMigrationNeedsTheOwnerAndKeepsEveryRolesRights(t *testing.T) {
+	t.Parallel()
 	url := pgtest.URL(t)
 	owner, guest := pgtest.NewRole(t, url), pgtest.NewRole(t, url)
 	admit(t, openOld(t, owner.URL, 1).pool, guest)
@@ -111,6 +114,7 @@ func TestMigrationNeedsTheOwnerAndKeepsEveryRolesRights(t *testing.T) {
 }
 
 func TestOldCallThatSpansTheMigrationChangesNothing(t *testing.T) {
+	t.Parallel()
 	url := pgtest.URL(t)
 	old, pool := openOld(t, url, 1), connect(t, url)
 	holder := old.enqueue(1, "1 h")

@@ -40,6 +40,7 @@ func (m *model) settle() (free int64, waiting bool) {
 // The schema's functions are called with requests that wait or do not, last or
 // lapse at once, while the semaphore is resized.
 func TestQueueAgreesWithAModel(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	open(t, pool, 1)
 	tx, err := pool.Begin(t.Context()) // spares the disk

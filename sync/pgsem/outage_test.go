@@ -51,6 +51,31 @@ func TestEveryCallFailsInAboutATTLOnASilentDatabase(t *testing.T) {
 	acquire(t, sem, 1)
 }
 
+// The server takes connections and answers renewals, so it is not silent to all.
+func TestCallsThatTheServerHoldsUpFailInAboutATTL(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	sem := open(t, connect(t, url+"&lock_timeout=20&statement_timeout=400"), 2, pgsem.TTL(shortTTL))
+	kept, released := acquire(t, sem, 1), acquire(t, sem, 1)
+	tx, err := connect(t, url).Begin(t.Context())
+	require.NoError(t, err)
+	defer func() { _ = tx.Rollback(t.Context()) }()
+	_, err = tx.Exec(t.Context(), "SELECT FROM braid_pgsem.queues FOR UPDATE")
+	require.NoError(t, err)
+
+	start := time.Now()
+	calls := []<-chan result{later(func() (*pgsem.Lease, error) { return nil, released.Release() })}
+	for range 100 {
+		calls = append(calls, later(func() (*pgsem.Lease, error) { return sem.TryAcquire(t.Context(), 1) }))
+	}
+	for _, call := range calls {
+		err := await(t, call).err
+		require.ErrorContains(t, err, "has not answered")
+		require.Less(t, time.Since(start), 3*shortTTL)
+	}
+	assert.NoError(t, context.Cause(kept.Context()))
+}
+
 func TestLeasesAndPlacesSurviveAFailoverThatLeavesConnectionsHanging(t *testing.T) {
 	t.Parallel()
 	const ttl = 2 * shortTTL
@@ -109,6 +134,28 @@ func TestAcquireWaitsForAStandbyToBePromoted(t *testing.T) {
 	granted(t, a)
 	granted(t, b)
 	assert.NoError(t, lease.Release())
+}
+
+func TestLaterOpenWaitsOutAnOutage(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	role := pgtest.NewRole(t, url)
+	network := pgtest.NewProxy(t, role.URL)
+	pool := connect(t, network.URL)
+	open(t, pool, 1, noRenewals)
+	role.Alter(t, "CONNECTION LIMIT 0")
+	network.Reset()
+
+	opening := later(func() (*pgsem.Lease, error) {
+		sem, err := pgsem.Open(t.Context(), pool, "new tenant", 1, noRenewals)
+		if err != nil {
+			return nil, err
+		}
+		return nil, sem.Close()
+	})
+	time.Sleep(500 * time.Millisecond) // for it to be refused
+	role.Alter(t, "CONNECTION LIMIT -1")
+	assert.NoError(t, await(t, opening).err)
 }
 
 func TestSemaphoreWorksOnWhenItsPoolIsEmptyAndTheServerFull(t *testing.T) {
@@ -186,6 +233,6 @@ func TestTenantsShareAHandfulOfConnectionsAndNoFate(t *testing.T) {
 	require.NoError(t, leases[1].Release())
 	assert.Equal(t, leases[1].Token()+1, granted(t, waiter).Token())
 	eventually(t, func() bool {
-		return number(t, admin, "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'tenants'") <= 5
+		return number(t, admin, "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'tenants'") <= 5+int64(pool.Stat().TotalConns())
 	})
 }

@@ -70,9 +70,13 @@ type Semaphore struct {
 // is new. If it exists with other units, the error is [ErrUnitsMismatch]. Open
 // panics if units is not positive.
 //
-// The pool lends its settings and hooks, and none of its connections, so it may
-// be as busy or as idle as it likes. All the Semaphores of one pool share two to
-// five connections of their own, until the last of them is closed.
+// The pool lends its settings and hooks, and no call waits for its connections, so
+// it may be as busy or as idle as it likes. All the Semaphores of one pool share
+// two to five connections of their own, until the last of them is closed. Close
+// them before the pool: once that is closed, leases lapse and waiters fail.
+//
+// Open waits out an outage as [Semaphore.Acquire] does, provided that a Semaphore
+// with the same pool and TTL is open. Otherwise it fails without waiting.
 func Open(ctx context.Context, pool *pgxpool.Pool, name string, units int64, opts ...Option) (*Semaphore, error) {
 	if units <= 0 {
 		panic("pgsem: units must be positive")

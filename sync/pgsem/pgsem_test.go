@@ -19,6 +19,7 @@ import (
 )
 
 func TestLimitHoldsAcrossClientsThatStartTogether(t *testing.T) {
+	t.Parallel()
 	for name, setting := range map[string]string{
 		"defaults":        "",
 		"serializable":    "&default_transaction_isolation=serializable",
@@ -64,6 +65,7 @@ func TestLimitHoldsAcrossClientsThatStartTogether(t *testing.T) {
 }
 
 func TestRequestsAreServedInOrderWithRisingTokens(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	a, b := open(t, pool, 3, noRenewals), open(t, pool, 3, noRenewals)
 	first := acquire(t, a, 2)
@@ -80,6 +82,7 @@ func TestRequestsAreServedInOrderWithRisingTokens(t *testing.T) {
 }
 
 func TestTryAcquireNeitherWaitsNorOvertakes(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	sem := open(t, pool, 3, noRenewals)
 	first, err := sem.TryAcquire(t.Context(), 2)
@@ -132,6 +135,7 @@ func TestCycleCostsNoMoreAfterThousandsUnderAnOldSnapshot(t *testing.T) {
 }
 
 func TestCancelledWaiterLetsTheNextIn(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	sem := open(t, pool, 2, noRenewals)
 	acquire(t, sem, 1)
@@ -144,6 +148,7 @@ func TestCancelledWaiterLetsTheNextIn(t *testing.T) {
 }
 
 func TestCancellationAtAnyMomentLeavesNothingHeld(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	sem := open(t, pool, 1, noRenewals)
 	for i := range 200 {
@@ -162,6 +167,7 @@ func TestCancellationAtAnyMomentLeavesNothingHeld(t *testing.T) {
 }
 
 func TestReleaseEndsTheContextAndIsHarmlessTwice(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	sem := open(t, pool, math.MaxInt64)
 	lease := acquire(t, sem, math.MaxInt64)
@@ -174,6 +180,7 @@ func TestReleaseEndsTheContextAndIsHarmlessTwice(t *testing.T) {
 }
 
 func TestCloseFailsWaitersAndReturnsUnits(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	sem := open(t, pool, 1, noRenewals)
 	lease := acquire(t, sem, 1)
@@ -191,6 +198,7 @@ func TestCloseFailsWaitersAndReturnsUnits(t *testing.T) {
 }
 
 func TestClientsThatDisagreeOnUnitsGetAnError(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	sem := open(t, pool, 3)
 	_, err := pgsem.Open(t.Context(), pool, "test", 4)
@@ -205,6 +213,7 @@ func TestClientsThatDisagreeOnUnitsGetAnError(t *testing.T) {
 }
 
 func TestNamesAreIndependentText(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	for _, name := range []string{"a", "A", `it's "名前"; --`} {
 		sem, err := pgsem.Open(t.Context(), pool, name, 1)
@@ -215,6 +224,7 @@ func TestNamesAreIndependentText(t *testing.T) {
 }
 
 func TestBadArguments(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	sem := open(t, pool, 2)
 	_, err := sem.Acquire(t.Context(), 3)
@@ -225,6 +235,7 @@ func TestBadArguments(t *testing.T) {
 }
 
 func TestFailedOpenHidesThePassword(t *testing.T) {
+	t.Parallel()
 	config, err := pgxpool.ParseConfig(pgtest.URL(t))
 	require.NoError(t, err)
 	config.ConnConfig.Database = "absent"
@@ -237,6 +248,7 @@ func TestFailedOpenHidesThePassword(t *testing.T) {
 }
 
 func TestAnotherRoleNeedsOnlyRightsToTheTables(t *testing.T) {
+	t.Parallel()
 	url := pgtest.URL(t)
 	owner := connect(t, url)
 	open(t, owner, 1)
@@ -250,6 +262,7 @@ func TestAnotherRoleNeedsOnlyRightsToTheTables(t *testing.T) {
 }
 
 func TestSchemaOfAnotherVersionOrProgramIsRefused(t *testing.T) {
+	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	open(t, pool, 1)
 	for _, c := range []struct{ change, want string }{

@@ -81,6 +81,20 @@ func (r *requests) grant(token int64) {
 	r.wake()
 }
 
+func (r *requests) lastGranted() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.granted
+}
+
+// rewind forgets the grants after a token. A crash or a failover has undone them,
+// and their tokens may go to requests that have to wait.
+func (r *requests) rewind(token int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.granted = min(r.granted, token)
+}
+
 func (r *requests) anyWaiting() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/puddle/v2"
 
 	"github.com/braid/braid/internal/pgdb"
 )
@@ -26,8 +27,14 @@ func (s *Semaphore) register(ctx context.Context) error {
 		return db.QueryRow(ctx, "SELECT sem::text, total FROM braid_pgsem.register($1, $2)", s.name, s.units).Scan(&s.id, &units)
 	}
 	err := try()
-	if pgdb.IsTransient(err) { // a connection that another Semaphore opened may have died since
-		err = try()
+	if pgdb.IsTransient(err) {
+		// A server that has never answered may be the wrong one, and gets only a second
+		// try, in case a connection that another client opened has died since.
+		if s.client.starting.Err() == nil {
+			err = try()
+		} else {
+			err = pgdb.Retry(ctx, s.ttl, try)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("pgsem: open %q: %w", s.name, err)
@@ -47,14 +54,14 @@ type demand struct {
 
 // A standing is what the database says of a queue after a change.
 type standing struct {
-	granted pgtype.Int8    // the last granted token
-	lapse   *time.Duration // no request expires sooner; nil if nobody waits
+	Granted pgtype.Int8    // the last granted token
+	Lapse   *time.Duration // no request expires sooner; nil if nobody waits
 }
 
 func (s *Semaphore) observe(queue standing) {
-	s.requests.grant(queue.granted.Int64)
-	if queue.lapse != nil && s.requests.anyWaiting() {
-		s.client.keeper.RenewWithin(*queue.lapse)
+	s.requests.grant(queue.Granted.Int64)
+	if queue.Lapse != nil && s.requests.anyWaiting() {
+		s.client.keeper.RenewWithin(*queue.Lapse)
 	}
 }
 
@@ -70,27 +77,36 @@ func (s *Semaphore) enqueue(ctx context.Context, d demand) (*Lease, error) {
 		token pgtype.Int8
 		queue standing
 		sent  time.Time
+		heard int64 // the last token known to be granted when it was sent
 	)
 	c, nonce, listens := s.client, rand.Int64(), s.listens.Load()
 	err := pgdb.Retry(ctx, d.patience, func() error {
+		if c.poolClosed.Load() {
+			return puddle.ErrClosedPool
+		}
 		return c.db.Do(ctx, pgdb.Call{Timeout: c.timeout, Finish: true}, func(ctx context.Context, conn *pgx.Conn) error {
 			sentBefore := !sent.IsZero()
-			sent = c.keeper.Now()
+			sent, heard = c.keeper.Now(), s.requests.lastGranted()
 			return conn.QueryRow(ctx, "SELECT * FROM braid_pgsem.enqueue($1, $2, $3, $4, $5, $6, $7)",
-				s.id, s.units, d.units, c.interval(), d.mayWait, nonce, sentBefore).Scan(&token, &queue.granted, &queue.lapse)
+				s.id, s.units, d.units, c.interval(), d.mayWait, nonce, sentBefore).Scan(&token, &queue.Granted, &queue.Lapse)
 		})
 	})
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("pgsem: acquire %q: %w", s.name, err)
-	case !queue.granted.Valid:
+	case !queue.Granted.Valid:
 		return nil, fmt.Errorf("%w: %q no longer has %d", ErrUnitsMismatch, s.name, s.units)
 	case !token.Valid:
 		return nil, ErrBusy
 	}
+	rewound := queue.Granted.Int64 < heard
+	if rewound {
+		s.requests.rewind(queue.Granted.Int64)
+	}
 	lease := s.requests.add(c.keeper.Hold(request{s, token.Int64}, sent))
 	s.observe(queue)
-	if s.listens.Load() != listens && token.Int64 > queue.granted.Int64 { // catchUp did not see this waiter
+	missed := rewound || s.listens.Load() != listens // a grant was forgotten, or catchUp did not see this waiter
+	if missed && token.Int64 > queue.Granted.Int64 {
 		c.keeper.RenewWithin(0)
 	}
 	return lease, nil
@@ -101,9 +117,8 @@ func (s *Semaphore) release(tokens ...int64) error {
 	if len(tokens) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), s.ttl)
-	defer cancel()
-	db := s.client.db.Querier(pgdb.Call{Timeout: s.client.timeout, Finish: true})
+	ctx := context.Background()
+	db := s.client.db.Querier(pgdb.Call{Timeout: s.client.timeout})
 	err := pgdb.Retry(ctx, s.ttl, func() error {
 		_, err := db.Exec(ctx, "SELECT braid_pgsem.release($1, $2)", s.id, tokens)
 		return err

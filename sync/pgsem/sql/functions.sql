@@ -1,4 +1,4 @@
--- A client calls register, enqueue, renew and release. Each call is a whole
+-- A client calls register, enqueue, renew_all and release. Each call is a whole
 -- transaction, so no stalled client can hold a lock. Requests come, go and are
 -- granted only under the lock on their queue's row. A renewal needs none, since
 -- it only makes an expiry later.
@@ -169,6 +169,20 @@ BEGIN
         END IF;
     END IF;
     granted := q.granted;
+END $$;
+
+-- renew_all renews the requests (sems[i], tokens[i]), and has an answer for each
+-- semaphore, with lapse in nanoseconds. It commits before it answers: a query would
+-- keep its locks while it sent a long result to a client that had stopped reading.
+CREATE PROCEDURE renew_all(sems uuid[], tokens bigint[], ttl interval, OUT answers json) LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT json_object_agg(own.sem, json_build_object(
+        'renewed', r.renewed, 'granted', r.granted, 'lapse', (extract(epoch FROM r.lapse) * 1e9)::bigint))
+    INTO answers FROM (
+        SELECT sem, array_agg(token ORDER BY token) AS its_tokens
+        FROM unnest(sems, tokens) u (sem, token) GROUP BY sem ORDER BY sem
+    ) own, braid_pgsem.renew(own.sem, own.its_tokens, ttl) r;
+    COMMIT;
 END $$;
 
 -- release removes requests, granted or not. It does not wait for the disk. If a
