@@ -3,6 +3,7 @@ package pgsem
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -14,6 +15,8 @@ import (
 	"github.com/braid/braid/internal/lease"
 	"github.com/braid/braid/internal/pgdb"
 )
+
+var errPoolClosed = fmt.Errorf("pgsem: %w", puddle.ErrClosedPool)
 
 // A client is what the semaphores of one pool and TTL share: their connections,
 // and a keeper that renews all their requests in one statement.
@@ -67,7 +70,7 @@ func (c *client) awaitListening(ctx context.Context) {
 func (c *client) renew(ctx context.Context, requests []request) (kept []request, err error) {
 	if isClosed(ctx, c.pool) {
 		c.poolClosed.Store(true)
-		return nil, puddle.ErrClosedPool
+		return nil, errPoolClosed
 	}
 	ids, tokens := make([]string, len(requests)), make([]int64, len(requests))
 	for i, r := range requests {
@@ -98,6 +101,14 @@ func (c *client) renew(ctx context.Context, requests []request) (kept []request,
 
 func (c *client) interval() pgtype.Interval {
 	return pgtype.Interval{Microseconds: c.ttl.Microseconds(), Valid: true}
+}
+
+// checkPool fails if the pool is known to be closed, so that nothing would be renewed.
+func (c *client) checkPool() error {
+	if c.poolClosed.Load() {
+		return errPoolClosed
+	}
+	return nil
 }
 
 // isClosed reports whether the program is done with a pool. Only an attempt to use

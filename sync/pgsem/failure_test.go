@@ -115,6 +115,7 @@ func TestLeasesLapseAndWaitersFailOnceThePoolIsClosed(t *testing.T) {
 	pool, admin := connect(t, url), connect(t, url)
 	sem := open(t, pool, 1, pgsem.TTL(shortTTL))
 	lease := acquire(t, sem, 1)
+	time.Sleep(shortTTL / 8) // so that the waiter's place outlasts the lease
 	waiter := request(t.Context(), t, admin, sem, 1)
 
 	pool.Close()

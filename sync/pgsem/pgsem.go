@@ -136,7 +136,7 @@ func (s *Semaphore) acquire(ctx context.Context, d demand) (*Lease, error) {
 		case <-lease.Context().Done():
 		case <-ctx.Done():
 		}
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(ctx.Err(), s.client.checkPool()); err != nil {
 			s.start(func() { _ = lease.Release() }) // if that fails, the place lapses
 			return nil, err
 		}
@@ -152,7 +152,7 @@ func (s *Semaphore) acquire(ctx context.Context, d demand) (*Lease, error) {
 // join takes a place in the queue. The statement outlives ctx, because only its
 // answer says what there is to withdraw.
 func (s *Semaphore) join(ctx context.Context, d demand) (*Lease, error) {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), s.client.checkPool()); err != nil {
 		return nil, err
 	}
 	type outcome struct {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/puddle/v2"
 
 	"github.com/braid/braid/internal/pgdb"
 )
@@ -28,7 +27,7 @@ func (s *Semaphore) register(ctx context.Context) error {
 	}
 	err := try()
 	if pgdb.IsTransient(err) {
-		// A server that has never answered may be the wrong one, and gets only a second
+		// Until an Open has succeeded the address may be wrong, and gets only a second
 		// try, in case a connection that another client opened has died since.
 		if s.client.starting.Err() == nil {
 			err = try()
@@ -52,7 +51,7 @@ type demand struct {
 	patience time.Duration // with a database that is out of reach
 }
 
-// A standing is what the database says of a queue after a change.
+// A standing is what the database says of a queue after a change, in columns or as JSON.
 type standing struct {
 	Granted pgtype.Int8    // the last granted token
 	Lapse   *time.Duration // no request expires sooner; nil if nobody waits
@@ -81,9 +80,6 @@ func (s *Semaphore) enqueue(ctx context.Context, d demand) (*Lease, error) {
 	)
 	c, nonce, listens := s.client, rand.Int64(), s.listens.Load()
 	err := pgdb.Retry(ctx, d.patience, func() error {
-		if c.poolClosed.Load() {
-			return puddle.ErrClosedPool
-		}
 		return c.db.Do(ctx, pgdb.Call{Timeout: c.timeout, Finish: true}, func(ctx context.Context, conn *pgx.Conn) error {
 			sentBefore := !sent.IsZero()
 			sent, heard = c.keeper.Now(), s.requests.lastGranted()
