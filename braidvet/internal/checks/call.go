@@ -95,6 +95,45 @@ func (c call) unused(i int, counts func(inspector.Cursor) bool) bool {
 	return !v.Aliased(stmt, uses) && !v.Reaches(stmt.Pos(), uses)
 }
 
+// prints reports whether c only formats or logs its arguments, or sends them as
+// an HTTP error.
+func (c call) prints() bool {
+	pkg := api.PackageOf(c.callee)
+	return pkg == "fmt" || pkg == "log" || pkg == "log/slog" || pkg == "net/http" && c.name() == "Error"
+}
+
+// passedTo returns the call that has the expression at c as its i'th argument.
+func passedTo(pass *analysis.Pass, c inspector.Cursor) (taker call, i int, ok bool) {
+	c = flow.Outer(c)
+	kind, i := c.ParentEdge()
+	if kind != edge.CallExpr_Args {
+		return call{}, 0, false
+	}
+	taker, ok = asCall(pass, c.Parent())
+	return taker, i, ok
+}
+
+// inspected reports whether the value at c is only compared, printed or assigned
+// to the blank identifier.
+func inspected(pass *analysis.Pass, c inspector.Cursor) bool {
+	_, compared := flow.Outer(c).Parent().Node().(*ast.BinaryExpr)
+	taker, _, passed := passedTo(pass, c)
+	return compared || passed && taker.prints() || flow.Discarded(c)
+}
+
+// launcher returns the statement that defers the function literal lit, or runs
+// it on a goroutine.
+func launcher(pass *analysis.Pass, lit inspector.Cursor) (stmt inspector.Cursor, ok bool) {
+	if run, called := flow.Called(lit); called {
+		return run.Parent(), run.ParentEdgeKind() == edge.GoStmt_Call || run.ParentEdgeKind() == edge.DeferStmt_Call
+	}
+	taker, _, passed := passedTo(pass, lit)
+	if !passed || !startsGoroutine(taker) {
+		return stmt, false
+	}
+	return taker.Parent(), flow.Dropped(taker.Cursor)
+}
+
 func anyRead(inspector.Cursor) bool { return true }
 
 func inTest(pass *analysis.Pass, pos token.Pos) bool {

@@ -30,7 +30,7 @@ func runIterErr(pass *analysis.Pass) (any, error) {
 	for c := range calls(pass, root(pass)) {
 		switch {
 		case api.IsAll(c.callee):
-			if c.blank(1) || c.unused(1, consults) || skipsCheckAfterLoop(c) {
+			if c.blank(1) || c.unused(1, c.consults) || skipsCheckAfterRun(c) {
 				c.report("the error of %s is dropped, so a failed run looks complete; call its second result after the loop", c.name())
 			}
 		case api.YieldsErrors(c.callee):
@@ -42,22 +42,29 @@ func runIterErr(pass *analysis.Pass) (any, error) {
 	return nil, nil
 }
 
-// consults reports whether the mention of All's function at c does more than
-// call it and lose the answer.
-func consults(c inspector.Cursor) bool {
-	call, ok := flow.Called(c)
-	return !ok || !flow.Dropped(call)
+// consults reports whether a mention of All's function does more than
+// call it and lose the answer, or mistake it for an error and compare or print it.
+func (c call) consults(mention inspector.Cursor) bool {
+	if call, ok := flow.Called(mention); ok {
+		return !flow.Dropped(call)
+	}
+	return flow.Discarded(mention) || !inspected(c.pass, mention)
+}
+
+// iterators returns the places in c's own function where its first result is used.
+func iterators(c call) flow.Mentions {
+	v, stmt := c.local(0)
+	if v == nil {
+		return flow.Mentions{c.Cursor}
+	}
+	return v.Reads.Where(func(read inspector.Cursor) bool {
+		return v.Func.Owns(read) && v.Reaches(stmt.Pos(), flow.Mentions{read})
+	})
 }
 
 // loopsOver returns the loops in c's own function that range over its first result.
 func loopsOver(c call) (loops []*ast.RangeStmt) {
-	mentions := flow.Mentions{c.Cursor}
-	if v, stmt := c.local(0); v != nil {
-		mentions = v.Reads.Where(func(read inspector.Cursor) bool {
-			return v.Func.Owns(read) && v.Reaches(stmt.Pos(), flow.Mentions{read})
-		})
-	}
-	for _, mention := range mentions {
+	for _, mention := range iterators(c) {
 		if mention = flow.Outer(mention); mention.ParentEdgeKind() == edge.RangeStmt_X {
 			loops = append(loops, mention.Parent().Node().(*ast.RangeStmt))
 		}
@@ -65,15 +72,29 @@ func loopsOver(c call) (loops []*ast.RangeStmt) {
 	return loops
 }
 
-// skipsCheckAfterLoop reports whether a loop over All is followed by no call of
-// its function, and nobody else could make one.
-func skipsCheckAfterLoop(c call) bool {
+// skipsCheckAfterRun reports whether a loop over All, or a function of package
+// slices that has one, is followed by no call of All's function, and nobody else
+// could make one.
+func skipsCheckAfterRun(c call) bool {
 	v, _ := c.local(1)
-	if v == nil || slices.ContainsFunc(v.Reads, func(read inspector.Cursor) bool {
-		_, called := flow.Called(read)
-		return !called || !v.Func.Owns(read)
+	if v == nil {
+		return false
+	}
+	checks := v.Reads.Where(c.consults)
+	if slices.ContainsFunc(checks, func(check inspector.Cursor) bool {
+		_, called := flow.Called(check)
+		return !called || !v.Func.Owns(check)
 	}) {
 		return false
 	}
-	return slices.ContainsFunc(loopsOver(c), func(loop *ast.RangeStmt) bool { return !v.ReachesAfter(loop, v.Reads.Where(consults)) })
+	return slices.ContainsFunc(loopsOver(c), func(loop *ast.RangeStmt) bool { return !v.ReachesAfter(loop, checks) }) ||
+		slices.ContainsFunc(iterators(c), func(items inspector.Cursor) bool {
+			taker, _, ok := passedTo(c.pass, items)
+			if !ok || api.PackageOf(taker.callee) != "slices" {
+				return false
+			}
+			// Reaches starts at the next statement, and a check may be in the same one.
+			later := func(check inspector.Cursor) bool { return check.Node().Pos() > taker.expr.End() }
+			return !slices.ContainsFunc(checks, later) && !v.Reaches(taker.expr.Pos(), checks)
+		})
 }

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 	"golang.org/x/tools/go/analysis/passes/inspect"
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/braid/braid/braidvet/internal/api"
@@ -63,7 +64,7 @@ func releaseAfterFailure(c call, release string) ast.Node {
 	if release == "" || v == nil {
 		return nil
 	}
-	var releases, helpers flow.Mentions
+	var releases, paired, helpers flow.Mentions
 	for other := range calls(c.pass, v.Func.Cursor) {
 		if other.expr == c.expr || !c.sameReceiver(v.Func, other) {
 			continue
@@ -74,24 +75,60 @@ func releaseAfterFailure(c call, release string) ast.Node {
 		if v.Func.Owns(other.Cursor) {
 			releases = append(releases, other.Cursor)
 		}
+		if pairs(v.Func, c, other) {
+			paired = append(paired, other.Cursor)
+		}
 	}
 	// A function that does more than print may exit, or take the lock another way.
 	for other := range v.Func.Preorder((*ast.CallExpr)(nil)) {
-		pkg := api.PackageOf(api.Callee(c.pass.TypesInfo, other.Node().(*ast.CallExpr)))
-		if !slices.Contains([]string{"fmt", "log", "log/slog"}, pkg) && !slices.Contains(releases, other) {
+		if found, ok := asCall(c.pass, other); !ok || !found.prints() && found.name() != "Error" && !slices.Contains(releases, other) {
 			helpers = append(helpers, other)
 		}
 	}
 	_, targets := flow.Assigned(c.Cursor)
-	return v.Func.Find(flow.Search{Start: stmt, Outcome: targets[0], Guarded: releases, Visit: func(n ast.Node, tested bool) flow.Verdict {
+	search := flow.Search{Start: stmt, Outcome: targets[0], Guarded: releases, Succeeded: true}
+	afterSuccess := v.Func.Reachable(search)
+	search.Succeeded = false
+	search.Visit = func(n ast.Node, tested bool) flow.Verdict {
 		_, deferred := n.(*ast.DeferStmt)
+		_, assigns := n.(*ast.AssignStmt)
+		recovers := !afterSuccess[n] && (assigns || helpers.In(n))
 		switch {
-		case helpers.In(n) && (tested || v.Reads.In(n)) || v.Reads.Where(flow.Discarded).In(n):
+		case recovers || helpers.In(n) && v.Reads.In(n) || v.Reads.Where(flow.Discarded).In(n):
 			return flow.Safe
 		// A release on the path for failure can be that of a hold which the caller had.
-		case releases.In(n) && (deferred || !tested):
+		case releases.In(n) && (deferred || !tested) || paired.In(n) && afterSuccess[n]:
 			return flow.Fault
 		}
 		return flow.Continue
-	}})
+	}
+	return v.Func.Find(search)
+}
+
+// pairs reports whether release is plainly meant to undo acquire: it has the same
+// arguments, and stands in the same block, or in a closure launched from there
+// that cannot skip it.
+func pairs(fn *flow.Func, acquire, release call) bool {
+	taken, given := acquire.expr.Args, release.expr.Args
+	if len(given) > len(taken) || !slices.EqualFunc(taken[len(taken)-len(given):], given, fn.Same) || !flow.Dropped(release.Cursor) {
+		return false
+	}
+	stmt := release.Parent()
+	if closure := enclosing(release.pass, stmt); closure.Cursor != fn.Cursor {
+		for exit := range closure.Preorder((*ast.ReturnStmt)(nil)) {
+			if exit.Node().Pos() < stmt.Node().Pos() {
+				return false
+			}
+		}
+		launch, ok := launcher(release.pass, closure.Cursor)
+		if !ok || stmt.Parent().Parent() != closure.Cursor {
+			return false
+		}
+		stmt = launch
+	}
+	first := flow.Outer(acquire.Cursor).Parent()
+	if first.ParentEdgeKind() == edge.IfStmt_Init {
+		first = first.Parent()
+	}
+	return first.Parent() == stmt.Parent() && first.Node().Pos() < stmt.Node().Pos()
 }

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -65,7 +66,11 @@ func checkHandle(c call, t types.Type) {
 		if v.Aliased(stmt, uses) {
 			return
 		}
-		switch leak := findLeak(c, v, uses).(type) {
+		leak := findLeak(c, v, uses)
+		if leak == nil {
+			leak = findLeakInClosure(c, v, uses)
+		}
+		switch leak.(type) {
 		case nil:
 		case *ast.ReturnStmt:
 			c.report("the %s from %s leaks: the return at line %d can be reached without a call of %s", noun, c.name(), line(c.pass, leak.Pos()), end)
@@ -77,12 +82,69 @@ func checkHandle(c call, t types.Type) {
 
 // disposes reports whether the mention of a handle at c ends it or hands it over.
 func disposes(pass *analysis.Pass, c inspector.Cursor) bool {
-	if sel := flow.Selected(c); sel != nil {
-		_, isMethod := pass.TypesInfo.Uses[sel.Sel].(*types.Func)
-		return !isMethod || api.Ends(sel.Sel.Name)
+	return !watches(pass, c) && !inspected(pass, c) && !passedToWatcher(pass, c)
+}
+
+// watches reports whether the mention of a handle at c selects a method that
+// does not end it.
+func watches(pass *analysis.Pass, c inspector.Cursor) bool {
+	sel := flow.Selected(c)
+	if sel == nil {
+		return false
 	}
-	_, compared := flow.Outer(c).Parent().Node().(*ast.BinaryExpr)
-	return !compared && !flow.Discarded(c)
+	_, isMethod := pass.TypesInfo.Uses[sel.Sel].(*types.Func)
+	return isMethod && !api.Ends(sel.Sel.Name)
+}
+
+// passedToWatcher reports whether the handle at c goes to a function of this
+// package that watches it and does nothing else with it.
+func passedToWatcher(pass *analysis.Pass, c inspector.Cursor) bool {
+	taker, i, ok := passedTo(pass, c)
+	if !ok || taker.callee.Pkg() != pass.Pkg || i >= taker.callee.Signature().Params().Len() {
+		return false
+	}
+	param := taker.callee.Signature().Params().At(i)
+	name, ok := root(pass).FindByPos(param.Pos(), param.Pos()+token.Pos(len(param.Name())))
+	if !ok || !api.IsHandle(param.Type()) {
+		return false
+	}
+	id, named := name.Node().(*ast.Ident)
+	fn := enclosing(pass, name)
+	if !named || fn == nil {
+		return false
+	}
+	v := fn.Local(id)
+	return v != nil && slices.ContainsFunc(v.Reads, func(read inspector.Cursor) bool { return watches(pass, read) }) &&
+		!slices.ContainsFunc(v.Reads, func(read inspector.Cursor) bool { return !watches(pass, read) && !inspected(pass, read) })
+}
+
+// findLeakInClosure returns a return that leaks the handle in v, if one closure
+// has the job of both waiting for it and ending it. Otherwise it returns nil.
+func findLeakInClosure(c call, v *flow.Var, uses flow.Mentions) ast.Node {
+	if len(uses) == 0 || isLease(c) {
+		return nil
+	}
+	fn := enclosing(c.pass, uses[0])
+	if _, launched := launcher(c.pass, fn.Cursor); !launched || fn.Cursor == v.Func.Cursor || len(uses.Where(fn.Contains)) < len(uses) {
+		return nil
+	}
+	for _, read := range v.Reads.Where(fn.Owns) {
+		for wait := range read.Enclosing((*ast.ExprStmt)(nil)) {
+			if !fn.Owns(wait) || wait.Node().End() > uses[0].Node().Pos() || !watches(c.pass, read) {
+				continue
+			}
+			return fn.Find(flow.Search{Start: wait.Node(), NonNil: read.Node().(ast.Expr), Guarded: uses, Visit: func(n ast.Node, _ bool) flow.Verdict {
+				if uses.In(n) {
+					return flow.Safe
+				}
+				if _, returns := n.(*ast.ReturnStmt); returns {
+					return flow.Fault
+				}
+				return flow.Continue
+			}})
+		}
+	}
+	return nil
 }
 
 // findLeak returns a return or an assignment that the handle in v can come to

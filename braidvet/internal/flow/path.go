@@ -90,6 +90,8 @@ func (w *walker) assigned(target, source ast.Expr, p path) truth {
 		if value := w.evaluate(cond, p); value != unknown {
 			return truthOf((value == isTrue) != negated)
 		}
+	case p.started && w.guarding[w.key(target)] && w.isHandleChannel(source):
+		return isTrue // as in ready = ticket.Ready(), where ready is nil between requests
 	case p.started && source != nil && w.info.Types[source].Value != nil && w.guarding[w.key(target)]:
 		return hidden // a note of what is held, as in state = waiting
 	}
@@ -104,6 +106,17 @@ func (w *walker) isFlag(e ast.Expr) bool {
 	}
 	v := w.Local(e)
 	return v != nil && len(v.Writes.Where(w.Owns)) == len(v.Writes) && !v.Aliased(w.Type, v.Reads)
+}
+
+// isHandleChannel reports whether e asks the result Search.NonNil for a channel.
+func (w *walker) isHandleChannel(e ast.Expr) bool {
+	call, ok := e.(*ast.CallExpr)
+	if !ok || w.NonNil == nil {
+		return false
+	}
+	method, ok := call.Fun.(*ast.SelectorExpr)
+	_, isChannel := w.info.TypeOf(call).(*types.Chan)
+	return ok && isChannel && w.Same(method.X, w.NonNil)
 }
 
 func isBool(t types.Type) bool {

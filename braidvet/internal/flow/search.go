@@ -30,7 +30,7 @@ const (
 // failed. Where a branch depends on the outcome in a way that it cannot work
 // out, it finds a fault only if both ways lead to one.
 type Search struct {
-	Start     ast.Node   // the assignment of the call's results
+	Start     ast.Node   // the assignment of the call's results, or a later statement
 	Outcome   ast.Expr   // where the call's error or bool goes; may be nil
 	Succeeded bool       // the outcome to assume
 	NonNil    ast.Expr   // a result that is not nil with that outcome; may be nil
@@ -56,6 +56,17 @@ func (f *Func) Find(s Search) ast.Node {
 		}
 	}
 	return w.block(f.graph.Blocks[0], path{})
+}
+
+// Reachable returns the nodes that can run after s.Start. It ignores s.Visit.
+func (f *Func) Reachable(s Search) map[ast.Node]bool {
+	nodes := map[ast.Node]bool{}
+	s.Visit = func(n ast.Node, _ bool) Verdict {
+		nodes[n] = true
+		return Continue
+	}
+	f.Find(s)
+	return nodes
 }
 
 type walker struct {

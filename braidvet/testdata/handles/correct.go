@@ -332,3 +332,62 @@ func conditionInOtherWords(keys []string) {
 	}
 	t.Release()
 }
+
+func nilChannelBetweenRequests(tick chan int) {
+	var t *rwlock.Ticket
+	var ready <-chan struct{}
+	for {
+		select {
+		case <-tick:
+			if ready == nil {
+				t = mu.RequestLock()
+				ready = t.Ready()
+			}
+		case <-ready:
+			t.Release()
+			ready = nil
+		case <-quit:
+			if ready != nil {
+				t.Release()
+			}
+			return
+		}
+	}
+}
+
+func awaitOrRelease(t *rwlock.Ticket) error {
+	err := await(t)
+	if err != nil {
+		t.Release()
+	}
+	return err
+}
+
+func releasedByAHelper() {
+	if t := mu.RequestLock(); awaitOrRelease(t) == nil {
+		t.Release()
+	}
+}
+
+func releasedByGoroutines() {
+	a, b, c := mu.RequestLock(), mu.RequestLock(), mu.RequestLock()
+	go func() {
+		defer a.Release()
+		<-a.Ready()
+	}()
+	go func() {
+		select {
+		case <-b.Ready():
+		case <-quit:
+		}
+		b.Release()
+	}()
+	defer c.Release()
+	go func() {
+		select {
+		case <-c.Ready():
+			c.Release()
+		case <-quit:
+		}
+	}()
+}

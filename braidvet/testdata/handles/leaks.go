@@ -34,6 +34,41 @@ func onlyTheWinningCase() {
 	}
 }
 
+func await(t *rwlock.Ticket) error {
+	select {
+	case <-t.Ready():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func watchedByAHelper() error {
+	t := mu.RequestLock() // want "leaks"
+	if err := await(t); err != nil {
+		return err
+	}
+	defer t.Release()
+	return work()
+}
+
+func onlyPrinted() {
+	if lease, err := pg.Acquire(ctx, 1); err == nil { // want "leaks"
+		log.Print(lease)
+	}
+}
+
+func onlyTheWinningCaseOfAGoroutine() {
+	t := mu.RequestLock() // want "leaks"
+	go func() {
+		select {
+		case <-t.Ready():
+			t.Release()
+		case <-quit:
+		}
+	}()
+}
+
 func onlyWatched() {
 	var t = mu.RequestLock() // want "leaks"
 	<-t.Ready()

@@ -3,6 +3,7 @@ package iters
 import (
 	"context"
 	"iter"
+	"log"
 	"slices"
 
 	"github.com/braid/braid/crawler/store"
@@ -38,6 +39,21 @@ func askedTooSoon() error {
 	for range items {
 	}
 	return nil
+}
+
+func askedBeforeCollecting() ([]int, error) {
+	items, runErr := s.All(ctx) // want "dropped"
+	err := runErr()
+	return slices.Collect(items), err
+}
+
+func takenForAnError() {
+	items, err := s.All(ctx) // want "dropped"
+	for range items {
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
 }
 
 func askedOnlyOnTheWayOut() error {

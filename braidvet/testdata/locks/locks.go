@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net/http"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/braid/braid/rwlock"
 	"github.com/braid/braid/sync/borrow"
@@ -76,6 +79,37 @@ func onlyLogged() error {
 	}
 	defer sem.Release(1)
 	return work()
+}
+
+func returnForgotten(w http.ResponseWriter) {
+	if err := sem.Acquire(ctx, 1); err != nil { // want "the Release at line"
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	}
+	defer sem.Release(1)
+	if err := mu.Lock(ctx); err != nil { // want "the Unlock at line"
+		log.Print(err)
+	}
+	_ = work()
+	mu.Unlock()
+}
+
+func releasedInAClosure(g *errgroup.Group, k *keyed.Lock[int]) error {
+	for key := range 3 {
+		if err := sem.Acquire(ctx, 1); err != nil { // want "the Release at line"
+			log.Print(err)
+		}
+		g.Go(func() error {
+			defer sem.Release(1)
+			return work()
+		})
+		if err := k.Lock(ctx, key); err != nil { // want "the Unlock at line"
+			log.Print(err)
+		}
+		go func() { k.Unlock(key) }()
+	}
+	err := mu.Lock(ctx) // want "the Unlock at line"
+	defer func() { mu.Unlock() }()
+	return err
 }
 
 func checkedAfterwards(k *keyed.Lock[int]) bool {
@@ -168,4 +202,49 @@ func givesUpTheCallersUnit() error {
 		sem.Release(1)
 	}
 	return err
+}
+
+func releasesWhatItGot() {
+	got := 0
+	for range 3 {
+		if err := sem.Acquire(ctx, 1); err != nil {
+			break
+		}
+		got++
+	}
+	for range got {
+		sem.Release(1)
+	}
+}
+
+func releasesNothing(n int64) {
+	if err := sem.Acquire(ctx, n); err != nil {
+		n = 0
+	}
+	defer sem.Release(n)
+}
+
+func closureKnows(k *keyed.Lock[int]) {
+	err := mu.Lock(ctx)
+	failed := err != nil
+	defer func() {
+		if failed {
+			return
+		}
+		mu.Unlock()
+	}()
+	err = k.Lock(ctx, 1)
+	held := err == nil
+	defer func() {
+		if held {
+			k.Unlock(1)
+		}
+	}()
+}
+
+func swapsTheCallersUnit() {
+	if err := sem.Acquire(ctx, 1); err == nil {
+		return
+	}
+	sem.Release(1)
 }
