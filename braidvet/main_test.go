@@ -3,7 +3,9 @@ package main
 import (
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,25 +31,37 @@ func inCases(t *testing.T, args ...string) (string, error) {
 }
 
 func TestChecks(t *testing.T) {
+	t.Parallel()
 	// analysistest does not download what the cases import.
 	out, err := inCases(t, "list", "-deps", "-test", "./...")
 	require.NoError(t, err, out)
 
-	for check, cases := range map[*analysis.Analyzer][]string{
-		checks.UnrunStream: {"./streams"},
-		checks.LostHandle:  {"./handles", "./program", "./wrappers"},
-		checks.LockErr:     {"./locks"},
-		checks.IterErr:     {"./iters"},
-		checks.GoEmit:      {"./emits"},
-	} {
-		t.Run(check.Name, func(t *testing.T) {
-			t.Parallel()
-			analysistest.Run(t, analysistest.TestData(), check, cases...)
-		})
+	checkOf := map[string]*analysis.Analyzer{
+		"streams":  checks.UnrunStream,
+		"handles":  checks.LostHandle,
+		"program":  checks.LostHandle,
+		"wrappers": checks.LostHandle,
+		"locks":    checks.LockErr,
+		"iters":    checks.IterErr,
+		"emits":    checks.GoEmit,
 	}
+	// Loading the cases takes most of the time, so one analyzer stands for all.
+	each := &analysis.Analyzer{Name: "each", Doc: "run the check that a folder is for", Run: func(pass *analysis.Pass) (any, error) {
+		if strings.HasSuffix(pass.Pkg.Path(), ".test") { // a generated main
+			return nil, nil
+		}
+		return checkOf[path.Base(pass.Pkg.Path())].Run(pass)
+	}}
+	var folders []string
+	for folder, check := range checkOf {
+		folders = append(folders, "./"+folder)
+		each.Requires = append(each.Requires, check.Requires...)
+	}
+	analysistest.Run(t, analysistest.TestData(), each, folders...)
 }
 
 func TestAsAToolOfGoVet(t *testing.T) {
+	t.Parallel()
 	tool := filepath.Join(t.TempDir(), "braidvet.exe")
 	built, err := exec.CommandContext(t.Context(), "go", "build", "-o", tool, ".").CombinedOutput()
 	require.NoError(t, err, string(built))

@@ -60,6 +60,18 @@ func (c call) name() string { return c.callee.Name() }
 
 func (c call) results() *types.Tuple { return c.callee.Signature().Results() }
 
+// source returns the function that c calls, or nil unless this package has its body.
+func (c call) source() *flow.Func {
+	if c.callee.Pkg() != c.pass.Pkg {
+		return nil
+	}
+	name, ok := root(c.pass).FindByPos(c.callee.Pos(), c.callee.Pos()+token.Pos(len(c.name())))
+	if !ok || name.ParentEdgeKind() != edge.FuncDecl_Name {
+		return nil
+	}
+	return enclosing(c.pass, name)
+}
+
 // sameReceiver reports whether two calls in fn have the same thing before the dot.
 func (c call) sameReceiver(fn *flow.Func, other call) bool {
 	a, _ := ast.Unparen(c.expr.Fun).(*ast.SelectorExpr)
@@ -95,11 +107,23 @@ func (c call) unused(i int, counts func(inspector.Cursor) bool) bool {
 	return !v.Aliased(stmt, uses) && !v.Reaches(stmt.Pos(), uses)
 }
 
-// prints reports whether c only formats or logs its arguments, or sends them as
-// an HTTP error.
+// prints reports whether c only formats or logs its arguments.
 func (c call) prints() bool {
 	pkg := api.PackageOf(c.callee)
-	return pkg == "fmt" || pkg == "log" || pkg == "log/slog" || pkg == "net/http" && c.name() == "Error"
+	return pkg == "fmt" || pkg == "log" || pkg == "log/slog"
+}
+
+// throughMust returns c with its results taken to be those of a must around it:
+// a function of that name, generic in its one result.
+func (c call) throughMust() call {
+	must, _, ok := passedTo(c.pass, c.Cursor)
+	if !ok || len(must.expr.Args) != 1 || must.results().Len() != 1 || !strings.EqualFold(must.name(), "must") {
+		return c
+	}
+	if _, generic := must.results().At(0).Type().(*types.TypeParam); generic {
+		c.Cursor = must.Cursor
+	}
+	return c
 }
 
 // passedTo returns the call that has the expression at c as its i'th argument.

@@ -31,7 +31,7 @@ func runLockErr(pass *analysis.Pass) (any, error) {
 		results, release := c.results(), api.ReleaseMethod(c.callee)
 		// A dropped handle is losthandle's to report.
 		givesHandle := api.Public(c.callee) && results.Len() == 2 && api.IsHandle(results.At(0).Type()) && !flow.Dropped(c.Cursor)
-		if release == "" && !givesHandle {
+		if release == "" && !givesHandle && !wrapsLock(c) {
 			continue
 		}
 		last, noun := results.Len()-1, "result"
@@ -45,6 +45,28 @@ func runLockErr(pass *analysis.Pass) (any, error) {
 		}
 	}
 	return nil, nil
+}
+
+// wrapsLock reports whether c calls a function of this package that ends by
+// returning the outcome of a Lock or Acquire, and has no way to undo it.
+func wrapsLock(c call) bool {
+	if c.results().Len() != 1 {
+		return false
+	}
+	fn := c.source()
+	if fn == nil {
+		return false
+	}
+	last, ok := fn.ChildAt(edge.FuncDecl_Body, -1).LastChild()
+	if !ok {
+		return false
+	}
+	for lock := range calls(c.pass, last) {
+		if release := api.ReleaseMethod(lock.callee); release != "" && lock.Parent() == last && lock.ParentEdgeKind() == edge.ReturnStmt_Results {
+			return !slices.ContainsFunc(slices.Collect(calls(c.pass, fn.Cursor)), func(other call) bool { return other.name() == release })
+		}
+	}
+	return false
 }
 
 // comparesHandle reports whether the handle that c returns is compared, as with
@@ -80,6 +102,7 @@ func releaseAfterFailure(c call, release string) ast.Node {
 		}
 	}
 	// A function that does more than print may exit, or take the lock another way.
+	// One named Error is a logger's, or http.Error.
 	for other := range v.Func.Preorder((*ast.CallExpr)(nil)) {
 		if found, ok := asCall(c.pass, other); !ok || !found.prints() && found.name() != "Error" && !slices.Contains(releases, other) {
 			helpers = append(helpers, other)

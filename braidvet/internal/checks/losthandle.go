@@ -2,7 +2,6 @@ package checks
 
 import (
 	"go/ast"
-	"go/token"
 	"go/types"
 	"slices"
 
@@ -33,7 +32,7 @@ func runLostHandle(pass *analysis.Pass) (any, error) {
 	for c := range calls(pass, root(pass)) {
 		// Tests use helpers to set up holds that last as long as the test does.
 		if t := known.creates(c.callee); t != nil && api.IsHandle(t) && !inTest(pass, c.callee.Pos()) {
-			checkHandle(c, t)
+			checkHandle(c.throughMust(), t)
 		}
 	}
 	return nil, nil
@@ -100,20 +99,14 @@ func watches(pass *analysis.Pass, c inspector.Cursor) bool {
 // package that watches it and does nothing else with it.
 func passedToWatcher(pass *analysis.Pass, c inspector.Cursor) bool {
 	taker, i, ok := passedTo(pass, c)
-	if !ok || taker.callee.Pkg() != pass.Pkg || i >= taker.callee.Signature().Params().Len() {
+	if !ok {
 		return false
 	}
-	param := taker.callee.Signature().Params().At(i)
-	name, ok := root(pass).FindByPos(param.Pos(), param.Pos()+token.Pos(len(param.Name())))
-	if !ok || !api.IsHandle(param.Type()) {
+	fn := taker.source()
+	if fn == nil {
 		return false
 	}
-	id, named := name.Node().(*ast.Ident)
-	fn := enclosing(pass, name)
-	if !named || fn == nil {
-		return false
-	}
-	v := fn.Local(id)
+	v := fn.Param(i)
 	return v != nil && slices.ContainsFunc(v.Reads, func(read inspector.Cursor) bool { return watches(pass, read) }) &&
 		!slices.ContainsFunc(v.Reads, func(read inspector.Cursor) bool { return !watches(pass, read) && !inspected(pass, read) })
 }

@@ -102,6 +102,17 @@ func (f *Func) Local(e ast.Expr) *Var {
 	return v
 }
 
+// Param returns the i'th parameter of f, or nil if that has no name.
+func (f *Func) Param(i int) *Var {
+	for _, field := range f.Type.Params.List {
+		if i < len(field.Names) {
+			return f.Local(field.Names[i])
+		}
+		i -= len(field.Names)
+	}
+	return nil
+}
+
 // Aliased reports whether a value that stmt assigns to v may reach one of uses
 // by a way that the control flow does not show: through a pointer to v, or in a
 // closure made earlier.

@@ -52,6 +52,21 @@ func watchedByAHelper() error {
 	return work()
 }
 
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func throughMust() {
+	lost := must(sem.Request(1)) // want "the Ticket from Request leaks"
+	<-lost.Ready()
+	kept := must(sem.Request(1))
+	defer kept.Release()
+	defer must(sem.Request(1)).Release()
+}
+
 func onlyPrinted() {
 	if lease, err := pg.Acquire(ctx, 1); err == nil { // want "leaks"
 		log.Print(lease)

@@ -45,6 +45,22 @@ func everyKind(r *rwlock.ReaderFirst, w *struct{ rwlock.WriterFirst }, m *borrow
 	defer mu.Lock(ctx)    // want "ignored"
 }
 
+type store[K comparable] struct{ rows keyed.Lock[K] }
+
+func (s *store[K]) lock(key K) error { return s.rows.Lock(ctx, key) }
+
+func pause() error {
+	defer sem.Release(1)
+	return sem.Acquire(ctx, 0)
+}
+
+func wrapped(s *store[int]) {
+	s.lock(1) // want "the error of lock is ignored"
+	_ = s.lock(2)
+	pause()
+	work()
+}
+
 func otherCalls(std *sync.Mutex, c *cond.Cond, m *borrow.Mutex) {
 	std.Lock()
 	std.TryLock()
