@@ -151,7 +151,7 @@ func TestWorkersReleasesDoNotHideAnotherGoroutinesLeak(t *testing.T) {
 		s := semaphore.New(3)
 		var leak int
 		elsewhere(func() { leak = line(s.TryAcquire(1)) })
-		s.TryAcquire(1)
+		_ = s.TryAcquire(1)
 		newer := line(s.TryAcquire(1))
 		go s.Release(1)
 		synctest.Wait()

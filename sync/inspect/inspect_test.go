@@ -237,7 +237,7 @@ func TestTicketsUnitsReleasedThroughTheSemaphoreAreNotHeld(t *testing.T) {
 	recorded(t, func(t *testing.T) {
 		s := semaphore.New(9)
 		kept := line(s.Request(1))
-		must(s.Request(2))
+		must(s.Request(2)) //braidvet:ignore released through the semaphore
 		s.Release(2)
 		assert.Equal(t, []int{kept}, lines(inspect.Snapshot().Holds))
 	})
