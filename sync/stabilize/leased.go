@@ -192,8 +192,8 @@ func (l *Leased) Release(id uint64) {
 }
 
 // SetClient says whether this node is a client: one that may soon leave. Others
-// take a client for their parent only as a last resort, because every change of
-// parent spoils a lap, and leases lapse if too many are spoilt.
+// take it for their parent only if they have no way as short as ClientDistance,
+// because every change of parent spoils a lap, and leases lapse without laps.
 func (l *Leased) SetClient(client bool) {
 	l.Tree.minDistance = 0
 	if client {

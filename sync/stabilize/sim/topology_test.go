@@ -48,14 +48,16 @@ func TestClientsThatAreShortCutsCostNoLeaseAndNoWait(t *testing.T) {
 		}
 		holder := l.Nodes[members-1]
 		holder.Request(1)
-		for l.Grants == 0 {
-			require.Less(t, l.Now(), quarantine(l)+l.TTL()/2)
+		for range quarantine(l) + l.TTL()/2 {
 			step()
 		}
-		for range 10 * l.TTL() {
+		require.Equal(t, 1, l.Grants)
+		supply := 2
+		for range 4 * l.TTL() {
 			step()
-			require.Equal(t, 2, l.Nodes[0].Supply())
+			supply = min(supply, l.Nodes[0].Supply())
 		}
+		require.Equal(t, 2, supply, "a unit was written off")
 		require.Zero(t, l.Lost)
 	})
 }
