@@ -27,7 +27,7 @@ func MergeSorted[T any](compare func(a, b T) int, idle time.Duration, streams ..
 		m.alarm = newAlarm(st.run, m.wake)
 		defer m.abandon()
 		for i, s := range streams {
-			m.inputs[i] = sortedInput[T]{capacity: s.node.queueSize(), shared: hasOtherReaders(st.run, s.node)}
+			m.inputs[i] = sortedInput[T]{node: s.node, capacity: s.node.queueSize(), shared: hasOtherReaders(st.run, s.node)}
 		}
 		for i, s := range streams {
 			var failure error
@@ -75,11 +75,13 @@ type sortedMerge[T any] struct {
 type sortedInput[T any] struct {
 	chunk[T]
 	next     int // the items before it have been taken
+	node     *node
 	capacity int
 	shared   bool
 	idle     bool
 	closed   bool
 	failure  error // that it closed with
+	behind   []int // the inputs that read from the stage that failed
 }
 
 func (in *sortedInput[T]) waiting() int { return in.len() - in.next }
@@ -112,7 +114,7 @@ func (m *sortedMerge[T]) writer(in *sortedInput[T], writer *meter) bulkEmit[T] {
 }
 
 // take waits until it can add items to c. It adds none if the inputs have ended,
-// or if the next thing in one of them is a failure, which it returns.
+// or if the next thing in one of them is a failure that is due, which it returns.
 func (m *sortedMerge[T]) take(c *chunk[T]) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -150,7 +152,7 @@ func (m *sortedMerge[T]) await() (ready bool, failure error) {
 			switch in := &m.inputs[i]; {
 			case in.waiting() > 0:
 				some = true
-			case in.failure != nil:
+			case in.failure != nil && !slices.ContainsFunc(in.behind, m.hasMore):
 				return false, in.failure
 			case !in.closed:
 				in.idle = in.idle || !giveUpAt.IsZero() && !time.Now().Before(giveUpAt)
@@ -177,6 +179,11 @@ func (m *sortedMerge[T]) await() (ready bool, failure error) {
 	}
 }
 
+// hasMore needs m.mu.
+func (m *sortedMerge[T]) hasMore(input int) bool {
+	return !m.inputs[input].closed || m.inputs[input].waiting() > 0
+}
+
 func (m *sortedMerge[T]) wake() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -186,7 +193,16 @@ func (m *sortedMerge[T]) wake() {
 func (m *sortedMerge[T]) close(in *sortedInput[T], failure error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	in.closed, in.failure = true, failure
+	if in.closed = true; failure != nil {
+		// A failure upstream of several inputs must come after the items of them all.
+		traced := trace(failure, in.node)
+		in.failure = traced
+		for i := range m.inputs {
+			if graphOf(m.inputs[i].node).has(traced.origin) {
+				in.behind = append(in.behind, i)
+			}
+		}
+	}
 	m.readable.Signal()
 }
 

@@ -101,3 +101,23 @@ func TestMergeSortedEndsOnAFailureOrAPanic(t *testing.T) {
 		assert.PanicsWithValue(t, "pipeline: MergeSorted: negative idle time", func() { pipeline.MergeSorted(cmp.Compare, -1, silent()) })
 	})
 }
+
+func TestMergeSortedPutsAFailureAfterTheItemsOfEveryInputThatSharesIt(t *testing.T) {
+	broken := errors.New("broken")
+	for _, pause := range []time.Duration{0, time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			shared := pipeline.Map(count(20), func(_ context.Context, n int) (int, error) {
+				if n == 10 {
+					return 0, broken
+				}
+				return n, nil
+			})
+			part := func(low bool) ints {
+				return pipeline.Filter(shared, func(_ context.Context, n int) (bool, error) { return (n < 3) == low, nil })
+			}
+			merged := pipeline.MergeSorted(cmp.Compare, 0, part(true), pipeline.Map(part(false), taking(pause)), pipeline.FromSlice([]int{99}))
+			assert.Equal(t, upTo(10), collect(t, pipeline.Take(merged, 10)))
+			require.ErrorIs(t, pipeline.Take(merged, 11).Drain(t.Context()), broken)
+		})
+	}
+}
