@@ -10,7 +10,8 @@
 // gives a stage goroutines of its own. Wherever items pass between goroutines
 // there is a bounded queue, so a slow stage slows those before it instead of
 // letting items pile up, and no queue waits to fill. Only the queue of a [Loop]
-// and the memory of [Walk] and [Distinct] grow with the input.
+// and the memory of [Walk] and [Distinct] grow with the input, and a [MergeSorted]
+// of parts of one stream while one part is silent.
 //
 // An emit function belongs to the call that received it: use it on that
 // goroutine, before returning. When it fails, return its error. A call that
