@@ -32,10 +32,7 @@ func holdMerged[A, B any](streams []Stream[A], n *node, start func(*InputQueue[A
 			st.circuit.register(&d.flusher)
 		}
 		in.fill(st.scope, 0, streams)
-		d.view = InputQueue[A]{queue: in, capacity: unlimited}
-		for _, s := range streams {
-			d.view.capacity = min(d.view.capacity, s.node.queueSize())
-		}
+		d.view = newInputQueue(st, in, streams)
 		if st.ctx.Err() != nil {
 			return nil
 		}

@@ -51,8 +51,8 @@ func Hold[A, B any](s Stream[A], start func() Holder[A, B]) Stream[B] {
 }
 
 // HoldMerged is [Hold] of the [Merge] of streams, for a Holder that must tell a
-// silent input from a backlog. The streams write to the stage's own queue, so
-// every item that they have handed over shows in the [InputQueue].
+// silent input from a backlog, or a stop from the end. The streams write to the
+// stage's own queue, so every item that they have handed over shows in the [InputQueue].
 func HoldMerged[A, B any](streams []Stream[A], start func(*InputQueue[A]) Holder[A, B]) Stream[B] {
 	n := calling(declareJoin("HoldMerged", streams), start).unbounded()
 	return holdMerged(slices.Clone(streams), n, start)

@@ -15,23 +15,29 @@ import (
 //
 // The clock stands at the newest stamp less Lateness, and an event from before
 // the clock is late. The others wait in order until the clock passes them.
+//
+// After a stop, an unread event may belong before those that wait. It may also
+// belong before any that the merge lets pass, which no longer waits for a stopped
+// source. Tracked events are not correlated in such doubt, but left unfinished.
 type eventTime[K comparable, O any] struct {
 	*keyed[K, O]
 	queue    *pipeline.InputQueue[stamped[K]]
 	lateness time.Duration
 	idle     time.Duration // how long a silence must be to end the wait for stragglers; zero for never
+	merged   bool          // there are several sources
 
 	newest   time.Time
 	newestAt reading
 	pending  reorderBuffer[K]
 	heard    time.Time // with idle, when the latest event was taken
+	inDoubt  bool      // a stop has left the order of the remaining events unknown
 }
 
 var _ pipeline.Previewer[stamped[int]] = (*eventTime[int, int])(nil)
 
-func newEventTime[K comparable, O any](k *keyed[K, O], queue *pipeline.InputQueue[stamped[K]], idle time.Duration) *eventTime[K, O] {
+func newEventTime[K comparable, O any](k *keyed[K, O], queue *pipeline.InputQueue[stamped[K]], idle time.Duration, merged bool) *eventTime[K, O] {
 	lateness := min(k.config.Lateness, longest)
-	return &eventTime[K, O]{keyed: k, queue: queue, lateness: lateness, idle: idle, newestAt: k.now.add(lateness)}
+	return &eventTime[K, O]{keyed: k, queue: queue, lateness: lateness, idle: idle, merged: merged, newestAt: k.now.add(lateness)}
 }
 
 // Preview fetches for the events that the queued ones are likely to let through.
@@ -46,6 +52,9 @@ func (h *eventTime[K, O]) Preview(queued []stamped[K]) {
 }
 
 func (h *eventTime[K, O]) Item(ctx context.Context, s stamped[K], r pipeline.Receipt, emit func(O, pipeline.Receipt) error) error {
+	if h.inDoubt = h.inDoubt || h.merged && h.stopped(); h.inDoubt && isTracked(r) {
+		return nil
+	}
 	h.begin(ctx, emit)
 	if h.idle > 0 && h.lateness > 0 {
 		h.heard = time.Now()
@@ -82,6 +91,9 @@ func (h *eventTime[K, O]) releaseUpTo(limit reading) {
 		if !ok {
 			break
 		}
+		if h.inDoubt && isTracked(e.receipt) {
+			continue
+		}
 		h.advance(e.due)
 		h.offer(&e.arrival, e.receipt)
 		if h.err == nil {
@@ -89,6 +101,12 @@ func (h *eventTime[K, O]) releaseUpTo(limit reading) {
 		}
 	}
 	h.advance(limit)
+}
+
+// releaseAll stops waiting for stragglers.
+func (h *eventTime[K, O]) releaseAll() {
+	h.inDoubt = h.stopped()
+	h.releaseUpTo(h.newestAt)
 }
 
 func (h *eventTime[K, O]) Deadline() time.Time {
@@ -105,13 +123,13 @@ func (h *eventTime[K, O]) Expire(ctx context.Context, now time.Time, emit func(O
 		return nil
 	}
 	h.begin(ctx, emit)
-	h.releaseUpTo(h.newestAt)
+	h.releaseAll()
 	return h.finish()
 }
 
 func (h *eventTime[K, O]) Flush(ctx context.Context, emit func(O, pipeline.Receipt) error) error {
 	h.begin(ctx, emit)
-	h.releaseUpTo(h.newestAt)
+	h.releaseAll()
 	h.flush()
 	return h.finish()
 }

@@ -25,6 +25,9 @@ type keyed[K comparable, O any] struct {
 
 	unflushed int // events since the last flush
 
+	stopped func() bool // whether an Until has stopped a source
+	muted   bool        // the round in progress is not to be reported
+
 	// What the transformer needs of the call in progress, and its answer.
 	ctx     context.Context
 	emit    func(O, pipeline.Receipt) error
@@ -32,8 +35,8 @@ type keyed[K comparable, O any] struct {
 	err     error
 }
 
-func newKeyed[K comparable, O any](c Config[K, O], initial []cell, sources []Source[K]) *keyed[K, O] {
-	k := &keyed[K, O]{config: c, sources: sources, table: newTable[K](c.Filter, initial, c.Within, c.Gap)}
+func newKeyed[K comparable, O any](c Config[K, O], initial []cell, sources []Source[K], stopped func() bool) *keyed[K, O] {
+	k := &keyed[K, O]{config: c, sources: sources, stopped: stopped, table: newTable[K](c.Filter, initial, c.Within, c.Gap)}
 	k.machine, k.aside = NewMachine(c.Filter, k.transform), NewMachine(c.Filter, k.transform)
 	k.publish = k.emitWithReceipt
 	if c.timed() {
@@ -168,7 +171,9 @@ func (k *keyed[K, O]) giveUpAll(why Outcome) (found bool) {
 // giveUp reports a branch of the current row, and then runs the rounds that
 // OnPartial's aborts make due.
 func (k *keyed[K, O]) giveUp(branch int, why Outcome) {
+	k.muted = k.leaveForReplay(branch)
 	k.report(k.machine, branch, why)
+	k.muted = false
 	k.machine.settle()
 	k.releaseReceipts()
 }
@@ -192,7 +197,7 @@ func (k *keyed[K, O]) point(row int, key K) {
 func (k *keyed[K, O]) transform(t *Trigger[any]) {
 	k.match.trigger = t
 	switch {
-	case k.err != nil:
+	case k.err != nil || k.muted:
 	case k.match.Outcome == Matched:
 		k.err = k.config.OnMatch(k.ctx, &k.match, k.publish)
 	default:

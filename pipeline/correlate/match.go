@@ -33,7 +33,7 @@ const (
 	Expired                 // [Config.Within] passed
 	Stalled                 // [Config.Gap] passed
 	Evicted                 // its key made room under [Config.MaxKeys]
-	Ended                   // the sources ended, or a loop around the stage ran dry
+	Ended                   // the sources ended or were stopped, or a loop around the stage ran dry
 	Replaced                // a repeat took the event's place
 	Late                    // the event's stamp is past [Config.Lateness]
 )

@@ -127,16 +127,30 @@ func (s *service) survive(record func()) {
 	}
 }
 
-// run resumes from the offsets, and is killed after a time. A crash also loses the
-// last commit, which a cancelled run makes.
-func (s *service) run(ctx context.Context, lifetime time.Duration, crash bool) error {
-	ctx, cancel := context.WithCancel(ctx)
+// An interruption is a way to end a run early.
+type interruption int
+
+const (
+	crash interruption = iota // loses the last commit, which the others make
+	cancellation
+	gracefulStop
+	interruptions
+)
+
+// run resumes from the offsets, and is interrupted after a time. It reports whether
+// it came to the end before that.
+func (s *service) run(t *testing.T, lifetime time.Duration, how interruption) (complete bool) {
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
+	stop := make(chan struct{})
 	s.dead = false
-	defer time.AfterFunc(lifetime, func() {
-		s.survive(func() { s.dead = crash })
-		cancel()
-	}).Stop()
+	timer := time.AfterFunc(lifetime, func() {
+		if s.survive(func() { s.dead = how == crash }); how == gracefulStop {
+			close(stop)
+		} else {
+			cancel()
+		}
+	})
 
 	var sources []correlate.Source[int]
 	names := [][]string{{"order", "payment"}}
@@ -169,7 +183,7 @@ func (s *service) run(ctx context.Context, lifetime time.Duration, crash bool) e
 	if s.eventTime {
 		c.Lateness = 5 * time.Millisecond
 	}
-	return pipeline.Batch(correlate.Stage(c, sources...), 10, 15*time.Millisecond).Each(ctx, func(_ context.Context, verdicts []verdict) error {
+	err := pipeline.Batch(pipeline.Until(correlate.Stage(c, sources...), stop), 10, 15*time.Millisecond).Each(ctx, func(_ context.Context, verdicts []verdict) error {
 		s.survive(func() {
 			for _, v := range verdicts {
 				if v.outcome == correlate.Matched {
@@ -181,9 +195,13 @@ func (s *service) run(ctx context.Context, lifetime time.Duration, crash bool) e
 		})
 		return nil
 	})
+	if how == gracefulStop || !errors.Is(err, context.Canceled) {
+		require.NoError(t, err)
+	}
+	return timer.Stop()
 }
 
-func TestAServiceThatIsKilledAndResumedLosesNoMatch(t *testing.T) {
+func TestAServiceThatIsKilledOrStoppedAndResumedLosesNoMatch(t *testing.T) {
 	const orders = 2000
 	unpaid := func(key int) bool { return key%400 == 7 }
 	repeats, strays := 0, 0
@@ -209,7 +227,7 @@ func TestAServiceThatIsKilledAndResumedLosesNoMatch(t *testing.T) {
 			}
 
 			kills := 0
-			for ; s.run(t.Context(), time.Duration(100+rng.IntN(600))*time.Millisecond, rng.IntN(2) == 0) != nil; kills++ {
+			for ; !s.run(t, time.Duration(100+rng.IntN(600))*time.Millisecond, interruption(rng.IntN(int(interruptions)))); kills++ {
 				require.Less(t, kills, 100, "the offsets do not advance")
 			}
 			assert.Greater(t, kills, 2)

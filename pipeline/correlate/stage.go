@@ -78,8 +78,11 @@ func Discard[K comparable, O any](context.Context, *Match[K], func(O) error) err
 // run reports nothing more; to stop without loss, use [pipeline.Until].
 //
 // An event is unfinished, for [pipeline.Track] and [pipeline.Checkpoint], while a
-// correlator holds it and until the results made from it are finished. To leave
-// what is pending for the next run to replay, cancel the run instead of ending it.
+// correlator holds it and until the results made from it are finished. Once
+// Until has stopped a source, such a tracked event that does not match stays
+// unfinished, for the next run to replay, and OnPartial is not called for a branch
+// that holds no other kind. On event time, so do those that an unread event could
+// still precede.
 //
 // Stage panics unless every input of the filter has exactly one source, every
 // name of the sources and of Aborted is in the filter, the required fields are
@@ -100,25 +103,25 @@ func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.S
 		initial.Abort(label)
 	}
 	bySlot := assign(c.Filter, sources)
-	start := func() *keyed[K, O] { return newKeyed(c, initial.cells, bySlot) }
+	start := func(stopped func() bool) *keyed[K, O] { return newKeyed(c, initial.cells, bySlot, stopped) }
 	if slices.ContainsFunc(sources, Source[K].hasStamps) {
 		return onEventTime(c, sources, start).Named("Correlate")
 	}
 	return onArrivalTime(c, sources, start).Named("Correlate")
 }
 
-func onArrivalTime[K comparable, O any](c Config[K, O], sources []Source[K], start func() *keyed[K, O]) pipeline.Stream[O] {
+func onArrivalTime[K comparable, O any](c Config[K, O], sources []Source[K], start func(stopped func() bool) *keyed[K, O]) pipeline.Stream[O] {
 	require(c.Lateness == 0 && c.Idle == 0, "Stage: Lateness and Idle need sources with At")
 	var streams []pipeline.Stream[arrival[K]]
 	for _, source := range sources {
 		streams = append(streams, source.arrivals(c.Filter, c.timed()))
 	}
 	return pipeline.HoldMerged(streams, func(queue *pipeline.InputQueue[arrival[K]]) pipeline.Holder[arrival[K], O] {
-		return newArrivalTime(start(), queue)
+		return newArrivalTime(start(queue.Stopped), queue)
 	})
 }
 
-func onEventTime[K comparable, O any](c Config[K, O], sources []Source[K], start func() *keyed[K, O]) pipeline.Stream[O] {
+func onEventTime[K comparable, O any](c Config[K, O], sources []Source[K], start func(stopped func() bool) *keyed[K, O]) pipeline.Stream[O] {
 	var streams []pipeline.Stream[stamped[K]]
 	for i, source := range sources {
 		require(source.hasStamps(), fmt.Sprintf("Stage: the source of %q lacks At, which another has", source.inputs()))
@@ -131,7 +134,7 @@ func onEventTime[K comparable, O any](c Config[K, O], sources []Source[K], start
 		idle *= 2 // the first half of a silence may be only the merge waiting for one source
 	}
 	return pipeline.HoldMerged(streams, func(queue *pipeline.InputQueue[stamped[K]]) pipeline.Holder[stamped[K], O] {
-		return newEventTime(start(), queue, idle)
+		return newEventTime(start(queue.Stopped), queue, idle, len(sources) > 1)
 	})
 }
 
