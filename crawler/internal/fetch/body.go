@@ -6,20 +6,11 @@ import (
 	"fmt"
 	"io"
 	"math/bits"
-	"slices"
-	"strings"
 	"sync"
-
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
 )
 
 const (
-	minBuffer     = 32 << 10
-	maxCodings    = 2
-	maxZstdWindow = 8 << 20 // RFC 9659
+	minBuffer = 32 << 10
 
 	// A page that passes a limit is most likely endless, and indexing takes
 	// several times a page's size in memory, so only its start is kept.
@@ -111,47 +102,4 @@ func (c *Client) charger(ctx context.Context, clock *clock) func(n int64) error 
 		defer clock.pause()()
 		return c.config.Charge(ctx, n)
 	}
-}
-
-var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-
-// decompress undoes the codings of a Content-Encoding header. Unless it fails,
-// done must be called after the last read.
-func decompress(body io.Reader, header []string) (_ io.Reader, done func(), err error) {
-	codings := strings.FieldsFunc(strings.ToLower(strings.Join(header, ",")), func(r rune) bool { return r == ',' || r == ' ' })
-	if len(codings) > maxCodings {
-		return nil, nil, fmt.Errorf("body is compressed %d times over", len(codings))
-	}
-	var cleanups []func()
-	done = func() {
-		for _, cleanup := range cleanups {
-			cleanup()
-		}
-	}
-	for _, coding := range slices.Backward(codings) {
-		switch coding {
-		case "gzip", "x-gzip":
-			r := gzipReaders.Get().(*gzip.Reader)
-			cleanups = append(cleanups, func() { gzipReaders.Put(r) })
-			body, err = r, r.Reset(body)
-		case "deflate":
-			body, err = zlib.NewReader(body)
-		case "br":
-			body = brotli.NewReader(body)
-		case "zstd":
-			var r *zstd.Decoder
-			if r, err = zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
-				body, cleanups = r, append(cleanups, r.Close)
-			}
-		default:
-			// Browsers ignore what they do not know, such as "identity" or "utf-8".
-		}
-		if errors.Is(err, io.EOF) { // there was no body
-			return strings.NewReader(""), done, nil
-		} else if err != nil {
-			done()
-			return nil, nil, fmt.Errorf("reading the %s body: %w", coding, err)
-		}
-	}
-	return body, done, nil
 }

@@ -1,0 +1,119 @@
+package fetch
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	maxCodings    = 2
+	maxZstdWindow = 8 << 20 // RFC 9659
+)
+
+// decompress undoes the codings of a Content-Encoding header. Unless it fails,
+// done must be called after the last read.
+func decompress(body io.Reader, header []string) (_ io.Reader, done func(), err error) {
+	codings := strings.FieldsFunc(strings.ToLower(strings.Join(header, ",")), func(r rune) bool { return r == ',' || r == ' ' })
+	if len(codings) > maxCodings {
+		return nil, nil, fmt.Errorf("body is compressed %d times over", len(codings))
+	}
+	var cleanups []func()
+	done = func() {
+		for _, cleanup := range cleanups {
+			cleanup()
+		}
+	}
+	for _, coding := range slices.Backward(codings) {
+		switch coding {
+		case "gzip", "x-gzip":
+			r := gzipReaders.Get().(*gzipReader)
+			cleanups = append(cleanups, func() { gzipReaders.Put(r) })
+			body, err = r, r.reset(body)
+		case "deflate":
+			body, err = inflate(body)
+		case "br":
+			body = brotli.NewReader(body)
+		case "zstd":
+			var r *zstd.Decoder
+			if r, err = zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
+				body, cleanups = r, append(cleanups, r.Close)
+			}
+		default:
+			// Browsers ignore what they do not know, such as "identity" or "utf-8".
+		}
+		if errors.Is(err, io.EOF) { // there was no body
+			return strings.NewReader(""), done, nil
+		} else if err != nil {
+			done()
+			return nil, nil, fmt.Errorf("reading the %s body: %w", coding, err)
+		}
+	}
+	return body, done, nil
+}
+
+// inflate reads a "deflate" body. That should have a zlib header (RFC 1950), but
+// some servers leave it out, and browsers take both.
+func inflate(body io.Reader) (io.Reader, error) {
+	source := bufio.NewReader(body)
+	header, err := source.Peek(2)
+	if len(header) == 0 {
+		return nil, err
+	}
+	if err == nil && header[0]&0x8F == 8 && binary.BigEndian.Uint16(header)%31 == 0 {
+		return zlib.NewReader(source)
+	}
+	return flate.NewReader(source), nil
+}
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzipReader) }}
+
+// A gzipReader reads gzip members, and ignores whatever else follows them, such
+// as a newline or a cache's comment. A gzip.Reader would fail on that.
+type gzipReader struct {
+	source bufio.Reader
+	member gzip.Reader
+}
+
+func (r *gzipReader) reset(body io.Reader) error {
+	r.source.Reset(body)
+	return r.startMember()
+}
+
+func (r *gzipReader) startMember() error {
+	err := r.member.Reset(&r.source)
+	r.member.Multistream(false)
+	return err
+}
+
+// Read implements io.Reader.
+func (r *gzipReader) Read(p []byte) (int, error) {
+	const magic = "\x1f\x8b"
+	for {
+		n, err := r.member.Read(p)
+		if !errors.Is(err, io.EOF) {
+			return n, err
+		}
+		next, err := r.source.Peek(len(magic))
+		if err != nil {
+			return n, err
+		}
+		if string(next) != magic {
+			return n, io.EOF
+		}
+		if err := r.startMember(); err != nil || n > 0 {
+			return n, err
+		}
+	}
+}
