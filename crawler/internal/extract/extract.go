@@ -4,15 +4,10 @@
 package extract
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
-
-	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding"
 
 	"github.com/braid/braid/crawler/internal/robots"
 	"github.com/braid/braid/crawler/internal/weburl"
@@ -84,7 +79,7 @@ func (e *Extractor) Page(source Source, mode Mode) Page {
 		s = new(scanner)
 	}
 	body, legacy := decode(source.Body, source.ContentType)
-	s.reset(e.Agent, mode, strings.HasPrefix(strings.ToLower(source.ContentType), "application/xhtml"))
+	s.reset(e.Agent, mode, isXHTML(source.ContentType))
 	if mode == Full {
 		s.text = slices.Grow(s.text, min(len(body), maxTextBytes)) // growing by steps would leave five times as much garbage
 	}
@@ -100,17 +95,6 @@ func (e *Extractor) Page(source Source, mode Mode) Page {
 	return page
 }
 
-// decode returns body as valid UTF-8, and its former encoding if that is not a
-// form of Unicode.
-func decode(body []byte, contentType string) (text []byte, legacy encoding.Encoding) {
-	enc, name, _ := charset.DetermineEncoding(body, contentType)
-	if name != "utf-8" {
-		body, _ = enc.NewDecoder().Bytes(body) // decoders replace what is invalid
-	} else if !utf8.Valid(body) {
-		body = bytes.ToValidUTF8(body, []byte("\ufffd"))
-	}
-	if !strings.HasPrefix(name, "utf-") {
-		legacy = enc
-	}
-	return bytes.TrimPrefix(body, []byte("\ufeff")), legacy
+func isXHTML(contentType string) bool {
+	return strings.HasPrefix(strings.ToLower(contentType), "application/xhtml")
 }

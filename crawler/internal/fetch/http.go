@@ -120,7 +120,7 @@ func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer 
 	header := answer.Header
 	resp.Status = answer.StatusCode
 	resp.Passing = statusMayPass(resp.Status)
-	resp.setContentType(header.Get("Content-Type"))
+	resp.setContentType(strings.Join(header["Content-Type"], ", "))
 	resp.ETag, resp.LastModified = printable(header.Get("Etag")), printable(header.Get("Last-Modified"))
 	resp.RetryAfter = retryAfter(header)
 	for _, value := range header["X-Robots-Tag"] {
