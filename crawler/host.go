@@ -2,7 +2,6 @@ package crawler
 
 import (
 	"errors"
-	"net/http"
 	"slices"
 	"time"
 
@@ -73,7 +72,7 @@ func (h *host) learn(now time.Time, v *visit) {
 	r := &v.response
 	outcome, first := store.Skipped, 0
 	switch {
-	case isThrottled(r):
+	case r.Throttled:
 		outcome, first = store.Throttled, 1
 	case r.Status != 0:
 		h.strikes = 0
@@ -114,13 +113,8 @@ func (v *visit) deservesRetry() bool {
 		return v.tries < maxTimedOutTries
 	case cannotConnect(r) && v.kind != robotsKind:
 		return true // the fault is the host's, and its strikes put an end to it
-	case isThrottled(r) || v.kind == robotsKind && !cannotConnect(r):
+	case r.Throttled || v.kind == robotsKind && !cannotConnect(r):
 		return v.tries < maxPatientTries
 	}
 	return v.tries < maxTries
-}
-
-// isThrottled reports whether the server asked us to come back later.
-func isThrottled(r *fetch.Response) bool {
-	return r.Status == http.StatusTooManyRequests || r.Status == http.StatusServiceUnavailable && r.RetryAfter > 0
 }

@@ -74,7 +74,7 @@ func (p *parser) fail(v *visit) {
 	switch cause := describe(r); {
 	case errors.Is(r.Err, fetch.ErrPrivate), errors.Is(r.Err, fetch.ErrOutsideFolder):
 		v.postpone(store.Skipped, cause)
-	case isThrottled(r):
+	case r.Throttled:
 		v.postpone(store.Throttled, cause)
 	case r.Passing || r.Status == 0: // with no answer, the fault may well be on our side
 		v.postpone(store.Broken, cause)

@@ -154,6 +154,7 @@ func TestPassingFailuresAreRetriedWithBackoff(t *testing.T) {
 func TestHostThatOnlyThrottlesIsLeftForTheNextRun(t *testing.T) {
 	for name, busy := range map[string]http.HandlerFunc{
 		"429": reply(429, ""), "503": reply(503, "", "Retry-After", "3"), "for an hour": reply(429, "", "Retry-After", "3600"),
+		"for no time": reply(503, "", "Retry-After", "0"), "until a past date": reply(503, "", "Retry-After", "Mon, 01 Jan 1990 00:00:00 GMT"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

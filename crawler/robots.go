@@ -42,7 +42,7 @@ func readPolicy(r *fetch.Response, token string) *policy {
 		p.rules, p.size = *robots.Parse(r.Body, token), len(r.Body)
 	case errors.Is(r.Err, fetch.ErrPrivate):
 		return failed(store.Skipped, describe(r))
-	case isThrottled(r):
+	case r.Throttled:
 		return failed(store.Throttled, "robots.txt: "+describe(r))
 	case r.Status == 0 && (!r.Passing || cannotConnect(r)):
 		// There is no such server, so a link to it is broken whatever it would allow.

@@ -90,8 +90,9 @@ type Response struct {
 	Location           string // the canonical target of a redirect
 	Root               string // for a file, the URL of the folder being crawled
 	ETag, LastModified string
-	RetryAfter         time.Duration
-	robots.Directives  // from X-Robots-Tag
+	Throttled          bool          // the server or the proxy asked us to come back later
+	RetryAfter         time.Duration // how much later, if it said
+	robots.Directives                // from X-Robots-Tag
 
 	Body      []byte // valid until Release
 	Truncated bool   // the body passed the limit that Err names, and Body is its start

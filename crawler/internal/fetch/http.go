@@ -32,6 +32,12 @@ func newTransport(config Config, guard *guard) *http.Transport {
 			proxy, _ := req.Context().Value(proxyKey{}).(*url.URL)
 			return proxy, nil
 		},
+		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, answer *http.Response) error {
+			if answer.StatusCode != http.StatusOK {
+				return &tunnelError{answer.StatusCode, answer.Header}
+			}
+			return nil
+		},
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			// The transport lets a dial outlive the request that started it.
 			ctx, cancel := context.WithTimeout(ctx, config.Timeout)
@@ -65,6 +71,9 @@ func (c *Client) getHTTP(ctx context.Context, req Request) (resp Response) {
 			resp.Truncated = len(resp.Body) > 0
 		}
 		resp.Err, resp.Passing = explain(err), !resp.Truncated && mayPass(err)
+		if tunnel, ok := errors.AsType[*tunnelError](err); ok {
+			resp.classify(tunnel.status, tunnel.header)
+		}
 	}
 	return resp
 }
@@ -119,10 +128,9 @@ func (c *Client) send(ctx context.Context, req Request) (*http.Response, error) 
 func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer *http.Response, resp *Response) error {
 	header := answer.Header
 	resp.Status = answer.StatusCode
-	resp.Passing = statusMayPass(resp.Status)
+	resp.classify(resp.Status, header)
 	resp.setContentType(strings.Join(header["Content-Type"], ", "))
 	resp.ETag, resp.LastModified = printable(header.Get("Etag")), printable(header.Get("Last-Modified"))
-	resp.RetryAfter = retryAfter(header)
 	for _, value := range header["X-Robots-Tag"] {
 		resp.Add(value, c.token)
 	}
