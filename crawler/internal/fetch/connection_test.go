@@ -1,8 +1,12 @@
 package fetch
 
 import (
+	"context"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,4 +41,57 @@ func TestAProxysRefusalIsJudgedByItsStatus(t *testing.T) {
 		require.ErrorContains(t, resp.Err, "the proxy answered")
 		assert.Equal(t, Response{Err: resp.Err, Passing: c.passing, Throttled: c.throttled, RetryAfter: c.wait}, resp, c.status)
 	}
+}
+
+// serveHTTP2 starts a server with an empty page at every path.
+func serveHTTP2(t *testing.T) *httptest.Server {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	return server
+}
+
+// openTrusting returns a Client that accepts the certificate of test servers.
+func openTrusting(t *testing.T, server *httptest.Server, config Config, network network) *Client {
+	config.Seeds = []Seed{{URL: server.URL + "/"}}
+	client, err := newClient(config, network)
+	require.NoError(t, err)
+	t.Cleanup(client.Close)
+	client.transport.(*http.Transport).TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
+	return client
+}
+
+// A lossyConn drops what is written to it once it is silenced.
+type lossyConn struct {
+	net.Conn
+	silenced atomic.Bool
+}
+
+func (c *lossyConn) Write(p []byte) (int, error) {
+	if c.silenced.Load() {
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
+}
+
+func TestASilentHTTP2ConnectionIsReplaced(t *testing.T) {
+	t.Parallel()
+	server, network := serveHTTP2(t), systemNetwork()
+	var latest atomic.Pointer[lossyConn]
+	network.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		latest.Store(&lossyConn{Conn: conn})
+		return latest.Load(), nil
+	}
+	client, req := openTrusting(t, server, Config{Timeout: 3 * time.Second}, network), Request{URL: server.URL + "/"}
+	require.NoError(t, client.Get(t.Context(), req).Err)
+	latest.Load().silenced.Store(true)
+	lost := client.Get(t.Context(), req)
+	require.Error(t, lost.Err)
+	assert.True(t, lost.Passing, lost.Err)
+	require.NoError(t, client.Get(t.Context(), req).Err)
 }

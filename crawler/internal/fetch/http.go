@@ -47,6 +47,9 @@ func newTransport(config Config, guard *guard) *http.Transport {
 			}
 			return guard.dial(ctx, network, address)
 		},
+		// All requests to a host share one HTTP/2 connection, and a timeout does not
+		// close it. Pings find a dead one while its requests still have time.
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: config.Timeout / 3, PingTimeout: config.Timeout / 3},
 		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,
 		TLSHandshakeTimeout:    config.Timeout,
