@@ -72,7 +72,7 @@ func (p *parser) interpret(v *visit) {
 func (p *parser) fail(v *visit) {
 	r := &v.response
 	switch cause := describe(r); {
-	case errors.Is(r.Err, fetch.ErrPrivate), errors.Is(r.Err, fetch.ErrOutsideFolder):
+	case errors.Is(r.Err, fetch.ErrPrivate), errors.Is(r.Err, fetch.ErrOutsideFolder), errors.Is(r.Err, fetch.ErrExhausted):
 		v.postpone(store.Skipped, cause)
 	case r.Throttled:
 		v.postpone(store.Throttled, cause)

@@ -40,7 +40,7 @@ func readPolicy(r *fetch.Response, token string) *policy {
 	switch {
 	case r.Status/100 == 2 && (r.Err == nil || errors.Is(r.Err, fetch.ErrTooLarge)):
 		p.rules, p.size = *robots.Parse(r.Body, token), len(r.Body)
-	case errors.Is(r.Err, fetch.ErrPrivate):
+	case errors.Is(r.Err, fetch.ErrPrivate), errors.Is(r.Err, fetch.ErrExhausted):
 		return failed(store.Skipped, describe(r))
 	case r.Throttled:
 		return failed(store.Throttled, "robots.txt: "+describe(r))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/weburl"
@@ -53,6 +54,8 @@ func deadEnd(ctx context.Context, st store.Reader, url string) (cause string, er
 		case page.Outcome == "" && hops > 0:
 			return fmt.Sprintf("it redirects to %s, which is outside the crawl; give that as a seed to follow it", url), nil
 		case page.Outcome == store.Broken, page.Outcome == store.Throttled, page.Outcome == store.Blocked && page.Error != disallowed:
+			return page.Error, nil
+		case page.Outcome == store.Skipped && strings.HasPrefix(page.Error, fetch.ErrExhausted.Error()):
 			return page.Error, nil
 		default:
 			return "", nil

@@ -2,11 +2,14 @@ package fetch
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -94,4 +97,30 @@ func TestASilentHTTP2ConnectionIsReplaced(t *testing.T) {
 	require.Error(t, lost.Err)
 	assert.True(t, lost.Passing, lost.Err)
 	require.NoError(t, client.Get(t.Context(), req).Err)
+}
+
+func TestManyHostsStayWithinTheLimitOnOpenFiles(t *testing.T) {
+	const hosts, allowed = 60, 16
+	server, network := serveHTTP2(t), systemNetwork()
+	var sockets descriptors
+	network.files = reservedFiles + allowed
+	network.proxy = func(*url.URL) (*url.URL, error) { return nil, nil }
+	network.dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
+		if sockets.conns.Load() >= allowed {
+			return nil, fmt.Errorf("socket: %w", syscall.EMFILE)
+		}
+		conn, err := new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
+		if err != nil {
+			return nil, err
+		}
+		return sockets.track(conn), nil
+	}
+	client := openTrusting(t, server, Config{}, network)
+	var requests sync.WaitGroup
+	for i := range hosts {
+		requests.Go(func() {
+			assert.NoError(t, client.Get(t.Context(), Request{URL: fmt.Sprintf("https://127.0.0.1:%d/", 1000+i)}).Err)
+		})
+	}
+	requests.Wait()
 }

@@ -33,6 +33,7 @@ var (
 	ErrPrivate       = errors.New("private address that no seed named")
 	ErrOutsideFolder = errors.New("outside the folder being crawled")
 	ErrTooLarge      = errors.New("body is too large")
+	ErrExhausted     = errors.New("this machine ran out of resources")
 	ErrTimeout       = errors.New("timed out")
 )
 
@@ -113,6 +114,7 @@ type Client struct {
 	jar     *jar
 	guard   *guard
 	folders folders
+	files   *descriptors
 
 	transport http.RoundTripper
 	proxy     func(*url.URL) (*url.URL, error) // nil with a custom transport
@@ -131,10 +133,10 @@ func newClient(config Config, network network) (*Client, error) {
 	if c.transport != nil {
 		network = network.withoutLookups()
 	}
-	c.guard = &guard{network: network}
+	c.guard, c.files = &guard{network: network}, newDescriptors(cmp.Or(network.files, ampleFiles))
 	if c.transport == nil {
 		c.proxy = network.proxy
-		c.transport = newTransport(config, c.guard)
+		c.transport = c.newTransport()
 	}
 	for _, seed := range config.Seeds {
 		c.Allow(seed.URL)
@@ -195,6 +197,12 @@ func (c *Client) prepareHeaders() error {
 // Get makes the request. Once ctx has ended, the Response says nothing about
 // the URL and should only be released.
 func (c *Client) Get(ctx context.Context, req Request) Response {
+	select {
+	case c.files.requests <- struct{}{}:
+		defer func() { <-c.files.requests }()
+	case <-ctx.Done():
+		return Response{Err: ctx.Err()}
+	}
 	req.MaxBytes = cmp.Or(req.MaxBytes, defaultMaxBytes)
 	get := c.getHTTP
 	if weburl.IsFile(req.URL) {
@@ -209,6 +217,10 @@ func (c *Client) Get(ctx context.Context, req Request) Response {
 			resp = get(ctx, req)
 		}
 	}
+	if err := shortage(resp.Err); err != nil {
+		c.closeIdle()
+		resp.Err, resp.Passing = err, true
+	}
 	if resp.Truncated && req.Want == HTML {
 		resp.keepStart()
 	}
@@ -216,7 +228,9 @@ func (c *Client) Get(ctx context.Context, req Request) Response {
 }
 
 // Close drops the connections that the Client opened.
-func (c *Client) Close() {
+func (c *Client) Close() { c.closeIdle() }
+
+func (c *Client) closeIdle() {
 	if c.config.Transport == nil {
 		c.transport.(*http.Transport).CloseIdleConnections()
 	}

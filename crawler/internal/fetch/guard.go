@@ -20,6 +20,7 @@ type network struct {
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	dial   func(ctx context.Context, network, address string) (net.Conn, error)
 	proxy  func(*url.URL) (*url.URL, error)
+	files  int // how many may be open, sockets included; 0 for no limit
 }
 
 func systemNetwork() network {
@@ -27,6 +28,7 @@ func systemNetwork() network {
 		lookup: net.DefaultResolver.LookupNetIP,
 		dial:   new(net.Dialer).DialContext,
 		proxy:  httpproxy.FromEnvironment().ProxyFunc(),
+		files:  fileLimit(),
 	}
 }
 

@@ -26,7 +26,8 @@ const (
 // proxyKey holds, in a request's context, the *url.URL of its proxy.
 type proxyKey struct{}
 
-func newTransport(config Config, guard *guard) *http.Transport {
+func (c *Client) newTransport() *http.Transport {
+	config := &c.config
 	return &http.Transport{
 		Proxy: func(req *http.Request) (*url.URL, error) {
 			proxy, _ := req.Context().Value(proxyKey{}).(*url.URL)
@@ -38,15 +39,7 @@ func newTransport(config Config, guard *guard) *http.Transport {
 			}
 			return nil
 		},
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			// The transport lets a dial outlive the request that started it.
-			ctx, cancel := context.WithTimeout(ctx, config.Timeout)
-			defer cancel()
-			if ctx.Value(proxyKey{}) != nil {
-				return guard.network.dial(ctx, network, address) // the user chose this address
-			}
-			return guard.dial(ctx, network, address)
-		},
+		DialContext: c.dial,
 		// All requests to a host share one HTTP/2 connection, and a timeout does not
 		// close it. Pings find a dead one while its requests still have time.
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: config.Timeout / 3, PingTimeout: config.Timeout / 3},
@@ -58,6 +51,24 @@ func newTransport(config Config, guard *guard) *http.Transport {
 		MaxIdleConnsPerHost:    max(4, config.PerHost),
 		IdleConnTimeout:        time.Minute,
 	}
+}
+
+func (c *Client) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if c.files.areScarce() {
+		c.closeIdle()
+	}
+	// The transport lets a dial outlive the request that started it.
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	dial := c.guard.dial
+	if ctx.Value(proxyKey{}) != nil {
+		dial = c.guard.network.dial // the user chose this address
+	}
+	conn, err := dial(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return c.files.track(conn), nil
 }
 
 func (c *Client) getHTTP(ctx context.Context, req Request) (resp Response) {
