@@ -126,7 +126,7 @@ func New(config Config) (*Client, error) { return newClient(config, systemNetwor
 func newClient(config Config, network network) (*Client, error) {
 	config.UserAgent = cmp.Or(config.UserAgent, DefaultUserAgent)
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
-	c := &Client{config: config, token: robots.Token(config.UserAgent), jar: newJar(), transport: config.Transport}
+	c := &Client{config: config, token: robots.Token(config.UserAgent), transport: config.Transport}
 	if err := c.prepareHeaders(); err != nil {
 		return nil, err
 	}
@@ -177,6 +177,7 @@ func (c *Client) prepareHeaders() error {
 			return fmt.Errorf("the value of the %s header has a control character", name)
 		}
 	}
+	c.jar = newJar(private["Cookie"]...)
 	c.trusted = make(map[string]http.Header)
 	for _, seed := range c.config.Seeds {
 		origin, header := weburl.Origin(seed.URL), private
