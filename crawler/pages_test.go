@@ -223,3 +223,21 @@ func TestLinksPastTheirLimitTruncateThePage(t *testing.T) {
 	assert.Equal(t, store.Truncated, page.Outcome)
 	assert.Contains(t, page.Error, "links")
 }
+
+func TestARefreshHeaderIsALink(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{
+		"/":       html("<base href=/other/>", "Refresh", "0; url=plain"),
+		"/plain":  html("", "Content-Type", "text/plain", "Refresh", "5;URL='/both'"),
+		"/both":   html(anchors("reload", "closed"), "Refresh", "0; url=reload"),
+		"/reload": html("", "Refresh", "30"),
+		"/closed": html("", "Content-Type", "text/plain", "Refresh", "0; url=never", "X-Robots-Tag", "nofollow"),
+	})
+	d := crawl(t, crawler.Config{}, s.url)
+	assert.Equal(t, []string{"/", "/both", "/closed", "/plain", "/reload"}, s.asked())
+	assert.Len(t, d.pages(s.url)["/both"].Links, 2)
+
+	s.set("/reload", html("", "Refresh", "0; url=new"))
+	d.crawl(crawler.Config{Refresh: true})
+	assert.Contains(t, s.asked(), "/new", "only the header has changed")
+}

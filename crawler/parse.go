@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/braid/braid/crawler/internal/extract"
 	"github.com/braid/braid/crawler/internal/fetch"
@@ -123,6 +124,18 @@ func (p *parser) read(v *visit) {
 	default:
 		v.Detail = v.detail
 		p.readHTML(v)
+	}
+	if v.kind == pageKind && v.response.Refresh != "" {
+		followRefresh(v)
+	}
+}
+
+// followRefresh makes a link of the Refresh header, which any type of content may have.
+func followRefresh(v *visit) {
+	url := v.Task.URL
+	if link, ok := extract.RefreshLink(url, v.response.Refresh); ok && !slices.Contains(v.Page.Links, link) {
+		v.Page.Links = append(v.Page.Links, link)
+		v.NoFollow, v.LinkTrail = v.NoFollow || v.response.NoFollow, v.trail.past(url).String()
 	}
 }
 

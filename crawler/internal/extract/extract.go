@@ -95,6 +95,15 @@ func (e *Extractor) Page(source Source, mode Mode) Page {
 	return page
 }
 
+// RefreshLink returns where a Refresh header on the response for url leads.
+func RefreshLink(url, header string) (link string, ok bool) {
+	target := refreshTarget(header)
+	if target == "" {
+		return "", false
+	}
+	return weburl.Resolve(url, target)
+}
+
 func isXHTML(contentType string) bool {
 	return strings.HasPrefix(strings.ToLower(contentType), "application/xhtml")
 }

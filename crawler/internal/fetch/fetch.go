@@ -89,6 +89,7 @@ type Response struct {
 	ContentType        string
 	HTML               bool
 	Location           string // the canonical target of a redirect
+	Refresh            string // the header of that name, with bytes outside ASCII escaped
 	Root               string // for a file, the URL of the folder being crawled
 	ETag, LastModified string
 	Throttled          bool          // the server or the proxy asked us to come back later

@@ -145,6 +145,7 @@ func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer 
 	resp.classify(resp.Status, header)
 	resp.setContentType(strings.Join(header["Content-Type"], ", "))
 	resp.ETag, resp.LastModified = printable(header.Get("Etag")), printable(header.Get("Last-Modified"))
+	resp.Refresh = weburl.EscapeNonASCII(header.Get("Refresh"))
 	for _, value := range header["X-Robots-Tag"] {
 		resp.Add(value, c.token)
 	}
