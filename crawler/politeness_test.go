@@ -115,7 +115,7 @@ func TestPausedHostsTakeNoPlaceFromOthers(t *testing.T) {
 			seeds = append(seeds, w.add(fmt.Sprintf("http://h%d.test", i), routes{"/robots.txt": html("User-agent: *\nCrawl-delay: 60"), "/": leaf}).url)
 		}
 		status := newDB(t).crawl(crawler.Config{Transport: w, Workers: 1}, seeds...)
-		assert.Equal(t, time.Minute, status.Elapsed)
+		assert.Equal(t, time.Minute, status.Elapsed.Truncate(time.Second)) // SQLite may sleep for microseconds
 	})
 }
 
@@ -235,7 +235,7 @@ func TestStatusShowsTheHostBeingWaitedFor(t *testing.T) {
 		status = c.Status()
 		assert.False(t, status.Running)
 		assert.Equal(t, 2, status.Recorded)
-		assert.Equal(t, time.Minute, status.Elapsed)
+		assert.Equal(t, time.Minute, status.Elapsed.Truncate(time.Second)) // SQLite may sleep for microseconds
 	})
 }
 

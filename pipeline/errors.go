@@ -18,7 +18,8 @@ var (
 	ErrStopped = errors.New("pipeline: source stopped")
 
 	// ErrUnfinished is why an item never finished although the run did not fail:
-	// [Take], [Zip], a break out of [Stream.All] or a stopped loop cut it off.
+	// [Take], [Zip], a break out of [Stream.All] or a stopped loop cut it off, or a
+	// [Holder] kept it for the next run.
 	ErrUnfinished = errors.New("pipeline: item cut off before it was finished")
 
 	// ErrQueueFull fails a loop that outgrows its [MaxQueue].

@@ -24,7 +24,7 @@ type session struct {
 	// A Claim holds mu from before its snapshot, and a Commit takes it to forget
 	// its tasks only after its transaction. So a URL that a Claim sees as queued,
 	// and that is not in leases, has no result on its way.
-	mu       sync.Mutex
+	mu       sync.Locker
 	reader   *statements
 	leases   map[string]map[int64]bool // for each leased host, the URLs handed out
 	lastSeed int64                     // the last that a Claim returned
@@ -52,7 +52,7 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	if err != nil {
 		return nil, s.wrap(errors.Join(err, w.sql.disconnect(), unlock()))
 	}
-	return &session{store: s, unlock: unlock, writer: w, reader: reader.sql, leases: map[string]map[int64]bool{}}, nil
+	return &session{mu: newConnectionLock(), store: s, unlock: unlock, writer: w, reader: reader.sql, leases: map[string]map[int64]bool{}}, nil
 }
 
 func (s *session) Claim(ctx context.Context, demand store.Demand) (store.Supply, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/braid/braid/crawler/internal/cache"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/rwlock"
 )
 
 const urlCacheSize = 4 << 20
@@ -26,7 +27,7 @@ PRAGMA cache_size = -8192;
 // A writer is a session's one connection that writes. Its methods other than
 // write must be called from within write.
 type writer struct {
-	mu    sync.Mutex
+	mu    sync.Locker
 	sql   *statements
 	log   *logKeeper
 	known cache.Cache[string, place]
@@ -44,6 +45,10 @@ type place struct {
 	depth int
 }
 
+// newConnectionLock returns a lock to hold during statements. SQLite may sleep in
+// one, and under testing/synctest no time passes while anybody waits for a sync.Mutex.
+func newConnectionLock() sync.Locker { return new(rwlock.Fair).Locker() }
+
 func newWriter(s *Store) (*writer, error) {
 	sql, err := s.connect(0)
 	if err != nil {
@@ -56,7 +61,7 @@ func newWriter(s *Store) (*writer, error) {
 		return nil, errors.Join(err, sql.disconnect())
 	}
 	return &writer{
-		sql: sql, log: keepLog(sql.conn), known: cache.Cache[string, place]{Size: urlCacheSize},
+		mu: newConnectionLock(), sql: sql, log: keepLog(sql.conn), known: cache.Cache[string, place]{Size: urlCacheSize},
 		counters: map[string]int{}, queued: map[string]int{},
 	}, nil
 }
