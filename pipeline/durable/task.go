@@ -53,7 +53,7 @@ const (
 	txNone    txState = iota
 	txCalled          // only the commit of that transaction marks the job done
 	txOutrun          // Then was called after it
-	txRefused         // a lease was lost, perhaps only that of another task in the call
+	txRefused         // through no fault of the job: a lease was lost, or another task in the call had failed
 )
 
 // Then names follow-ups, which are added to the queue in the transaction that
@@ -117,21 +117,27 @@ func (t *Task[T]) Context() context.Context {
 // tasks of each worker. finish does what [store.Queue.Settle] would, in the user's
 // transaction, and returns how many of the jobs were still running.
 func DoneWith[T any](tasks []*Task[T], finish func(in store.Queue, worker int64, done []store.Done) (int, error)) error {
+	if slices.ContainsFunc(tasks, func(t *Task[T]) bool { return t.attempt.batch == nil }) {
+		return errors.New("durable: DoneTx: a task did not come from a queue")
+	}
 	byWorker, seen := map[*worker][]store.Done{}, make(map[*Task[T]]bool, len(tasks))
-	var refusal error
+	var failure error
 	for _, t := range tasks {
 		if seen[t] {
 			continue
 		}
 		seen[t] = true
 		if done, err := t.attempt.enterTx(); err != nil {
-			refusal = err
+			failure = err
 		} else {
 			byWorker[t.attempt.batch.worker] = append(byWorker[t.attempt.batch.worker], done)
 		}
 	}
-	if refusal != nil {
-		return fmt.Errorf("durable: DoneTx: %w", refusal)
+	if failure != nil {
+		for _, t := range tasks {
+			t.attempt.spare()
+		}
+		return fmt.Errorf("durable: DoneTx: a task has failed: %w", failure)
 	}
 	for w, done := range byWorker {
 		deleted, err := finish(w.queue, w.id, done)
@@ -151,14 +157,12 @@ func DoneWith[T any](tasks []*Task[T], finish func(in store.Queue, worker int64,
 	return nil
 }
 
+// enterTx returns the attempt's failure, if it has one.
 func (a *attempt) enterTx() (store.Done, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	switch {
-	case a.batch == nil:
-		return store.Done{}, errors.New("a task did not come from a queue")
-	case a.failure != nil:
-		return store.Done{}, fmt.Errorf("a task has failed: %w", a.failure)
+	if a.failure != nil {
+		return store.Done{}, a.failure
 	}
 	a.tx = txCalled
 	return store.Done{Ref: a.Ref, Then: a.followUps}, nil
@@ -168,4 +172,13 @@ func (a *attempt) refuseTx() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.tx = txRefused
+}
+
+// spare is refuseTx, unless the attempt has failed by itself.
+func (a *attempt) spare() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.failure == nil {
+		a.tx = txRefused
+	}
 }

@@ -65,6 +65,29 @@ func TestDoneTxTakesABatchAndMayBeRetried(t *testing.T) {
 	})
 }
 
+func TestFailedTaskInABatchCostsTheOthersNoAttempt(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *database) {
+		q := open(t, d.store, durable.Attempts(1))
+		add(t, q, numbered(0, 5, "")...)
+		require.NoError(t, pipeline.Batch(q.UntilEmpty(), 5, time.Hour).Each(t.Context(), func(ctx context.Context, batch []*task) error {
+			for _, tk := range batch {
+				if tk.Value == 2 {
+					tk.Fail(errBoom)
+				}
+			}
+			if err := d.within(ctx, func(tx transaction) error { return tx.apply(batch...) }); err != nil {
+				for _, tk := range batch {
+					tk.Fail(err)
+				}
+			}
+			return nil
+		}))
+		assert.Equal(t, []int{0, 1, 3, 4}, effects(t, d))
+		require.Equal(t, durable.Counts{Dead: 1}, counts(t, q))
+		assert.Equal(t, "boom", dead(t, q)[0].Error)
+	})
+}
+
 func TestDoneTxReportsMisuse(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, d *database) {
 		q := open(t, d.store, durable.Attempts(1))

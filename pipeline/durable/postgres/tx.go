@@ -31,7 +31,8 @@ func AddTx[T any](ctx context.Context, tx pgx.Tx, q *durable.Queue[T], jobs ...d
 // once for each job. Call it after [durable.Task.Then], and end tx before the
 // task is finished. If tx does not commit, the jobs have failed.
 //
-// DoneTx returns [durable.ErrLeaseLost] if a job has passed to another worker.
+// DoneTx returns [durable.ErrLeaseLost] if a job has passed to another worker, and
+// another error if a task has failed. Neither costs the other tasks an attempt.
 // After any error, roll tx back. If the process freezes with tx open, another
 // worker ends that session once the TTL has passed.
 func DoneTx[T any](ctx context.Context, tx pgx.Tx, tasks ...*durable.Task[T]) error {

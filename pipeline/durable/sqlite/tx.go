@@ -24,7 +24,8 @@ func AddTx[T any](ctx context.Context, tx *sql.Tx, q *durable.Queue[T], jobs ...
 // once for each job. Call it after [durable.Task.Then], and end tx before the
 // task is finished. If tx does not commit, the jobs have failed.
 //
-// DoneTx returns [durable.ErrLeaseLost] if a job has passed to another worker.
+// DoneTx returns [durable.ErrLeaseLost] if a job has passed to another worker, and
+// another error if a task has failed. Neither costs the other tasks an attempt.
 // After any error, roll tx back.
 func DoneTx[T any](ctx context.Context, tx *sql.Tx, tasks ...*durable.Task[T]) error {
 	return durable.DoneWith(tasks, func(in store.Queue, _ int64, done []store.Done) (deleted int, err error) {
