@@ -221,18 +221,23 @@ func TestWorkerThatIsCutOffHearsOfItBeforeItsJobPassesOn(t *testing.T) {
 }
 
 func TestOutageLongerThanTheTTLRepeatsNoJob(t *testing.T) {
-	inMemory(t, func(t *testing.T, st durable.Store) {
-		add(t, open(t, st), numbered(0, 9, "")...)
-		var ran atomic.Int64
-		var runs sync.WaitGroup
-		for i := range 3 {
-			link := &severable{Store: st}
-			time.AfterFunc(time.Second, func() { link.cutOff(time.Minute + time.Duration(i)*time.Second) })
-			runs.Go(func() { workOff(t, open(t, link), func(*task) { ran.Add(1); time.Sleep(90 * time.Second) }) })
-		}
-		runs.Wait()
-		assert.EqualValues(t, 9, ran.Load())
-	})
+	// The workers reconnect one after another.
+	for _, c := range []struct{ ttl, apart time.Duration }{{15 * time.Second, time.Second}, {300 * time.Millisecond, 250 * time.Millisecond}} {
+		inMemory(t, func(t *testing.T, st durable.Store) {
+			add(t, open(t, st), numbered(0, 9, "")...)
+			var ran atomic.Int64
+			var runs sync.WaitGroup
+			for i := range 3 {
+				link := &severable{Store: st}
+				time.AfterFunc(time.Second, func() { link.cutOff(time.Minute + time.Duration(i)*c.apart) })
+				runs.Go(func() {
+					workOff(t, open(t, link, durable.TTL(c.ttl)), func(*task) { ran.Add(1); time.Sleep(90 * time.Second) })
+				})
+			}
+			runs.Wait()
+			assert.EqualValues(t, 9, ran.Load(), "TTL %v", c.ttl)
+		})
+	}
 }
 
 func TestCancelDoesNotWaitLongForADatabaseThatIsDown(t *testing.T) {

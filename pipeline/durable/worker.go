@@ -10,6 +10,9 @@ import (
 	"github.com/braid/braid/pipeline/durable/store"
 )
 
+// minRespite is longer than a store pauses between its tries to reconnect.
+const minRespite = time.Second
+
 // A worker is one run of a queue's stream. This file has what it does in the
 // background: it keeps its lease, frees the jobs of dead workers, and gives back
 // jobs that the pipeline is slow to take.
@@ -89,7 +92,7 @@ func (w *worker) signal() {
 func (w *worker) maintain(ctx context.Context, keeper *lease.Keeper[int64]) error {
 	// What made this worker's lease lapse, such as an outage, may have hit the
 	// others too. They get time to come back before they are taken for dead.
-	for respite := time.Duration(0); ; respite = w.ttl / 2 {
+	for respite := time.Duration(0); ; respite = max(w.ttl/2, minRespite) {
 		sent := keeper.Now()
 		if err := w.queue.Renew(ctx, w.id, w.ttl); err != nil {
 			return err
