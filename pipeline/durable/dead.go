@@ -49,8 +49,8 @@ func (q *Queue[T]) Dead(ctx context.Context) iter.Seq2[DeadJob[T], error] {
 }
 
 // Requeue turns dead jobs, as [Queue.Dead] gave them, into new jobs with all their
-// attempts. As in [Queue.Add], one whose ID is queued or running is not added.
-// Jobs that are no longer dead are ignored.
+// attempts. One whose ID is queued or running stays dead. Jobs that are no longer
+// dead are ignored.
 func (q *Queue[T]) Requeue(ctx context.Context, jobs ...DeadJob[T]) error {
 	return q.explain("requeue", q.exhume(ctx, jobs, true))
 }

@@ -75,6 +75,18 @@ func TestFailedJobBacksOffAndIsBuriedWithItsCause(t *testing.T) {
 	})
 }
 
+func TestRetryWithoutBackoffGoesToTheEndOfTheLine(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *database) {
+		q := open(t, d.store, durable.Attempts(2), durable.Backoff(0, 0), durable.PerKey(1))
+		add(t, q, numbered(0, 3, "key")...)
+		assert.Equal(t, []int{0, 1, 2, 0}, workOff(t, q, func(tk *task) {
+			if tk.Value == 0 {
+				tk.Fail(errBoom)
+			}
+		}))
+	})
+}
+
 func TestBackoffDoesNotOverflow(t *testing.T) {
 	inMemory(t, func(t *testing.T, st durable.Store) {
 		q, start := open(t, st, durable.Attempts(100), durable.Backoff(time.Second, time.Second)), time.Now()
@@ -234,6 +246,22 @@ func TestDeadJobsCanBeRequeuedAndDeletedWhileListed(t *testing.T) {
 		}
 		assert.Equal(t, durable.Counts{Queued: 47, Dead: 23}, counts(t, q))
 		assert.Equal(t, want, workOff(t, q, nil))
+	})
+}
+
+func TestRequeueLeavesAJobDeadWhileItsIDIsTaken(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *database) {
+		q := open(t, d.store, durable.Attempts(1))
+		for n, id := range []string{"twice", "", "twice", "taken", ""} {
+			add(t, q, job{Value: n, ID: id})
+			workOff(t, q, func(tk *task) { tk.Fail(errBoom) })
+		}
+		add(t, q, job{Value: 9, ID: "taken"})
+		for _, want := range [][]int{{9, 0, 1, 4}, {2, 3}} {
+			require.NoError(t, q.Requeue(t.Context(), dead(t, q)...))
+			assert.Equal(t, want, workOff(t, q, nil))
+		}
+		assert.Zero(t, counts(t, q))
 	})
 }
 

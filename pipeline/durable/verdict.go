@@ -37,7 +37,7 @@ func (c config) failed(r store.Return, cause error) store.Return {
 	if r.Failures++; r.Failures >= c.attempts {
 		return buried(r, cause)
 	}
-	r.Delay = c.backoff(r.Failures)
+	r.Delay = max(c.backoff(r.Failures), time.Microsecond) // without one it would keep its place in line
 	return r
 }
 

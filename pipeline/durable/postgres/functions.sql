@@ -217,13 +217,22 @@ CREATE FUNCTION counts(q int, OUT queued bigint, OUT running bigint, OUT dead bi
         (SELECT count(*) FROM dead WHERE queue = q)
 $$;
 
-CREATE FUNCTION exhume(q int, seqs bigint[], requeue boolean) RETURNS void LANGUAGE plpgsql SET search_path = braid_durable, pg_temp AS $$
-DECLARE
-    exhumed record;
+-- A generic plan might compare every dead job with each of seqs, where a custom one hashes them.
+CREATE FUNCTION exhume(q int, seqs bigint[], requeue boolean) RETURNS void LANGUAGE plpgsql
+SET search_path = braid_durable, pg_temp SET plan_cache_mode = force_custom_plan SET jit = off AS $$
 BEGIN
-    WITH d AS (DELETE FROM dead WHERE queue = q AND seq = ANY (seqs) RETURNING *)
-    SELECT array_agg(value ORDER BY seq) vals, array_agg(id ORDER BY seq) ids, array_agg(key ORDER BY seq) keys INTO exhumed FROM d WHERE requeue;
-    IF exhumed.vals IS NOT NULL THEN
-        PERFORM add(q, exhumed.vals, exhumed.ids, exhumed.keys, NULL);
+    IF NOT requeue THEN
+        DELETE FROM dead WHERE queue = q AND seq = ANY (seqs);
+        RETURN;
     END IF;
+    PERFORM wake(q, nextval('job_seq'));
+    WITH chosen AS (
+        SELECT seq, nextval('job_seq') new_seq, value, id, key
+        FROM (SELECT * FROM dead WHERE queue = q AND seq = ANY (seqs) ORDER BY seq FOR UPDATE) oldest_first
+    ), added AS ( -- in the order of the IDs, as in add
+        INSERT INTO jobs (seq, queue, value, id, key) SELECT new_seq, q, value, id, key FROM chosen
+        ORDER BY id, new_seq ON CONFLICT DO NOTHING RETURNING seq
+    )
+    DELETE FROM dead WHERE queue = q AND seq = ANY (seqs) -- hashed filters, as in finish
+        AND (seq IN (SELECT seq FROM chosen WHERE (new_seq IN (SELECT seq FROM added)) IS TRUE)) IS TRUE;
 END $$;

@@ -171,20 +171,37 @@ func (m *microseconds) Scan(column any) error {
 func (q *queue) Exhume(ctx context.Context, seqs []int64, requeue bool) error {
 	return q.change(ctx, func(c session) (bool, error) {
 		for chunk := range slices.Chunk(slices.Sorted(slices.Values(seqs)), maxList) {
-			chosen := ` FROM braid_durable_dead WHERE queue = ? AND seq IN ` + listOf(chunk)
+			var err error
 			if requeue {
-				_, err := c.exec(`INSERT INTO braid_durable_jobs (queue, id, key, value) SELECT queue, id, key, value`+
-					chosen+` ORDER BY seq ON CONFLICT DO NOTHING`, q.id)
-				if err != nil {
-					return false, err
-				}
+				chunk, err = q.addAgain(c, chunk)
 			}
-			if _, err := c.exec(`DELETE`+chosen, q.id); err != nil {
+			if err == nil {
+				_, err = c.exec(`DELETE FROM`+deadAmong(chunk), q.id)
+			}
+			if err != nil {
 				return false, err
 			}
 		}
 		return requeue, nil
 	})
+}
+
+// addAgain adds the dead jobs that have no ID, or are the oldest with one that
+// is free, and returns which they were.
+func (q *queue) addAgain(c session, seqs []int64) (added []int64, err error) {
+	added, err = list(c, `SELECT min(seq) FROM`+deadAmong(seqs)+
+		`AND NOT EXISTS (SELECT 1 FROM braid_durable_jobs j WHERE j.queue = ?1 AND j.id = braid_durable_dead.id)
+		GROUP BY coalesce(id, seq)`, []any{q.id}, itself[int64])
+	if err != nil {
+		return nil, err
+	}
+	_, err = c.exec(`INSERT INTO braid_durable_jobs (queue, id, key, value) SELECT queue, id, key, value FROM`+deadAmong(added)+`ORDER BY seq`, q.id)
+	return added, err
+}
+
+// deadAmong names those dead jobs of queue ?1.
+func deadAmong(seqs []int64) string {
+	return ` braid_durable_dead WHERE queue = ?1 AND seq IN ` + listOf(seqs) + ` `
 }
 
 // maxList keeps a statement with a list far below the limit on its length.

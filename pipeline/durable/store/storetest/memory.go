@@ -73,7 +73,7 @@ func (q *memoryQueue) Add(_ context.Context, jobs []store.Job) error {
 func (q *memoryQueue) add(jobs ...store.Job) {
 	q.wake(q.seq + 1)
 	for _, job := range jobs {
-		if job.ID != "" && slices.ContainsFunc(q.rows, func(r *row) bool { return r.ID == job.ID }) {
+		if q.hasID(job.ID) {
 			continue
 		}
 		r := &row{Running: store.Running{Ref: store.Ref{Seq: q.nextSeq()}, ID: job.ID, Key: job.Key, Value: job.Value}}
@@ -82,6 +82,10 @@ func (q *memoryQueue) add(jobs ...store.Job) {
 		}
 		q.rows = append(q.rows, r)
 	}
+}
+
+func (q *memoryQueue) hasID(id string) bool {
+	return id != "" && slices.ContainsFunc(q.rows, func(r *row) bool { return r.ID == id })
 }
 
 func (q *memoryQueue) Promote(_ context.Context, limit int) (moved int, next time.Duration, _ error) {
@@ -228,6 +232,9 @@ func (q *memoryQueue) Exhume(_ context.Context, seqs []int64, requeue bool) erro
 	q.dead = slices.DeleteFunc(q.dead, func(d store.Dead) bool {
 		chosen := slices.Contains(seqs, d.Seq)
 		if chosen && requeue {
+			if q.hasID(d.ID) {
+				return false
+			}
 			q.add(store.Job{Value: d.Value, ID: d.ID, Key: d.Key})
 		}
 		return chosen
