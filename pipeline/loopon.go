@@ -36,8 +36,10 @@ type Queue[T, O any] interface {
 // windows then flush, in the body and after the loop. The rules of [Consume] apply.
 //
 // Only a result tells q that an item is done, so the body must yield exactly one
-// for each. Otherwise the run fails in the name of the stage at fault: at once,
-// or after a batch, a window or a [Process] when q next runs dry.
+// for each. Otherwise the run fails in the name of the stage at fault, as soon as
+// the item or its batch is through the body. After a [Process], or batches that
+// overlap, that may be only when q next runs dry. Results are counted, not compared:
+// one that stands in for another of its batch can leave q waiting.
 func LoopOn[T, O any](q Queue[T, O], body func(Stream[T]) Stream[O]) Stream[O] {
 	check(q != nil, "LoopOn", "nil Queue")
 	source := declare("Queue")

@@ -2,8 +2,8 @@ package pipeline_test
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -192,6 +192,15 @@ func processed(s ints) ints {
 	return pipeline.Process(s, func() pipeline.Processor[int, int] { return passing{} })
 }
 
+func batched(s ints) ints { return flatten(pipeline.Batch(s, 7, 0)) }
+
+func emitAll(items []int, emit func(int) error) (err error) {
+	for i := 0; err == nil && i < len(items); i++ {
+		err = emit(items[i])
+	}
+	return err
+}
+
 func TestLoopOnNamesTheStageThatDropsOrMultiplies(t *testing.T) {
 	skip := pipeline.Skip(func(_ context.Context, n int) (int, error) { return n, map[int]error{5: errBoom}[n] })
 	odd := func(n int) int { return n % 2 }
@@ -206,10 +215,30 @@ func TestLoopOnNamesTheStageThatDropsOrMultiplies(t *testing.T) {
 		"in a branch": {func(s ints) ints {
 			return pipeline.Route(s, odd, unchanged, func(s ints) ints { return pipeline.Map(s, skip).Named("culprit") })
 		}, "dropped"},
-		"Tee": {func(s ints) ints { return pipeline.Tee(s, unchanged, unchanged) }, "multiplied"},
-		"after a batch": {func(s ints) ints {
-			return pipeline.Map(flatten(pipeline.Batch(s, 7, 0)), skip).Named("culprit")
-		}, "off by -1"},
+		"Tee":         {func(s ints) ints { return pipeline.Tee(s, unchanged, unchanged) }, "multiplied"},
+		"two readers": {func(s ints) ints { return pipeline.Merge(s, pipeline.Map(s, same)).Named("culprit") }, "multiplied"},
+		"before a Route": {func(s ints) ints {
+			return pipeline.Route(repeating(s, map[int]int{5: 2}).Named("culprit"), odd, unchanged, unchanged)
+		}, "multiplied"},
+		"after a batch":   {func(s ints) ints { return pipeline.Map(batched(s), skip).Named("culprit") }, "dropped"},
+		"between batches": {func(s ints) ints { return batched(pipeline.Map(batched(s), skip).Named("culprit")) }, "dropped"},
+		"both, in one batch": {func(s ints) ints {
+			return repeating(batched(s), map[int]int{5: 0, 6: 2}).Named("culprit")
+		}, "multiplied an item and culprit dropped another"},
+		"both, in two stages": {func(s ints) ints {
+			return pipeline.Map(repeating(batched(s), map[int]int{6: 2}).Named("culprit"), skip).Named("other")
+		}, "multiplied an item and other dropped another"},
+		"both, while taking batches apart": {func(s ints) ints {
+			return pipeline.FlatMap(pipeline.Batch(s, 7, 0), func(_ context.Context, batch []int, emit func(int) error) error {
+				return emitAll(map[int][]int{0: batch[1:], 7: append(batch, 7)}[batch[0]], emit)
+			}).Named("culprit")
+		}, "dropped"},
+		"both, after windows": {func(s ints) ints {
+			return repeating(pipeline.Distinct(flatten(pipeline.CountWindows(s, 4, 2))), map[int]int{5: 0, 6: 2}).Named("culprit")
+		}, "dropped"},
+		"both, after a Process": {func(s ints) ints {
+			return repeating(processed(s), map[int]int{5: 0, 6: 2}).Named("culprit")
+		}, "dropped"},
 		"after a Process": {func(s ints) ints { return repeating(processed(s), map[int]int{5: 3}).Named("culprit") }, "off by +2"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -222,7 +251,7 @@ func TestLoopOnNamesTheStageThatDropsOrMultiplies(t *testing.T) {
 				var failure *pipeline.StageError
 				require.ErrorAs(t, err, &failure)
 				assert.Contains(t, []string{"culprit", name}, failure.Stage)
-				if !strings.HasPrefix(c.problem, "off") {
+				if name != "after a Process" && name != "between batches" { // which overlap, once an item is missing
 					assert.Greater(t, len(q.ready), 950, "it fails at once")
 				}
 			})
@@ -230,13 +259,33 @@ func TestLoopOnNamesTheStageThatDropsOrMultiplies(t *testing.T) {
 	}
 }
 
-func TestLoopOnsBodyMayProcessItemsOrUndoWhatItMultiplies(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		got := collect(t, pipeline.LoopOn(newLedger(tree(100, 3), 0), func(in ints) ints {
-			return processed(pipeline.Distinct(repeating(in, map[int]int{5: 3})))
-		}))
-		assert.ElementsMatch(t, upTo(100), got)
-	})
+func TestLoopOnsBodyMayRegroupItemsOrUndoWhatItMultiplies(t *testing.T) {
+	type response struct{ items []int }
+	for name, body := range map[string]func(ints) ints{
+		"copies":            func(s ints) ints { return processed(pipeline.Distinct(repeating(s, map[int]int{5: 3}))) },
+		"copies in batches": func(s ints) ints { return pipeline.Distinct(batched(repeating(batched(s), map[int]int{5: 20}))) },
+		"a Process in one branch": func(s ints) ints {
+			return batched(pipeline.Route(s, func(n int) int { return min(n%7, 1) }, unchanged, processed))
+		},
+		"shards, some empty": func(s ints) ints {
+			return flatten(pipeline.FlatMap(pipeline.Batch(s, 2, 0), func(_ context.Context, batch []int, emit func([]int) error) error {
+				return errors.Join(emit(nil), emit(batch))
+			}))
+		},
+		"a response for each sliding window": func(s ints) ints {
+			windows := pipeline.TimeWindows(pipeline.Map(s, taking(time.Second)), 3*time.Second, time.Second/2)
+			responses := pipeline.Map(windows, func(_ context.Context, w []int) (response, error) { return response{w}, nil })
+			return pipeline.Distinct(pipeline.FlatMap(responses, func(_ context.Context, r response, emit func(int) error) error {
+				return emitAll(r.items, emit)
+			}))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				assert.ElementsMatch(t, upTo(100), collect(t, pipeline.LoopOn(newLedger(tree(100, 3), 0), body)))
+			})
+		})
+	}
 }
 
 func TestStoppedLoopOnLetsAnInnerLoopFinish(t *testing.T) {
