@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -101,6 +102,9 @@ func TestConsumerThatWaitsForItsItemsNeverHangs(t *testing.T) {
 		"a Zip with plenty of partners": func(a, _ ints) ints {
 			pairs := pipeline.Zip(a, pipeline.Buffer(pipeline.FromSlice(upTo(5000)), 10))
 			return untimedBatches(pipeline.Map(pairs, func(context.Context, pipeline.Pair[int, int]) (int, error) { return 0, nil }))
+		},
+		"a sorted merge": func(a, b ints) ints {
+			return untimedBatches(pipeline.MergeSorted(cmp.Compare[int], time.Second, a, pipeline.Filter(a, even), b))
 		},
 		"sliding windows": func(a, _ ints) ints { return flatten(pipeline.CountWindows(a, 10, 3)) },
 	} {
@@ -211,5 +215,10 @@ func TestStagesThatCouldHoldLeasedItemsForeverAreRefused(t *testing.T) {
 		assert.PanicsWithValue(t, "pipeline: Zip: cannot pair two durable queues, since each could wait for the other's items", func() {
 			pipeline.Zip(leased, newLender(1).stream())
 		})
+		for _, other := range []ints{pipeline.Filter(leased, even), newLender(1).stream()} {
+			assert.PanicsWithValue(t, "pipeline: MergeSorted: needs an idle time, since several inputs come from durable queues and could wait for each other forever", func() {
+				pipeline.MergeSorted(cmp.Compare[int], 0, leased, other)
+			})
+		}
 	}
 }

@@ -32,6 +32,18 @@ func (n *node) unleased() *node {
 	return n
 }
 
+// awaitingInputs is for a stage that holds up its inputs while one of them is
+// silent, as a lender is while it waits for its items.
+func (n *node) awaitingInputs() {
+	leased := 0
+	for _, in := range n.inputs {
+		if in.lender != nil {
+			leased++
+		}
+	}
+	check(leased < 2, n.kind, "needs an idle time, since several inputs come from durable queues and could wait for each other forever")
+}
+
 func leaseCircuitsOf(last *node) map[*node]*circuit {
 	if last.lender == nil {
 		return nil

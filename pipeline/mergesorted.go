@@ -12,7 +12,8 @@ import (
 // result. The order does not depend on speed, since a stream that is ahead waits.
 //
 // A silent stream therefore holds up the others. If idle is positive, it does so
-// only for that long, and is then left out until its next item.
+// only for that long, and is then left out until its next item. It must be
+// positive if several streams come from durable queues, or from one.
 //
 // Streams that are made from one stream cannot wait for each other. While one of
 // them is silent, the items of the others pile up instead. MergeSorted cannot be
@@ -20,6 +21,9 @@ import (
 func MergeSorted[T any](compare func(a, b T) int, idle time.Duration, streams ...Stream[T]) Stream[T] {
 	check(idle >= 0, "MergeSorted", "negative idle time")
 	n := calling(declareJoin("MergeSorted", streams), compare).notInLoop()
+	if idle == 0 {
+		n.awaitingInputs()
+	}
 	streams = slices.Clone(streams)
 	return bulkStream(n, func(st *stage, emit bulkEmit[T]) error {
 		m := &sortedMerge[T]{meter: st.meter, compare: compare, idle: idle, inputs: make([]sortedInput[T], len(streams))}
