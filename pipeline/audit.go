@@ -30,9 +30,8 @@ var (
 //
 // Every item in the body carries the receipt of an account or a piece.
 type audit struct {
-	source    *stage  // of the queue; set before the first item
-	body      graph   // its first stage is the queue, and its last yields the results
-	processed Receipt // of the account for what any Process emits, which never finishes
+	source *stage // of the queue; set before the first item
+	body   graph  // its first stage is the queue, and its last yields the results
 
 	mu      sync.Mutex // also guards accounts and pieces; taken after a circuit's
 	totals  tally
@@ -67,7 +66,6 @@ func newAudit(c *circuit, body *node) *audit {
 	g := graphOf(body)
 	stages := len(g.nodes)
 	a := &audit{body: g, totals: make(tally, stages), dropped: make([]tally, stages), doubled: make([]tally, stages)}
-	a.processed = a.newAccount(true).receipt()
 	c.onQuiet = a.checkTotals
 	return a
 }
@@ -96,8 +94,9 @@ func (a *audit) open() Receipt { return a.newAccount(false).receipt() }
 // count notes that a stage has emitted an item, and returns the receipt that
 // goes on with it.
 func (a *audit) count(stage int, makesPieces bool, r Receipt) Receipt {
-	if r.isZero() {
-		r = a.processed.Clone()
+	if r.isZero() { // from a Process: nobody knows what it stands for, or what a batch with it does
+		r = a.newAccount(true).receipt()
+		r.leaveUnfinished()
 	} else if _, grouped := r.counter.owner.(*group); grouped {
 		r = a.join(r)
 	}
