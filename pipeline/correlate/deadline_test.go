@@ -91,7 +91,9 @@ func TestABacklogDelaysADeadlineByLessThanThreeLimitsAndSplitsNoPair(t *testing.
 				for i := 0; ; i++ {
 					if key := fmt.Sprint("unpaid", i); i%50 == 0 {
 						sent.Store(key, time.Now())
-						yield(key + ".order")
+						if !yield(key + ".order") {
+							return
+						}
 					}
 					if !yield(fmt.Sprint(i, ".order")) || !yield(fmt.Sprint(i, ".payment")) {
 						return
