@@ -49,17 +49,12 @@ func (sc *scope) spawn(work, after func()) {
 	sc.goroutines.Add(1)
 	sc.cutoff.goroutineStarted()
 	go func() {
-		returned := false
-		defer func() { // as protect does, but one frame more can make a new stack grow
-			if !returned {
-				sc.recordPanic(recover())
-			}
+		defer func() {
 			after()
 			sc.cutoff.goroutineEnded()
 			sc.goroutines.Done()
 		}()
-		work()
-		returned = true
+		sc.protect(work)
 	}()
 }
 

@@ -18,12 +18,7 @@ type share struct {
 	eager bool              // some reader does not defer failures
 }
 
-func (r *run) shareOf(n *node) *share {
-	if r.shares == nil {
-		return nil
-	}
-	return r.shares[n.id]
-}
+func (r *run) shareOf(n *node) *share { return r.shares[n.id] }
 
 // sharesOf returns a share for each stream upstream of last that needs one.
 func sharesOf(last *node) map[*node]*share {
@@ -54,12 +49,11 @@ func sharesOf(last *node) map[*node]*share {
 
 func (s Stream[T]) readShared(sc *scope, sh *share, emit bulkEmit[T]) error {
 	sh.mu.Lock()
-	if sh.fan == nil {
-		sh.fan, sh.scope = new(fanOut[T]), sc
-	}
-	fan := sh.fan.(*fanOut[T])
-	if len(fan.queues) == 0 {
+	fan, _ := sh.fan.(*fanOut[T])
+	if fan == nil {
+		fan = new(fanOut[T])
 		fan.reading.Add(1) // until it has started
+		sh.fan, sh.scope = fan, sc
 	}
 	q := fan.addReader(&stage{scope: sc})
 	sh.scope = commonScope(sh.scope, sc)
