@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/braid/braid/internal/sleep"
 )
 
 const (
@@ -138,7 +140,7 @@ func (s *connSet) close() {
 
 // keepTrim closes the connections that a whole period has not needed, bar one.
 func (s *connSet) keepTrim() {
-	for pause(s.open, trimPeriod) {
+	for sleep.For(s.open, trimPeriod) == nil {
 		s.trim()
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/braid/braid/internal/sleep"
 )
 
 // maxListenBatch keeps a message quick: the server compares each channel in it
@@ -105,7 +107,7 @@ func (l *listening) run() {
 				l.conns.doubt()
 			}
 		}
-		if !pause(ctx, min(timeout, redialPause)) {
+		if sleep.For(ctx, min(timeout, redialPause)) != nil {
 			return
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/braid/braid/internal/sleep"
 )
 
 // Retry calls try until it succeeds, fails for good, has been failing for longer
@@ -20,7 +22,7 @@ func Retry(ctx context.Context, patience time.Duration, try func() error) error 
 		failingSince = time.Now()
 	}
 	for backoff := 2 * time.Millisecond; IsTransient(err) && ctx.Err() == nil && time.Since(failingSince) <= patience; {
-		if !pause(ctx, backoff/2+rand.N(backoff/2)) {
+		if sleep.For(ctx, backoff/2+rand.N(backoff/2)) != nil {
 			return fmt.Errorf("%w, after: %w", ctx.Err(), err)
 		}
 		err, backoff = RetryConflicts(try), min(2*backoff, 500*time.Millisecond)
@@ -35,15 +37,5 @@ func RetryConflicts(try func() error) error {
 		if err := try(); !isConflict(err) {
 			return err
 		}
-	}
-}
-
-// pause waits for d, and reports whether ctx lasted that long.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/braid/braid/internal/sleep"
 	"github.com/braid/braid/pipeline/durable/store"
 )
 
@@ -94,10 +95,8 @@ func (s *Store) read(ctx context.Context, statements func(session) error) error 
 		if !isBusy(err) {
 			return err
 		}
-		select {
-		case <-time.After(rand.N(pause)):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := sleep.For(ctx, rand.N(pause)); err != nil {
+			return err
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/braid/braid/internal/sleep"
 )
 
 // watchInterval is how often a worker looks for changes that were made by
@@ -73,9 +75,6 @@ func (q *queue) poll(ctx context.Context, wake func(from int64)) {
 			seen = changes
 			wake(0)
 		}
-		select {
-		case <-time.After(watchInterval):
-		case <-ctx.Done():
-		}
+		_ = sleep.For(ctx, watchInterval) // the loop's condition notices the end
 	}
 }

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/braid/braid/internal/sleep"
 )
 
 // ServeTCP starts to accept and dial links, and goes on until r closes. M must
@@ -90,7 +92,7 @@ func (e *endpoint[M]) keepAccepting() {
 			return
 		default: // out of file descriptors, perhaps
 			e.complain(&e.complaint, e.Listener.Addr().String(), err)
-			if !e.sleep(100 * time.Millisecond) {
+			if sleep.For(e.runner.ctx, 100*time.Millisecond) != nil {
 				return
 			}
 		}
@@ -122,7 +124,7 @@ func (e *endpoint[M]) keepDialing(address string, tried func()) {
 			pause = shortest
 			complaint.Store("")
 		}
-		if !e.sleep(pause) {
+		if sleep.For(e.runner.ctx, pause) != nil {
 			return
 		}
 	}
@@ -265,13 +267,3 @@ func (e *endpoint[M]) complain(last *atomic.Value, address string, err error) {
 }
 
 func (e *endpoint[M]) handshakeTimeout() time.Duration { return max(e.Timeout, 2*time.Second) }
-
-// sleep reports whether the Runner is still open afterwards.
-func (e *endpoint[M]) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-e.runner.ctx.Done():
-		return false
-	}
-}
