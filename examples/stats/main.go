@@ -9,6 +9,7 @@ import (
 	"expvar"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"net"
 	"net/http"
@@ -32,6 +33,12 @@ func main() {
 	go func() { log.Fatal(http.Serve(listener, nil)) }()
 	fmt.Printf("live at http://%s/debug/vars\n\n", listener.Addr())
 
+	if err := run(os.Stdout, &monitor, *duration); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(out io.Writer, monitor *pipeline.Monitor, duration time.Duration) error {
 	orders := pipeline.FromSeq(func(yield func(int) bool) {
 		for id := 0; yield(id); id++ {
 		}
@@ -40,13 +47,13 @@ func main() {
 	charged := pipeline.Map(priced, taking(10*time.Millisecond), pipeline.Workers(8)).Named("charge")
 
 	stop := make(chan struct{})
-	time.AfterFunc(*duration, func() { close(stop) })
-	if err := pipeline.Until(charged, stop).Observe(&monitor).Drain(context.Background()); err != nil {
-		log.Fatal(err)
+	time.AfterFunc(duration, func() { close(stop) })
+	if err := pipeline.Until(charged, stop).Observe(monitor).Drain(context.Background()); err != nil {
+		return err
 	}
 
 	snapshot := monitor.Snapshot()
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "stage\tworkers\tin\tout\tbusy\tblocked")
 	for _, s := range snapshot.Stages {
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%.1fs\t%.1fs\n", s.Name, s.Workers, s.In, s.Out, s.Busy.Seconds(), s.Blocked.Seconds())
@@ -54,9 +61,7 @@ func main() {
 	if slowest, ok := snapshot.Bottleneck(); ok {
 		fmt.Fprintln(table, "\nbottleneck:", slowest.Name)
 	}
-	if err := table.Flush(); err != nil {
-		log.Fatal(err)
-	}
+	return table.Flush()
 }
 
 // taking stands in for a call to another service.

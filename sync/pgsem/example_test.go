@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/assert"
 
+	"github.com/braid/braid/internal/exampletest"
 	"github.com/braid/braid/internal/pgtest"
 	"github.com/braid/braid/sync/pgsem"
 )
@@ -68,6 +70,6 @@ func ExampleSemaphore_TryAcquire() {
 // The examples need a server, so they have no Output comment and are run from here.
 func TestExamplesRun(t *testing.T) {
 	t.Setenv("DATABASE_URL", pgtest.URL(t))
-	Example()
-	ExampleSemaphore_TryAcquire()
+	assert.Equal(t, "token 1 held: true\n", exampletest.Output(t, Example))
+	assert.Equal(t, "making the report, with token 1\n", exampletest.Output(t, ExampleSemaphore_TryAcquire))
 }
