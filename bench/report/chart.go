@@ -5,8 +5,6 @@ import (
 	"html"
 	"math"
 	"path"
-	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -18,35 +16,24 @@ const (
 	least, most           = 0.25, 64.0
 )
 
-// comparedRow matches a row of a table, for its case and its speed-up.
-var comparedRow = regexp.MustCompile(`(?m)^\| ([^|]*) \|.*\*\*([\d.]+)×\*\* \|$`)
-
-// drawChart reads the tables, so that it also shows the figures that were kept.
-func drawChart(tables string) string {
+func drawChart(tables []table) string {
 	x := func(speedup float64) float64 {
 		return labelWidth + plotWidth*math.Log(min(max(speedup, least), most)/least)/math.Log(most/least)
 	}
 	var rows strings.Builder
 	y := margin
-	for _, section := range strings.Split(tables, "\n## ")[1:] {
-		dir, _, _ := strings.Cut(section, "\n")
-		for _, table := range strings.Split(section, "\n### ")[1:] {
-			var dots strings.Builder
-			for _, row := range comparedRow.FindAllStringSubmatch(table, -1) {
-				speedup, _ := strconv.ParseFloat(row[2], 64)
-				colour := "#0b7285"
-				if speedup < 1 {
-					colour = "#d9480f"
-				}
-				fmt.Fprintf(&dots, `<circle cx="%.0f" cy="%d" r="4.5" fill="%s" opacity=".7"><title>%s</title></circle>`+"\n",
-					x(speedup), y+rowHeight/2, colour, html.EscapeString(row[1]+" "+times(speedup)))
+	for _, t := range tables {
+		fmt.Fprintf(&rows, `<path d="M%d %dh%d" stroke="#eee"/><text x="%d" y="%d" text-anchor="end">%s: %s</text>`+"\n",
+			labelWidth, y+rowHeight/2, plotWidth, labelWidth-12, y+13, path.Base(t.dir), t.name)
+		for _, r := range t.rows {
+			colour := "#0b7285"
+			if r.speedup < 1 {
+				colour = "#d9480f"
 			}
-			if name, _, _ := strings.Cut(table, "\n"); dots.Len() > 0 {
-				fmt.Fprintf(&rows, `<path d="M%d %dh%d" stroke="#eee"/><text x="%d" y="%d" text-anchor="end">%s: %s</text>`+"\n%s",
-					labelWidth, y+rowHeight/2, plotWidth, labelWidth-12, y+13, path.Base(dir), name, &dots)
-				y += rowHeight
-			}
+			fmt.Fprintf(&rows, `<circle cx="%.0f" cy="%d" r="4.5" fill="%s" opacity=".7"><title>%s</title></circle>`+"\n",
+				x(r.speedup), y+rowHeight/2, colour, html.EscapeString(r.name+" "+times(r.speedup)))
 		}
+		y += rowHeight
 	}
 
 	var svg strings.Builder

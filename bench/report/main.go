@@ -1,6 +1,6 @@
 // Report runs every benchmark of both modules, one package at a time, and
-// rewrites the tables in docs/performance.md and the chart beside them. Run it
-// in the bench directory, on an idle machine:
+// rewrites docs/benchmarks.md, the chart, and the figures that other pages quote.
+// Run it in the bench directory, on an idle machine:
 //
 //	go run ./report
 //
@@ -20,14 +20,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 const (
-	page   = "../docs/performance.md"
-	chart  = "../docs/images/performance.svg"
-	marker = "<!-- Everything below is written by bench/report. -->\n"
+	resultsPage = "../docs/benchmarks.md"
+	chart       = "../docs/images/performance.svg"
 )
+
+// quotingPages may quote figures; see [requote].
+var quotingPages = []string{"../README.md", "../docs/performance.md"}
 
 var (
 	only      = flag.String("only", "", "measure only the packages that match this `regexp`")
@@ -48,34 +49,50 @@ func report() error {
 	if err != nil {
 		return err
 	}
-	old, err := os.ReadFile(page)
+	old, err := os.ReadFile(resultsPage)
 	if err != nil {
 		return err
-	}
-	introduction, tables, found := strings.Cut(string(old), marker)
-	if !found {
-		return fmt.Errorf("%s lacks the line %q", page, marker)
 	}
 	suites, err := findSuites("..")
 	if err != nil {
 		return err
 	}
 	suites = slices.DeleteFunc(suites, func(s *suite) bool {
-		s.kept = sectionOf(tables, s.dir)
+		s.kept = sectionOf(string(old), s.dir)
 		return s.kept == "" && !chosen.MatchString(s.dir)
 	})
+	results := string(old)
 	for _, s := range suites {
-		if chosen.MatchString(s.dir) {
-			if err := s.measure(); err != nil {
-				return err
-			}
+		if !chosen.MatchString(s.dir) {
+			continue
+		}
+		if err := s.measure(); err != nil {
+			return err
+		}
+		results = writeTables(suites) // after each, so that a later failure loses nothing
+		if err := os.WriteFile(resultsPage, []byte(results), 0o666); err != nil {
+			return err
 		}
 	}
-	tables = writeTables(suites)
-	if err := os.WriteFile(chart, []byte(drawChart(tables)), 0o666); err != nil {
-		return err
+	return publish(readSpeedups(results))
+}
+
+// publish redraws the chart and updates the quoted figures.
+func publish(tables []table) error {
+	for _, name := range quotingPages {
+		old, err := os.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		text, err := requote(string(old), tables)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(page, []byte(introduction+marker+tables), 0o666)
+	return os.WriteFile(chart, []byte(drawChart(tables)), 0o666)
 }
 
 func (s *suite) measure() error {

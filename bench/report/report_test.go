@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/xml"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,6 +31,31 @@ PASS
 	var svg struct {
 		Dots []string `xml:"circle>title"`
 	}
-	require.NoError(t, xml.Unmarshal([]byte(drawChart(tables)), &svg))
+	require.NoError(t, xml.Unmarshal([]byte(drawChart(readSpeedups(tables))), &svg))
 	assert.Equal(t, []string{"threads-8 2.5×"}, svg.Dots)
+}
+
+func TestQuotesShowTheRangeOfTheirCases(t *testing.T) {
+	tables := []table{{name: "Lock", rows: []row{{"2, idle", 3.8}, {"2, busy", 0.9}, {"64, idle", 12}}}}
+	text, err := requote(`[1×](benchmarks.md#lock) [1×](docs/benchmarks.md#lock "busy") [the table](benchmarks.md#lock)`, tables)
+	require.NoError(t, err)
+	assert.Equal(t, `[0.9–12×](benchmarks.md#lock) [0.9×](docs/benchmarks.md#lock "busy") [the table](benchmarks.md#lock)`, text)
+
+	for _, stale := range []string{`[1×](benchmarks.md#gone)`, `[1×](benchmarks.md#lock "gone")`} {
+		_, err = requote(stale, tables)
+		require.ErrorContains(t, err, stale)
+	}
+}
+
+func TestTheManualQuotesTheCurrentResults(t *testing.T) {
+	t.Chdir("..")
+	results, err := os.ReadFile(resultsPage)
+	require.NoError(t, err)
+	for _, name := range quotingPages {
+		page, err := os.ReadFile(name)
+		require.NoError(t, err)
+		current, err := requote(string(page), readSpeedups(string(results)))
+		require.NoError(t, err)
+		assert.Equal(t, current, string(page))
+	}
 }

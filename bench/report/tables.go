@@ -3,14 +3,19 @@ package main
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 )
 
+const preface = "# Benchmark results\n\n" +
+	"`bench/report` writes this page. [Performance](performance.md) has the summary, and says how to read the tables.\n"
+
 func writeTables(suites []*suite) string {
 	var b strings.Builder
+	b.WriteString(preface)
 	machines := map[string]bool{}
 	for _, s := range suites {
 		if s.machine != "" {
@@ -38,6 +43,40 @@ func sectionOf(tables, dir string) string {
 	_, rest, _ := strings.Cut(tables, "\n## "+dir+"\n")
 	section, _, _ := strings.Cut(rest, "\n## ")
 	return section
+}
+
+// A table is the speed-ups of one benchmark, as the page of results shows them.
+type table struct {
+	dir, name string
+	rows      []row
+}
+
+type row struct {
+	name    string // of the case
+	speedup float64
+}
+
+var comparedRow = regexp.MustCompile(`(?m)^\| ([^|]*) \|.*\*\*([\d.]+)×\*\* \|$`)
+
+// readSpeedups returns the tables that have a peer. It reads the page rather
+// than the suites, so that it also sees the figures that were kept.
+func readSpeedups(page string) []table {
+	var tables []table
+	for _, section := range strings.Split(page, "\n## ")[1:] {
+		dir, _, _ := strings.Cut(section, "\n")
+		for _, text := range strings.Split(section, "\n### ")[1:] {
+			name, _, _ := strings.Cut(text, "\n")
+			t := table{dir: dir, name: name}
+			for _, match := range comparedRow.FindAllStringSubmatch(text, -1) {
+				speedup, _ := strconv.ParseFloat(match[2], 64) // as times wrote it
+				t.rows = append(t.rows, row{match[1], speedup})
+			}
+			if len(t.rows) > 0 {
+				tables = append(tables, t)
+			}
+		}
+	}
+	return tables
 }
 
 func writeTable(b *strings.Builder, bench *benchmark) {
