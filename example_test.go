@@ -2,10 +2,19 @@ package braid_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/braid/braid/internal/exampletest"
 	"github.com/braid/braid/pipeline"
+	"github.com/braid/braid/sync/inspect"
+	"github.com/braid/braid/sync/semaphore"
 )
 
 type Page struct {
@@ -24,7 +33,7 @@ func parse(_ context.Context, p Page) (Page, error) {
 	return p, nil
 }
 
-func Example() {
+func Example_circle() {
 	ctx := context.Background()
 
 	pages := pipeline.Walk(pipeline.FromSlice([]string{"/"}), // record: each URL once
@@ -45,4 +54,54 @@ func Example() {
 	// /about links to [/ /contact]
 	// /contact links to [/about /]
 	// <nil>
+}
+
+type Message string
+
+func (m Message) Ack()  { fmt.Println("acknowledged:", m) }
+func (m Message) Nack() { fmt.Println("handed back:", m) }
+
+func decode(_ context.Context, m Message) (string, error) { return string(m), nil }
+
+func insert(_ context.Context, rows []string) error {
+	if slices.Contains(rows, "too long") {
+		return errors.New("a row does not fit")
+	}
+	return nil
+}
+
+func Example_acknowledgements() {
+	ctx := context.Background()
+	for _, message := range []Message{"short", "too long"} {
+		received := pipeline.FromSlice([]Message{message})
+
+		messages := pipeline.Track(received, func(m Message, err error) {
+			if err == nil {
+				m.Ack() // its batch has been written
+			} else {
+				m.Nack()
+			}
+		})
+		rows := pipeline.Map(messages, decode, pipeline.Workers(8))
+		err := pipeline.Batch(rows, 500, 50*time.Millisecond).Each(ctx, insert)
+
+		fmt.Println("failed:", err != nil)
+	}
+	// Output:
+	// acknowledged: short
+	// failed: false
+	// handed back: too long
+	// failed: true
+}
+
+func Example_hang() {
+	defer inspect.Start()()
+	_ = semaphore.New(8).Acquire(context.Background(), 7) // and never released
+
+	fmt.Print(inspect.Snapshot()) // every hold, wait and deadlock, with its file, line and age
+}
+
+// The report has addresses and ages, so an Output comment cannot check it.
+func TestHangExampleNamesTheHolder(t *testing.T) {
+	assert.Regexp(t, `^held:\s+semaphore.Acquire\(7\) .* at \S*example_test.go:\d+\s*$`, exampletest.Output(t, Example_hang))
 }
