@@ -32,11 +32,23 @@ type Config struct {
 	Seeds []string
 
 	// A crawl stays on each seed's origin, under its directory.
-	WholeSite     bool             // take in all of each seed's origin
-	AllowHosts    []string         // take in all of these hosts too: name, name:port or *.name
-	Include       []*regexp.Regexp // if any, visit only the seeds and URLs that match one
-	Exclude       []*regexp.Regexp // never request a URL that matches one, unless it is a seed
-	CheckExternal bool             // record the status of links that lead out of the crawl
+	WholeSite  bool             // take in all of each seed's origin
+	AllowHosts []string         // take in all of these hosts too: name, name:port or *.name
+	Include    []*regexp.Regexp // if any, visit only the seeds and URLs that match one
+	Exclude    []*regexp.Regexp // never request a URL that matches one, unless it is a seed
+
+	// A crawl is checking if Check or CheckExternal is set. It then covers images,
+	// scripts, style sheets, media and fragments, and pages marked nofollow.
+	Check         bool
+	CheckExternal bool  // also record the status of links that lead out of the crawl
+	Accept        []int // statuses that do not make a link broken
+
+	BaseURL    string // where the folder among Seeds will be published; its pages get those URLs
+	ExactFiles bool   // in a folder, /about does not find about.html
+
+	// Content is a CSS selector. Of a page that has elements which match it, only
+	// their text is indexed.
+	Content string
 
 	// What a limit keeps out is recorded as skipped, and a later run with a
 	// higher limit takes it up.
@@ -52,6 +64,11 @@ type Config struct {
 	// greatest of DefaultTrapBudget and any MaxPages or MaxDepth given.
 	TrapBudget int
 
+	// The store remembers the fields from WholeSite to here, and one that is zero
+	// keeps its value of the last run. Forget lists those that return to their
+	// defaults instead.
+	Forget []Setting
+
 	Workers int           // requests at a time
 	PerHost int           // requests at a time to one host
 	Delay   time.Duration // if set, a host gets one request at a time, with this pause between
@@ -64,9 +81,21 @@ type Config struct {
 	NoIndex bool // keep everything but text and the search index
 	Refresh bool // ask again for every recorded page, if it has changed
 
+	// OnHTML is called for every HTML page before it is recorded, from several
+	// goroutines at once. An error ends the crawl.
+	OnHTML func(context.Context, *Document) error
+
 	// OnPage is called with each new record once it is committed, one call at a
 	// time. An error ends the crawl.
 	OnPage func(context.Context, store.Page) error
+}
+
+// A Document is an HTML page, as [Config.OnHTML] sees it.
+type Document struct {
+	URL    string
+	Header http.Header
+	HTML   []byte   // decoded to UTF-8, and valid during the call
+	Links  []string // what the crawl will follow; edit it to drop or add links
 }
 
 // withDefaults checks c and fills in its zero fields, other than the limits.

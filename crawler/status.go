@@ -28,7 +28,23 @@ type Status struct {
 	Skips     map[string]int // the URLs skipped, by cause
 	InFlight  int            // requests
 	Waiting   []HostWait     // sorted by host
+	Busy      []HostRequests // sorted by host
+	Limit     Limit          // what has mostly held the crawl back in the last seconds; zero if only its own speed
 	Pipeline  pipeline.Snapshot
+}
+
+// HostRequests describes the requests in flight to one host.
+type HostRequests struct {
+	Host     string // empty for a folder
+	Requests int
+	Oldest   time.Time // when the first of them began
+}
+
+// A Limit is a reason why a request that is ready does not start.
+type Limit struct {
+	Reason  string  // such as "4 requests at a time to one host" or "Crawl-delay"
+	Setting Setting // that lifts it: "workers", "per-host" or "delay"; empty if the site sets the pace
+	Host    string  // empty if it holds back all hosts
 }
 
 // A HostWait is a host that has work, and must be left alone for now.
