@@ -6,12 +6,20 @@ import (
 	"slices"
 )
 
-// A BrokenLink is a URL that could not be retrieved.
-type BrokenLink struct {
-	URL       string
-	Status    int // 0 with no response
-	Error     string
-	Referrers []string // the pages and sitemaps that link to it, directly or through redirects; sorted
+// ReportLinks works out the state of a crawl's links.
+func ReportLinks(ctx context.Context, r Reader) (LinkReport, error) {
+	links, err := BrokenLinks(ctx, r)
+	if err != nil {
+		return LinkReport{}, err
+	}
+	counts, err := r.Counts(ctx)
+	report := LinkReport{Broken: links, Mentions: map[string][]Mention{}, Pages: counts.Outcomes[OK], Checked: counts.Requested()}
+	for _, link := range links {
+		for _, page := range link.Referrers {
+			report.Mentions[link.URL] = append(report.Mentions[link.URL], Mention{Page: page})
+		}
+	}
+	return report, err
 }
 
 // BrokenLinks returns the broken links of a crawl, in the order in which they

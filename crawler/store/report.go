@@ -1,0 +1,77 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// A LinkReport says which of a crawl's links are broken, and which were not
+// checked. It comes from [ReportLinks].
+type LinkReport struct {
+	// Broken has each broken URL once. Its length is the number of broken links.
+	Broken []BrokenLink
+
+	// Mentions says where each of those is written, by its URL, sorted by page.
+	Mentions map[string][]Mention
+
+	Pages     int         // the HTML pages whose links were read; with none, nothing was checked
+	Checked   int         // the URLs that were asked for
+	Unchecked []Unchecked // one for each cause that applies
+
+	// MissingPrefix, such as "/project/", begins broken links of a folder that
+	// would lead to its files without it. The site was built for a base URL.
+	MissingPrefix string
+}
+
+// A BrokenLink is a URL that could not be retrieved, a URL with a fragment that
+// its page lacks, or an href that cannot be parsed.
+type BrokenLink struct {
+	URL       string
+	Status    int // 0 with no response
+	Error     string
+	Referrers []string // the pages and sitemaps that link to it, directly or through redirects; sorted
+}
+
+// A Mention is a place at which a broken link is written.
+type Mention struct {
+	Page string // the URL of the page or sitemap
+
+	// These are empty for a sitemap, and for a record of the first store format.
+	Href    string // as the page wrote it
+	Text    string // the link's text, or an image's alt
+	Element string // such as "a" or "img"
+
+	Redirects []string // the URLs that redirected on the way to the broken one, in order
+}
+
+// Unchecked is something that a [LinkReport] cannot vouch for.
+type Unchecked struct {
+	What string   // a phrase with the number and the cause, such as "3 URLs that robots.txt forbids"
+	URLs []string // those concerned; sorted
+}
+
+// PageFaults are the broken links of one page.
+type PageFaults struct {
+	Page   string
+	Faults []Fault
+}
+
+// A Fault is one mention of a broken link.
+type Fault struct {
+	Link *BrokenLink
+	Mention
+}
+
+// ByPage regroups the report by the pages that need mending, sorted by URL. A
+// broken seed that no page mentions is left out.
+func (r LinkReport) ByPage() []PageFaults {
+	byPage := map[string]PageFaults{}
+	for i := range r.Broken {
+		link := &r.Broken[i]
+		for _, mention := range r.Mentions[link.URL] {
+			byPage[mention.Page] = PageFaults{mention.Page, append(byPage[mention.Page].Faults, Fault{link, mention})}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byPage), func(a, b PageFaults) int { return cmp.Compare(a.Page, b.Page) })
+}
