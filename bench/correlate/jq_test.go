@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/bench/internal/programs"
 )
 
 // writeLog writes pairs of an order and its payment, which trails it by a thousand orders.
@@ -47,9 +49,7 @@ func BenchmarkCorrelateJSONLines(b *testing.B) {
 	if _, err := exec.LookPath("jq"); err != nil {
 		b.Skip("needs jq")
 	}
-	command := filepath.Join(b.TempDir(), "correlate")
-	output, err := exec.Command("go", "build", "-C", "../..", "-o", command, "./examples/correlate").CombinedOutput()
-	require.NoError(b, err, "%s", output)
+	command := programs.Build(b, "examples/correlate")
 
 	for _, c := range []struct {
 		name         string

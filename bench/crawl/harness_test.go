@@ -5,7 +5,6 @@ package crawl
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
 	"net/http"
@@ -22,40 +21,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid/braid/bench/internal/programs"
 	"github.com/braid/braid/crawler/sqlite"
 	"github.com/braid/braid/crawler/store"
 )
-
-var binDir = flag.String("bin", "", "keep the programs that are timed in this directory, to spare relinking them")
-
-func TestMain(m *testing.M) {
-	flag.Parse()
-	if *binDir == "" {
-		*binDir = filepath.Join(os.TempDir(), fmt.Sprint("braid-bench-", os.Getpid()))
-		defer os.RemoveAll(*binDir) //nolint:errcheck // the system clears what is left
-	}
-	m.Run()
-}
-
-var build = sync.OnceValue(func() error {
-	// The command is built in its own module, with the versions that users get.
-	for dir, packages := range map[string][]string{".": {"./measure", "./collycrawl"}, "../..": {"./examples/crawler"}} {
-		bin, err := filepath.Abs(*binDir)
-		if err != nil {
-			return err
-		}
-		if out, err := exec.Command("go", append([]string{"build", "-C", dir, "-o", bin + "/"}, packages...)...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, out)
-		}
-	}
-	return nil
-})
-
-// program returns the path of one of the programs that build makes.
-func program(b *testing.B, name string) string {
-	require.NoError(b, build())
-	return filepath.Join(*binDir, name)
-}
 
 // A cost is what one process took.
 type cost struct {
@@ -66,7 +35,7 @@ type cost struct {
 // measure runs a program in an empty directory, with no proxy or other setting
 // from the environment but GOMAXPROCS. It returns the program's standard output.
 func measure(b *testing.B, args ...string) (cost, string) {
-	cmd := exec.Command(program(b, "measure"), args...)
+	cmd := exec.Command(programs.Build(b, "bench/crawl/measure"), args...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stderr = b.TempDir(), &stderr
 	cmd.Env = []string{"HOME=" + cmd.Dir, "GOMAXPROCS=" + os.Getenv("GOMAXPROCS")}
@@ -101,7 +70,7 @@ func braid(b *testing.B, db string, args ...string) (cost, store.Reader) {
 	if db == "" {
 		db = filepath.Join(b.TempDir(), "crawl.db")
 	}
-	c, _ := measure(b, append([]string{program(b, "crawler"), "crawl", "--db", db}, args...)...)
+	c, _ := measure(b, append([]string{programs.Crawler(b), "crawl", "--db", db}, args...)...)
 	st, err := sqlite.OpenExisting(b.Context(), db)
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, st.Close()) })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid/braid/bench/internal/programs"
 	"github.com/braid/braid/bench/internal/sites"
 )
 
@@ -64,7 +65,7 @@ func BenchmarkCrawlAndIndex(b *testing.B) {
 			return c, indexed(b, st)
 		}},
 		contender{"colly+bleve", func(b *testing.B, seed string) (cost, int) {
-			c, out := measure(b, program(b, "collycrawl"), "-index", "index.bleve", seed)
+			c, out := measure(b, programs.Build(b, "bench/crawl/collycrawl"), "-index", "index.bleve", seed)
 			n, err := strconv.Atoi(out)
 			require.NoError(b, err)
 			return c, n
@@ -82,7 +83,7 @@ func BenchmarkCrawlLinks(b *testing.B) {
 			return c, 0
 		}},
 		contender{"colly", func(b *testing.B, seed string) (cost, int) {
-			c, _ := measure(b, program(b, "collycrawl"), seed)
+			c, _ := measure(b, programs.Build(b, "bench/crawl/collycrawl"), seed)
 			return c, 0
 		}},
 		contender{"wget2", func(b *testing.B, seed string) (cost, int) {

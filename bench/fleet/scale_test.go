@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/braid/braid/bench/internal/programs"
 	"github.com/braid/braid/crawler/postgres"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/pgtest"
@@ -25,11 +25,7 @@ import (
 // The reference is one such process.
 func BenchmarkFleet(b *testing.B) {
 	const hosts, pages = 40, 100
-	command := filepath.Join(b.TempDir(), "crawler.exe")
-	build := exec.Command("go", "build", "-o", command, "./examples/crawler")
-	build.Dir = "../.."
-	output, err := build.CombinedOutput()
-	require.NoError(b, err, "%s", output)
+	command := programs.Crawler(b)
 
 	var served atomic.Int64
 	site := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

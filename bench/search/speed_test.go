@@ -3,7 +3,6 @@ package search_test
 import (
 	"bytes"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid/braid/bench/internal/programs"
 	"github.com/braid/braid/crawler/search"
 )
 
@@ -62,12 +62,10 @@ func BenchmarkSearchProcess(b *testing.B) {
 		name, dir string
 		args      []string
 	}{
-		{"braid", "../../examples/crawler", []string{"search", "--json", "--db", allSites.storePath()}},
-		{"bleve", "peer/blevesearch", []string{allSites.blevePath()}},
+		{"braid", "examples/crawler", []string{"search", "--json", "--db", allSites.storePath()}},
+		{"bleve", "bench/search/peer/blevesearch", []string{allSites.blevePath()}},
 	} {
-		program := filepath.Join(b.TempDir(), side.name+".exe")
-		out, err := exec.CommandContext(b.Context(), "go", "build", "-C", side.dir, "-o", program).CombinedOutput()
-		require.NoError(b, err, "%s", out)
+		program := programs.Build(b, side.dir)
 		b.Run(side.name, func(b *testing.B) {
 			timeEach(b, queries, func(q string) {
 				out, err := exec.CommandContext(b.Context(), program, append(side.args, q)...).Output()
