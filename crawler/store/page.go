@@ -50,7 +50,35 @@ type Page struct {
 	Links       []string // distinct, in document order; for a Redirect, its target alone
 	Canonical   string
 	Fetched     time.Time // kept to the second
+
+	References References // how the page wrote its Links
+	Anchors    Anchors
+	Inspected  bool    // a checking crawl made the record, so References and Anchors are whole
+	Unlisted   bool    // as from [Result.Unlisted]; Commit ignores it
+	Failure    Failure // as from [Result.Failure]; likewise
 }
+
+// A Failure says why the latest visit to a URL got no answer worth recording, so
+// that an older record was kept. It is zero if that is not the case.
+type Failure struct {
+	Outcome Outcome
+	Status  int
+	Error   string
+}
+
+// An Entry is all that a store knows of a URL, other than its record's bulk.
+type Entry struct {
+	Page // brief; without a record only URL, Depth and Sitemap are set
+
+	Known     bool // it has a depth or a record, or some record has linked to it
+	Queued    bool
+	Excluded  bool // by [Session.Exclude]
+	Detail    Detail
+	IndexedAs string // what a search finds for its words: itself, a duplicate or nothing
+}
+
+// NoDepth is the depth of a URL that no followed link has reached.
+const NoDepth = -1
 
 // A Version identifies the content that a record was made from.
 type Version struct {
@@ -64,10 +92,11 @@ type Seed struct {
 	From string // the seed that redirected here, if any
 }
 
-// Counts sums up a crawl. Unlisted records are left out of Outcomes.
+// Counts sums up a crawl. Unlisted and excluded records count only in Queued.
 type Counts struct {
 	Outcomes map[Outcome]int // without zero entries
 	Queued   int             // URLs waiting or being visited, recorded before or not
+	Stale    int             // records with a [Failure]
 }
 
 // Requested returns the number of pages that were asked for.

@@ -1,5 +1,5 @@
 // Package store defines what a crawl keeps and how a database keeps it. The
-// packages sqlite and postgres implement it, and package storetest checks them.
+// packages sqlite, postgres and memory implement it, and storetest checks them.
 //
 // A store decides nothing about the web. It holds a graph of URLs, in which
 // each URL may have a depth, may be queued and may have a record, all three
@@ -28,8 +28,8 @@ var (
 type Store interface {
 	Reader
 
-	// Join starts to work on the crawl. A store that takes one worker at a time
-	// fails with [ErrBusy] while it has another.
+	// Join starts to work on the crawl, and starts a [Run] unless one is under way.
+	// A store that takes one worker at a time fails with [ErrBusy] while it has another.
 	Join(ctx context.Context) (Session, error)
 
 	Close() error
@@ -43,23 +43,60 @@ type Reader interface {
 	// Hosts lists the hosts that have pages which Search can find.
 	Hosts(ctx context.Context) ([]search.Host, error)
 
-	// Pages yields the listed records that match, in the order in which their
-	// URLs became known. An error is the last thing that it yields.
+	// Pages yields the records that match, in the order in which their URLs became
+	// known. An error is the last thing that it yields.
 	Pages(ctx context.Context, filter Filter) iter.Seq2[Page, error]
 
+	// Lookup says what is known of a URL, whether or not it has a record.
+	Lookup(ctx context.Context, url string) (Entry, error)
+
 	// Referrers returns, for each of urls that has any, the records that have it
-	// among their Links, unlisted ones too, in any order.
+	// among their Links, unlisted ones too, in any order. It reads every link once.
 	Referrers(ctx context.Context, urls []string) (map[string][]Referrer, error)
 
 	// Counts takes about the same time whatever the size of the crawl.
 	Counts(ctx context.Context) (Counts, error)
+
+	// Setup returns the seeds and settings that the crawl remembers.
+	Setup(ctx context.Context) (Setup, error)
+
+	// LatestRun is cheap enough to poll.
+	LatestRun(ctx context.Context) (Run, error)
 }
 
-// A Filter selects records. The zero value selects all of them, in full.
+// A Setup is what a crawl needs in order to go on where it left off.
+type Setup struct {
+	Seeds    []Seed // oldest first
+	Settings []byte // the latest [Batch.Settings], if any
+}
+
+// A Filter selects records. The zero value selects the listed ones, with their
+// Text and Links.
 type Filter struct {
-	Outcome Outcome // if not empty, only these
-	URL     string  // if not empty, only this one
-	Brief   bool    // leave out Text and Links
+	Outcome  Outcome // if not empty, only these
+	URL      string  // if not empty, only this one
+	Unlisted bool    // unlisted records too
+	Queued   bool    // only URLs that are queued, and those even without a listed record
+
+	Brief bool  // leave out Text and Links
+	With  Parts // read these too
+}
+
+// Parts is a set of the bulky fields of a [Page].
+type Parts uint8
+
+// The bulky fields.
+const (
+	WithText Parts = 1 << iota
+	WithLinks
+	WithReferences
+	WithAnchors
+	WithOutline
+)
+
+// Wants reports whether f asks for part.
+func (f Filter) Wants(part Parts) bool {
+	return f.With&part != 0 || !f.Brief && part&(WithText|WithLinks) != 0
 }
 
 // A Referrer is a record that links to some URL.
@@ -93,16 +130,27 @@ type Session interface {
 
 	// Commit stores a batch, all or nothing, except that it refuses the results
 	// for hosts that have passed to another worker. It returns their indexes in
-	// ascending order. It keeps nothing of the batch, other than strings.
+	// ascending order. It may keep the slices of a result, which must not
+	// change afterwards, but not those of the batch itself.
 	Commit(ctx context.Context, batch Batch) (refused []int, err error)
 
-	// Review shows wanted each URL that has a depth, is not queued and has less
-	// than the given detail, and queues those that it accepts.
+	// Review shows wanted each URL that has a depth, is neither queued nor excluded
+	// and has less than the given detail, and queues those that it accepts.
 	Review(ctx context.Context, below Detail, wanted func(Task) bool) error
 
-	// Refresh queues every URL that has a record. It does nothing if an earlier
-	// Refresh is still under way, which it is until a Claim reports Done.
+	// Refresh queues every URL that has a record and is not excluded. It does nothing
+	// if an earlier Refresh is still under way, which it is until a Claim reports Done.
 	Refresh(ctx context.Context) error
+
+	// Exclude shows excluded the URL of every record. Those that it accepts are
+	// hidden from every method of a [Reader] but Lookup, until they are replaced or
+	// a later call turns them down, which brings them back as they were. It must not
+	// be called during a Commit.
+	Exclude(ctx context.Context, excluded func(url string) bool) error
+
+	// End records how this worker's part in the run has ended. Call it before Close.
+	// Without it, the run counts as Interrupted.
+	End(ctx context.Context, state RunState, cause string) error
 
 	// Close gives back every host. What was not committed stays queued.
 	Close() error
@@ -134,6 +182,9 @@ type Supply struct {
 	Counts Counts // of the whole crawl; with several workers, it may lag a little
 	Done   bool   // no URL is queued, here or for any other worker
 
+	// Settings are the crawl's, unless a Claim of this session has returned them already.
+	Settings []byte
+
 	// Left is what all runs and workers have left of MaxPages, as far as is known.
 	// Allowed is how much of that this session may use until its next Claim. The
 	// rest is set aside for other workers, and may yet come to this one.
@@ -155,16 +206,20 @@ type Task struct {
 	Trail string // the crawler's note on how the URL was reached
 
 	// These come from the URL's record, and are zero if it has none.
-	Outcome Outcome
-	Detail  Detail
-	Version Version
-	Sitemap bool // also set by [Batch.Sitemaps]
+	Outcome   Outcome
+	Detail    Detail
+	Version   Version
+	Inspected bool
+	Sitemap   bool // also set by [Batch.Sitemaps]
 }
 
 // A Batch is what [Session.Commit] stores, in the order of its fields.
 type Batch struct {
-	// Forget lists seeds that are not in the search index. Each loses its record
-	// and its depth and ceases to be a seed, unless it is queued.
+	// Settings, unless empty, replace the crawl's. The store does not read them.
+	Settings []byte
+
+	// Forget lists seeds. Each loses its record and its depth and ceases to be a
+	// seed, unless it is queued.
 	Forget []string
 
 	// Seeds are remembered, once for each URL. Each gets depth 0, and is queued
@@ -175,6 +230,9 @@ type Batch struct {
 	// has no record. One that was not yet marked is queued in any case, and
 	// becomes Unsettled. Trail is set on those that had no depth.
 	Sitemaps []Sitemap
+
+	// Retries are queued with their Trail, if they are Skipped and not queued.
+	Retries []Retry
 
 	Results []Result
 
@@ -189,6 +247,9 @@ type Batch struct {
 
 // A Sitemap is a list of URLs that the crawl should read.
 type Sitemap struct{ URL, Trail string }
+
+// A Retry is a skipped URL that deserves a visit after all.
+type Retry struct{ URL, Trail string }
 
 // A Result ends a [Task]: its URL leaves the queue and, unless Keep is set, its
 // record is replaced.
@@ -210,7 +271,10 @@ type Sitemap struct{ URL, Trail string }
 // is not Skipped.
 type Result struct {
 	Task Task
-	Keep bool // leave the record, or the lack of one, as it is; ignore the fields below
+	Keep bool // leave the record, or the lack of one, as it is, but for its Failure
+
+	// Failure replaces that of a kept record. With Keep, the fields below are ignored.
+	Failure Failure
 
 	Page      Page // its URL is that of Task
 	Detail    Detail
