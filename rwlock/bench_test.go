@@ -56,7 +56,7 @@ func BenchmarkRWLockUncontended(b *testing.B) {
 // 20 ns, unlock and work as long again. In x/sync's semaphore a reader takes one
 // unit and a writer all. The channel peer keeps its reader count in one channel
 // and its write token in another. "busy" adds a spinning goroutine for each
-// processor. One wait in 32 is timed.
+// processor. One op in 32 is timed: its wait and its release together.
 func BenchmarkRWLockFair(b *testing.B) { contend(b, func() blocking { return new(rwlock.Fair) }) }
 
 // The load and peers of BenchmarkRWLockFair, but each hold lasts about 5 µs, so
@@ -98,7 +98,9 @@ func BenchmarkRWLockTicket(b *testing.B) {
 			_, err := loadtest.Receive(w.Ctx, t.Ready())
 			w.End(side, err)
 			w.Work()
+			w.BeginRelease()
 			t.Release()
+			w.EndRelease()
 			w.Work()
 		}
 	})
@@ -158,11 +160,13 @@ func (m mix) locking(l blocking) op {
 		for range m.hold {
 			w.Work()
 		}
+		w.BeginRelease()
 		if write {
 			l.Unlock()
 		} else {
 			l.RUnlock()
 		}
+		w.EndRelease()
 		w.Work()
 	}
 }

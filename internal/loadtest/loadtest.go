@@ -37,7 +37,8 @@ type Worker struct {
 
 	ops    int64
 	random uint64
-	began  time.Duration // zero unless this wait is sampled
+	began  time.Duration  // zero unless this wait is sampled
+	latest *time.Duration // the sample of this op's wait, until its release is added
 	waits  [2][]time.Duration
 	_      [128]byte // keeps workers off one another's cache lines
 }
@@ -57,7 +58,22 @@ func (w *Worker) End(side int, err error) {
 	Check(err)
 	if w.began != 0 {
 		w.waits[side] = append(w.waits[side], time.Since(epoch)-w.began)
-		w.began = 0
+		w.began, w.latest = 0, &w.waits[side][len(w.waits[side])-1]
+	}
+}
+
+// BeginRelease marks the start of the release of what the latest wait took.
+func (w *Worker) BeginRelease() {
+	if w.latest != nil {
+		*w.latest -= time.Since(epoch)
+	}
+}
+
+// EndRelease adds the release to the latest wait, since it delays the same caller.
+func (w *Worker) EndRelease() {
+	if w.latest != nil {
+		*w.latest += time.Since(epoch)
+		w.latest = nil
 	}
 }
 

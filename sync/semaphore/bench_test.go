@@ -28,7 +28,8 @@ func BenchmarkSemaphoreUncontended(b *testing.B) {
 // One op acquires, works for about 20 ns, releases and works as long again.
 // "lock" is a semaphore of one unit; "weighted" asks for 1 to 8 of 8 units,
 // which a channel cannot do. Each goroutine has a live cancellable context.
-// "busy" adds a spinning goroutine for each processor. One wait in 32 is timed.
+// "busy" adds a spinning goroutine for each processor. One op in 32 is timed:
+// its wait and its release together.
 func BenchmarkSemaphore(b *testing.B) {
 	contend(b, []int{2, 8, 64}, blocking, func(l int64) op { return acquiring(semaphore.New(l), l) })
 }
@@ -54,7 +55,9 @@ func BenchmarkSemaphoreTicket(b *testing.B) {
 			_, err = loadtest.Receive(w.Ctx, t.Ready())
 			w.End(0, err)
 			w.Work()
+			w.BeginRelease()
 			t.Release()
+			w.EndRelease()
 			w.Work()
 		}
 	})
@@ -130,7 +133,9 @@ func acquiring(s loadtest.Weighted, most int64) op {
 		w.Begin()
 		w.End(0, s.Acquire(w.Ctx, n))
 		w.Work()
+		w.BeginRelease()
 		s.Release(n)
+		w.EndRelease()
 		w.Work()
 	}
 }
