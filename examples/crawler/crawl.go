@@ -35,67 +35,94 @@ It can be interrupted at any time: the same command resumes it.`,
 				return err
 			}
 			tuneCollector(config)
-			status, err := crawl(cmd.Context(), *db, config, f.watch, f.verbose)
-			if err == nil {
-				printHints(*db, config, status, cmd.Context().Err() != nil)
-			}
-			return err
+			ctx := cmd.Context()
+			return crawlJob{db: *db, config: config, watch: f.watch, verbose: f.verbose}.run(ctx, func(_ store.Reader, status crawler.Status) error {
+				printSummary(*db, status, ctx.Err() != nil)
+				printHints(*db, config, status, ctx.Err() != nil)
+				return nil
+			})
 		},
 	}
 	f.register(cmd)
 	return cmd
 }
 
-// crawl runs a crawl, showing its progress and then its summary. The end of ctx
-// stops it early, which is no error.
-func crawl(ctx context.Context, db database, config crawler.Config, watch string, verbose bool) (status crawler.Status, err error) {
+// A crawlJob is a crawl as a command runs it.
+type crawlJob struct {
+	db      database
+	store   store.Store // if not nil, it takes the place of db, and is left open
+	config  crawler.Config
+	watch   string // the address for the browser pages, if any
+	verbose bool
+}
+
+// run crawls and shows the progress. The end of ctx stops it early, which is no
+// error. Unless the crawl fails, run then calls report, while the store is still
+// open and before it waits for anyone who is watching.
+func (j crawlJob) run(ctx context.Context, report func(store.Reader, crawler.Status) error) (err error) {
 	display := newProgress(os.Stderr)
-	if verbose {
-		config.OnPage = func(_ context.Context, page store.Page) error {
+	if j.verbose {
+		j.config.OnPage = func(_ context.Context, page store.Page) error {
 			display.log(describePage(page))
 			return nil
 		}
 	}
-	c, err := crawler.New(config)
+	c, err := crawler.New(j.config)
 	if err != nil {
-		return status, usageError{err}
+		return usageError{err}
 	}
 	var listener net.Listener
-	if watch != "" { // first, so that a bad address leaves no store behind
-		if listener, err = listen(watch); err != nil {
-			return status, err
+	if j.watch != "" { // first, so that a bad address leaves no store behind
+		if listener, err = listen(j.watch); err != nil {
+			return err
 		}
 		defer listener.Close()
 	}
-	noSeeds := usagef("name a URL or a folder: %v has no crawl to resume", db)
-	st, err := db.open(ctx, len(config.Seeds) > 0)
-	if errors.Is(err, store.ErrNotFound) && len(config.Seeds) == 0 {
-		return status, noSeeds
-	} else if err != nil {
-		return status, err
+	noSeeds := usagef("name a URL or a folder: %v has no crawl to resume", j.db)
+	st := j.store
+	if st == nil {
+		st, err = j.db.open(ctx, len(j.config.Seeds) > 0)
+		if errors.Is(err, store.ErrNotFound) && len(j.config.Seeds) == 0 {
+			return noSeeds
+		} else if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, st.Close()) }()
 	}
-	defer func() { err = errors.Join(err, st.Close()) }()
 	reportOutages(st, display.log)
+	var pages *watchServer
 	if listener != nil {
-		stop := startWatching(ctx, listener, st, c)
-		defer func() { err = errors.Join(err, stop()) }()
+		pages = startWatching(ctx, listener, st, c)
+		defer func() { err = errors.Join(err, pages.stop()) }()
 	}
 
+	hide := display.show(c.Status)
+	err = runUntil(ctx, c, st)
+	hide()
+	switch {
+	case errors.Is(err, crawler.ErrNoSeeds):
+		return noSeeds
+	case errors.Is(err, store.ErrBusy):
+		return err
+	case err == nil:
+		err = report(st, c.Status())
+	}
+	if pages != nil {
+		pages.outlast(ctx, err)
+	}
+	return err
+}
+
+// runUntil runs c, and stops it gracefully when ctx ends.
+func runUntil(ctx context.Context, c *crawler.Crawler, st store.Store) error {
 	running, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	defer context.AfterFunc(ctx, func() {
 		c.Stop()
 		time.AfterFunc(gracePeriod, abort)
 	})()
-	hide := display.show(c.Status)
-	err = c.Run(running, st)
-	hide()
-	if errors.Is(err, crawler.ErrNoSeeds) {
-		return status, noSeeds
-	} else if err != nil && running.Err() == nil {
-		return status, err
+	if err := c.Run(running, st); running.Err() == nil {
+		return err
 	}
-	status = c.Status()
-	printSummary(db, status, ctx.Err() != nil)
-	return status, nil
+	return nil
 }

@@ -51,10 +51,9 @@ The crawl is thrown away, unless --db says where to keep it.`,
 			}
 			fmt.Println("Serving a small site at", server.URL)
 			step("crawl --verbose %s", server.URL)
-			if _, err := crawl(ctx, db, crawler.Config{Seeds: []string{server.URL}}, "", true); err != nil {
-				return err
-			}
-			return db.read(ctx, func(st store.Reader) error {
+			job := crawlJob{db: db, config: crawler.Config{Seeds: []string{server.URL}}, verbose: true}
+			return job.run(ctx, func(st store.Reader, status crawler.Status) error {
+				printSummary(db, status, ctx.Err() != nil)
 				for _, query := range demoQueries {
 					step("search '%s'", query)
 					results, err := st.Search(ctx, search.Request{Query: query})

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"net"
 
 	"github.com/spf13/cobra"
 
-	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/crawler/web"
 )
@@ -31,18 +29,6 @@ func serveCommand(db *database) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&addr, "addr", web.DefaultAddr, "listen on this `HOST:PORT`")
 	return cmd
-}
-
-// startWatching serves the pages of a running crawl until stop is called.
-func startWatching(ctx context.Context, listener net.Listener, st store.Reader, c *crawler.Crawler) (stop func() error) {
-	note("Watch the crawl at http://%s/crawl", listener.Addr())
-	ctx, cancel := context.WithCancel(ctx)
-	served := make(chan error, 1)
-	go func() { served <- web.Serve(ctx, listener, web.Handler(st, web.Options{Status: c.Status})) }()
-	return func() error {
-		cancel()
-		return <-served
-	}
 }
 
 func listen(addr string) (net.Listener, error) {
