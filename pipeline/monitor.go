@@ -51,8 +51,10 @@ type StageStats struct {
 	Blocked time.Duration
 }
 
-// Bottleneck returns the stage whose workers have each been busy the longest,
-// or false if none has been busy.
+// Bottleneck returns the stage that holds the run back: the one whose workers
+// have each been busy the longest. It returns false if even they have been busy
+// for less than a quarter of Elapsed, as when the run mostly waits for a channel
+// or a queue to give it items.
 func (s Snapshot) Bottleneck() (StageStats, bool) {
 	var slowest StageStats
 	var longest time.Duration
@@ -61,7 +63,10 @@ func (s Snapshot) Bottleneck() (StageStats, bool) {
 			slowest, longest = st, each
 		}
 	}
-	return slowest, longest > 0
+	if longest == 0 || longest < s.Elapsed/4 { // not half, since sequential stages take turns on one goroutine
+		return StageStats{}, false
+	}
+	return slowest, true
 }
 
 // Snapshot may be called from any goroutine, during a run or after it.

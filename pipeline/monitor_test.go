@@ -89,6 +89,25 @@ func TestBottleneckCanBeAProcessOrARangeBody(t *testing.T) {
 	})
 }
 
+func TestIdleStageIsNoBottleneck(t *testing.T) {
+	for work, want := range map[time.Duration]bool{10 * time.Millisecond: false, 900 * time.Millisecond: true} {
+		synctest.Test(t, func(t *testing.T) {
+			items := make(chan int)
+			go func() {
+				defer close(items)
+				for n := range 10 {
+					time.Sleep(time.Second)
+					items <- n
+				}
+			}()
+			var m pipeline.Monitor
+			collect(t, pipeline.Map(pipeline.FromChan(items), taking(work)).Observe(&m))
+			_, found := m.Snapshot().Bottleneck()
+			assert.Equal(t, want, found, "%v of work a second", work)
+		})
+	}
+}
+
 func TestStreamThatIsReadTwiceCountsOnceForEachReader(t *testing.T) {
 	var m pipeline.Monitor
 	source := count(10)
