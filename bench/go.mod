@@ -6,6 +6,7 @@ replace github.com/braid/braid => ../
 
 require (
 	github.com/PuerkitoBio/goquery v1.14.0
+	github.com/alitto/pond/v2 v2.7.1
 	github.com/blevesearch/bleve/v2 v2.6.3
 	github.com/destel/rill v0.9.0
 	github.com/gocolly/colly/v2 v2.3.0
@@ -13,6 +14,7 @@ require (
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/moby/locker v1.0.1
 	github.com/ncruces/go-sqlite3 v0.38.0
+	github.com/panjf2000/ants/v2 v2.12.1
 	github.com/riverqueue/river v0.51.2
 	github.com/riverqueue/river/riverdriver v0.51.2
 	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.51.2

@@ -2,7 +2,6 @@ package pipeline_test
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -227,17 +226,6 @@ func BenchmarkWrapper(b *testing.B) {
 		defer budget.Release(2)
 		return n, nil
 	})
-}
-
-// BenchmarkParallelWork maps one item per op on 4 workers, unordered, where the
-// item takes a fixed amount of computing. The peer is 4 goroutines between
-// channels with 128 places.
-func BenchmarkParallelWork(b *testing.B) {
-	for _, d := range []time.Duration{time.Microsecond, 50 * time.Microsecond} {
-		work := spin(d)
-		versus(b, fmt.Sprintf("%dus", d.Microseconds()),
-			func(s ints) ints { return pipeline.Map(s, work, pipeline.Workers(4), pipeline.Unordered()) }, channelMap(4, work))
-	}
 }
 
 // BenchmarkEach calls a trivial function for one item per op on 4 workers. The
