@@ -29,6 +29,15 @@ func decompress(body io.Reader, header []string) (_ io.Reader, done func(), err 
 	if len(codings) > maxCodings {
 		return nil, nil, fmt.Errorf("body is compressed %d times over", len(codings))
 	}
+	if len(codings) > 0 {
+		source := bufio.NewReaderSize(body, 16) // which longer reads bypass
+		if _, err := source.Peek(1); errors.Is(err, io.EOF) {
+			codings = nil // there is no body
+		} else if err != nil {
+			return nil, nil, fmt.Errorf("reading the body: %w", err)
+		}
+		body = source
+	}
 	var cleanups []func()
 	done = func() {
 		for _, cleanup := range cleanups {
@@ -44,8 +53,8 @@ func decompress(body io.Reader, header []string) (_ io.Reader, done func(), err 
 		case "deflate":
 			body, err = inflate(body)
 		case "br":
-			body = brotli.NewReader(body)
-		case "zstd":
+			body = brotliReader{brotli.NewReader(body)}
+		case "zstd": // the one coding after which Chromium takes no stray bytes
 			var r *zstd.Decoder
 			if r, err = zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
 				body, cleanups = r, append(cleanups, r.Close)
@@ -53,9 +62,7 @@ func decompress(body io.Reader, header []string) (_ io.Reader, done func(), err 
 		default:
 			// Browsers ignore what they do not know, such as "identity" or "utf-8".
 		}
-		if errors.Is(err, io.EOF) { // there was no body
-			return strings.NewReader(""), done, nil
-		} else if err != nil {
+		if err != nil {
 			done()
 			return nil, nil, fmt.Errorf("reading the %s body: %w", coding, err)
 		}
@@ -75,6 +82,18 @@ func inflate(body io.Reader) (io.Reader, error) {
 		return zlib.NewReader(source)
 	}
 	return flate.NewReader(source), nil
+}
+
+// A brotliReader ignores whatever follows the end of the stream.
+type brotliReader struct{ stream *brotli.Reader }
+
+// Read implements io.Reader.
+func (r brotliReader) Read(p []byte) (int, error) {
+	n, err := r.stream.Read(p)
+	if err != nil && err.Error() == "brotli: excessive input" { // the library does not export it
+		err = io.EOF
+	}
+	return n, err
 }
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzipReader) }}

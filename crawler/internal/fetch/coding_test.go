@@ -40,6 +40,7 @@ func TestCompressedBodiesMayHaveStrayBytesButNotBeCutShort(t *testing.T) {
 	for name, c := range map[string]struct{ coding, body string }{
 		"gzip":         {"gzip", pack(t, gz, page)},
 		"gzip members": {"gzip", pack(t, gz, page[:9]) + pack(t, gz, "") + pack(t, gz, page[9:])},
+		"brotli":       {"br", pack(t, compressors["br"], page)},
 		"zlib":         {"deflate", pack(t, compressors["deflate"], page)},
 		"raw deflate":  {"deflate", pack(t, rawDeflate, page)},
 	} {

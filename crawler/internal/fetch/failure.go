@@ -65,6 +65,15 @@ func explain(err error) error {
 	return err
 }
 
+// tlsAlert returns the fatal alert that a server sent, if err comes of one.
+// Package tls reports it as if it were trouble on the network.
+func tlsAlert(err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
+		return op.Err
+	}
+	return nil
+}
+
 func statusMayPass(status int) bool {
 	switch status {
 	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:

@@ -51,6 +51,11 @@ type Config struct {
 	// Hosts are further host names that may have private addresses.
 	Hosts []string
 
+	// Mount, if set, has a folder answer for the URLs under which it will be published.
+	Mount Mount
+	// ExactFiles keeps /about from finding about.html in a folder.
+	ExactFiles bool
+
 	// Transport replaces the default, which takes proxies from the environment.
 	// It does its own dialling, so private addresses are then refused only where
 	// a URL spells them out.
@@ -70,10 +75,30 @@ type Want int
 
 // Only the body of a 2xx response is ever read.
 const (
-	HTML Want = iota
+	HTML  Want = iota
+	Lists      // HTML, and whatever may be a sitemap
 	Any
 	Nothing
 )
+
+// takes reports whether w covers the body of r, which is the response for url.
+func (w Want) takes(url string, r *Response) bool {
+	switch {
+	case w == Any, w == Nothing:
+		return w == Any
+	case r.HTML, w == HTML:
+		return r.HTML
+	}
+	switch kind := mediaType(r.ContentType); kind {
+	case "text/plain", "application/gzip", "application/x-gzip":
+		return true
+	case "application/octet-stream":
+		path, _, _ := strings.Cut(url, "?")
+		return strings.HasSuffix(path, ".gz") || strings.HasSuffix(path, ".xml") || strings.HasSuffix(path, ".txt")
+	default:
+		return strings.HasSuffix(kind, "/xml") || strings.HasSuffix(kind, "+xml")
+	}
+}
 
 // A Request asks for one canonical URL.
 type Request struct {
@@ -85,7 +110,8 @@ type Request struct {
 
 // A Response is the outcome of a [Request], good or bad.
 type Response struct {
-	Status             int // 0 if nothing was received
+	Status             int         // 0 if nothing was received
+	Header             http.Header // nil for a file
 	ContentType        string
 	HTML               bool
 	Location           string // the canonical target of a redirect
@@ -95,6 +121,11 @@ type Response struct {
 	Throttled          bool          // the server or the proxy asked us to come back later
 	RetryAfter         time.Duration // how much later, if it said
 	robots.Directives                // from X-Robots-Tag
+
+	// StandIn marks a page that was made up for a URL in a folder which names no
+	// file exactly. Its canonical link is the file that a static host would serve,
+	// if there is one. For a directory it also links to the pages and directories inside.
+	StandIn bool
 
 	Body      []byte // valid until Release
 	Truncated bool   // the body passed the limit that Err names, and Body is its start
@@ -114,7 +145,7 @@ type Client struct {
 	trusted map[string]http.Header // sent instead to these origins
 	jar     *jar
 	guard   *guard
-	folders folders
+	folders mounts
 	files   *descriptors
 
 	transport http.RoundTripper
@@ -139,6 +170,9 @@ func newClient(config Config, network network) (*Client, error) {
 		c.proxy = network.proxy
 		c.transport = c.newTransport()
 	}
+	if config.Mount != (Mount{}) {
+		c.folders.add(config.Mount)
+	}
 	for _, seed := range config.Seeds {
 		c.Allow(seed.URL)
 	}
@@ -154,7 +188,8 @@ func newClient(config Config, network network) (*Client, error) {
 // that is private. The seed gets no headers or credentials.
 func (c *Client) Allow(seedURL string) {
 	if weburl.IsFile(seedURL) {
-		c.folders.add(weburl.Dir(seedURL))
+		dir := weburl.Dir(seedURL)
+		c.folders.add(Mount{URL: dir, Dir: weburl.FilePath(dir)})
 	} else {
 		c.guard.name(weburl.Hostname(seedURL))
 	}
@@ -196,6 +231,9 @@ func (c *Client) prepareHeaders() error {
 	return nil
 }
 
+// IsLocal reports whether url is read from a folder, with no server to ask.
+func (c *Client) IsLocal(url string) bool { return c.config.Mount.IsLocal(url) }
+
 // Get makes the request. Once ctx has ended, the Response says nothing about
 // the URL and should only be released.
 func (c *Client) Get(ctx context.Context, req Request) Response {
@@ -207,7 +245,7 @@ func (c *Client) Get(ctx context.Context, req Request) Response {
 	}
 	req.MaxBytes = cmp.Or(req.MaxBytes, defaultMaxBytes)
 	get := c.getHTTP
-	if weburl.IsFile(req.URL) {
+	if c.IsLocal(req.URL) {
 		get = c.getFile
 	}
 	resp := get(ctx, req)
@@ -223,7 +261,7 @@ func (c *Client) Get(ctx context.Context, req Request) Response {
 		c.closeIdle()
 		resp.Err, resp.Passing = err, true
 	}
-	if resp.Truncated && req.Want == HTML {
+	if resp.Truncated && resp.HTML && req.Want != Any {
 		resp.keepStart()
 	}
 	return resp

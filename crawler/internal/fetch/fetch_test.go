@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"log"
@@ -313,4 +314,31 @@ func TestACookieGoesBackAsItWasSet(t *testing.T) {
 	header := http.Header{"Cookie": {"own=1"}}
 	jar.add(u, header)
 	assert.Equal(t, []string{`own=1; a=b c+%20; j={"k":"é"}; q="x"`}, header["Cookie"])
+}
+
+func TestATLSAlertIsARefusalThatWillNotPass(t *testing.T) {
+	server := httptest.NewUnstartedServer(nil)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return nil, io.EOF }}
+	server.StartTLS()
+	defer server.Close()
+	u := server.URL + "/"
+	resp := open(t, Config{Seeds: []Seed{{URL: u}}}).Get(t.Context(), Request{URL: u})
+	require.ErrorContains(t, resp.Err, "refused the TLS handshake")
+	assert.False(t, resp.Passing)
+}
+
+func TestListsTakesWhatMayBeASitemap(t *testing.T) {
+	origin := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header()["Content-Type"] = r.URL.Query()["type"]
+		fmt.Fprint(w, "words")
+	})
+	client := open(t, Config{Seeds: []Seed{{URL: origin + "/"}}})
+	for target, wanted := range map[string]bool{
+		"/?type=text/html": true, "/?type=Text/XML": true, "/?type=application/rss%2Bxml": true, "/?type=text/plain": true, "/": true,
+		"/a.gz?type=application/octet-stream": true, "/a.iso?type=application/octet-stream": false, "/?type=image/png": false,
+	} {
+		resp := client.Get(t.Context(), Request{URL: origin + target, Want: Lists})
+		assert.Equal(t, wanted, len(resp.Body) > 0, target)
+	}
 }

@@ -1,13 +1,11 @@
 package fetch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"html"
-	"io"
 	"io/fs"
 	"mime"
 	"net/http"
@@ -15,54 +13,34 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
-// folders holds the URL of each folder that a seed names or lies in.
-type folders struct {
-	mu   sync.RWMutex
-	urls []string // sorted, so that a folder comes before those inside it
-}
+// indexFiles answer for their directory, the first that it has.
+var indexFiles = []string{"index.html", "index.htm", "index.xhtml", "index.shtml"}
 
-func (f *folders) add(url string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if i, found := slices.BinarySearch(f.urls, url); !found {
-		f.urls = slices.Insert(f.urls, i, url)
-	}
-}
-
-// find returns the outermost folder that holds the file URL u, and u's name within it.
-func (f *folders) find(u string) (folder, name string, ok bool) {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	for _, folder := range f.urls {
-		if strings.HasPrefix(u, folder) {
-			name, err := filepath.Rel(weburl.FilePath(folder), weburl.FilePath(u))
-			return folder, name, err == nil && filepath.IsLocal(name)
-		}
-	}
-	return "", "", false
-}
-
-// getFile answers as a web server for the folder would.
+// getFile answers as a static host would for the folder. It gives no ETag: an edit
+// may keep a file's size and time, so only the content can tell.
 func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
-	folder, name, ok := c.folders.find(req.URL)
-	if !ok {
+	mount, held := c.folders.find(req.URL)
+	if !held {
 		return Response{Err: ErrOutsideFolder}
 	}
-	root, err := os.OpenRoot(weburl.FilePath(folder)) // which keeps symbolic links from leading out
+	name, inside := mount.name(req.URL)
+	if !inside {
+		return Response{Err: ErrOutsideFolder}
+	}
+	root, err := os.OpenRoot(mount.Dir) // which keeps symbolic links from leading out
 	if err != nil {
 		return Response{Err: err} // no 404: a disk that is not mounted has not lost its pages
 	}
 	defer root.Close()
-	resp.Root = folder
+	resp.Root = mount.URL
 	switch err := c.readFile(ctx, root, name, req, &resp); {
 	case err == nil:
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+	case isMissing(err):
 		resp.Status = http.StatusNotFound
 	case errors.Is(err, fs.ErrPermission):
 		resp.Status = http.StatusForbidden
@@ -74,85 +52,113 @@ func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
 	return resp
 }
 
-// escapes recognizes an error that package os does not export.
-func escapes(err error) bool {
-	return err != nil && strings.HasSuffix(err.Error(), "path escapes from parent")
-}
-
-// stat also returns a name by which root opens the file. An os.Root refuses
-// every absolute symbolic link, even one that stays inside it.
-func stat(root *os.Root, name string) (fs.FileInfo, string, error) {
-	info, err := root.Stat(name)
-	if escapes(err) {
-		folder, _ := filepath.EvalSymlinks(root.Name()) // a failure leaves nothing for Rel
-		target, _ := filepath.EvalSymlinks(filepath.Join(root.Name(), name))
-		if direct, relErr := filepath.Rel(folder, target); relErr == nil && target != "" {
-			info, err = root.Stat(direct)
-			name = direct
-		}
-	}
-	return info, name, err
-}
-
 func (c *Client) readFile(ctx context.Context, root *os.Root, name string, req Request, resp *Response) error {
-	contentType := cmp.Or(weburl.PageType(name), mime.TypeByExtension(filepath.Ext(name)))
-	info, name, err := stat(root, name)
-	if err != nil {
-		return err
-	}
-	path, _, _ := strings.Cut(req.URL, "?")
-	var body io.Reader
-	size := info.Size()
-	switch isDir := strings.HasSuffix(path, "/"); {
-	case info.IsDir() && !isDir:
-		resp.Status, resp.Location = http.StatusMovedPermanently, path+"/"
-		return nil
-	case info.IsDir():
-		page, err := listing(root, name)
-		if err != nil {
-			return err
-		}
-		resp.setContentType("text/html; charset=utf-8")
-		resp.NoIndex = true
-		body, size = bytes.NewReader(page), int64(len(page))
-	case isDir:
-		return fs.ErrNotExist
-	case !info.Mode().IsRegular(): // opening a pipe would block
-		return errors.New("not a regular file")
-	default:
-		resp.setContentType(contentType)
-		resp.ETag = fmt.Sprintf(`"%x-%x"`, info.ModTime().UnixNano(), size)
-		if resp.ETag == req.ETag {
-			resp.Status = http.StatusNotModified
-			return nil
-		}
-		file, err := root.Open(name)
-		if err != nil {
-			return err
-		}
+	path, _, hasQuery := strings.Cut(req.URL, "?")
+	wantsDir := strings.HasSuffix(path, "/")
+	file, info, err := openIn(root, name)
+	if err == nil {
 		defer file.Close()
-		body = file
 	}
-	resp.Status = http.StatusOK
-	if req.Want == Any || req.Want == HTML && resp.HTML {
-		return resp.read(body, size, req.MaxBytes, c.charger(ctx, nil))
+	if !wantsDir && !c.config.ExactFiles && (isMissing(err) || err == nil && info.IsDir()) && name != "." && hasFile(root, name+".html") {
+		resp.standIn(path+".html", nil)
+		return nil
+	}
+	switch pageType := weburl.PageType(name); {
+	case err != nil:
+		return err
+	case info.IsDir() && !wantsDir:
+		resp.Status, resp.Location = http.StatusMovedPermanently, path+"/"
+	case info.IsDir():
+		return resp.list(file, path)
+	case wantsDir:
+		return fs.ErrNotExist
+	case !info.Mode().IsRegular():
+		return errors.New("not a regular file")
+	case hasQuery && pageType != "":
+		resp.standIn(path, nil)
+	default:
+		resp.Status = http.StatusOK
+		resp.setContentType(cmp.Or(pageType, mime.TypeByExtension(filepath.Ext(name))))
+		if req.Want.takes(req.URL, resp) {
+			return resp.read(file, info.Size(), req.MaxBytes, c.charger(ctx, nil))
+		}
 	}
 	return nil
 }
 
-// listing returns a page that links to a directory's HTML files and visible
-// subdirectories, so that a crawl finds the files that nothing else links to.
-func listing(root *os.Root, dir string) ([]byte, error) {
-	entries, err := fs.ReadDir(root.FS(), filepath.ToSlash(dir))
-	var page []byte
+// list answers for the directory at url. It links to the HTML files and visible
+// directories inside, so that a crawl finds the files that nothing else links to.
+func (r *Response) list(dir *os.File, url string) error {
+	entries, err := dir.ReadDir(-1)
+	if err != nil {
+		return err
+	}
+	var names []string
 	for _, entry := range entries {
 		name := entry.Name()
 		if entry.IsDir() {
 			name += "/"
 		}
 		if name[0] != '.' && (entry.IsDir() || weburl.PageType(name) != "") {
-			page = fmt.Appendf(page, "<a href=\"./%s\"></a>\n", html.EscapeString(weburl.EscapePath(name)))
+			names = append(names, name)
 		}
 	}
-	return page, err
+	slices.Sort(names)
+	index := ""
+	if i := slices.IndexFunc(indexFiles, func(name string) bool { return slices.Contains(names, name) }); i >= 0 {
+		index = url + indexFiles[i]
+	}
+	r.standIn(index, names)
+	return nil
+}
+
+// standIn makes r the page that [Response.StandIn] describes.
+func (r *Response) standIn(served string, names []string) {
+	r.Status, r.StandIn, r.NoIndex = http.StatusOK, true, true
+	r.setContentType("text/html; charset=utf-8")
+	if served != "" {
+		r.Body = fmt.Appendf(nil, "<link rel=canonical href=\"%s\"><a href=\"%[1]s\"></a>\n", html.EscapeString(served))
+	}
+	for _, name := range names {
+		r.Body = fmt.Appendf(r.Body, "<a href=\"./%s\"></a>\n", html.EscapeString(weburl.EscapePath(name)))
+	}
+}
+
+// openIn opens a file of any kind, without waiting for the writer of a pipe.
+func openIn(root *os.Root, name string) (*os.File, fs.FileInfo, error) {
+	const flags = os.O_RDONLY | syscall.O_NONBLOCK
+	file, err := root.OpenFile(name, flags, 0)
+	if escapes(err) { // an os.Root refuses every absolute symbolic link, even one that stays inside it
+		folder, _ := filepath.EvalSymlinks(root.Name()) // a failure leaves nothing for Rel
+		target, _ := filepath.EvalSymlinks(filepath.Join(root.Name(), name))
+		if direct, relErr := filepath.Rel(folder, target); relErr == nil && target != "" {
+			file, err = root.OpenFile(direct, flags, 0)
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return file, info, nil
+}
+
+func hasFile(root *os.Root, name string) bool {
+	file, info, err := openIn(root, name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return info.Mode().IsRegular()
+}
+
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+// escapes recognizes an error that package os does not export.
+func escapes(err error) bool {
+	return err != nil && strings.HasSuffix(err.Error(), "path escapes from parent")
 }

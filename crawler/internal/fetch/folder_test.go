@@ -29,13 +29,37 @@ func TestAFolderAnswersLikeAServer(t *testing.T) {
 	get := func(name string) Response { return client.Get(t.Context(), Request{URL: seed + name}) }
 
 	assert.Equal(t, "<a href=\"./100%25%20%231.HTM\"></a>\n<a href=\"./a.html\"></a>\n<a href=\"./sub/\"></a>\n", string(get("").Body))
-	assert.Equal(t, "100% #1.HTM", string(get("100%25%20%231.HTM?x").Body))
+	assert.Equal(t, "100% #1.HTM", string(get("100%25%20%231.HTM").Body))
 	assert.Equal(t, seed+"sub/", get("sub").Location)
 	assert.Empty(t, get("logo.png").Body)
 	for name, status := range map[string]int{"logo.png": 200, "missing.html": 404, "a.html/": 404, "a.html/b": 404} {
 		assert.Equal(t, status, get(name).Status, name)
 	}
-	assert.Equal(t, 304, client.Get(t.Context(), Request{URL: seed + "a.html", ETag: get("a.html").ETag}).Status)
+	assert.Empty(t, get("a.html").ETag, "size and time do not show every edit")
+}
+
+func TestAURLThatNamesNoFileExactlyGetsAStandIn(t *testing.T) {
+	_, dir, _ := folderSite(t)
+	for _, name := range []string{"sub.html", "sub/index.htm", "v1.2.html"} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+	}
+	const base = "https://example.org/project/"
+	client := open(t, Config{Mount: Mount{URL: base, Dir: dir}})
+	for name, served := range map[string]string{
+		"a": "a.html", "a?x": "a.html", "a.html?x": "a.html", "v1.2": "v1.2.html", "sub": "sub.html", "sub/": "sub/index.htm", "sub/?x": "sub/index.htm",
+	} {
+		resp := client.Get(t.Context(), Request{URL: base + name})
+		assert.True(t, resp.StandIn, name)
+		assert.Contains(t, string(resp.Body), `<link rel=canonical href="`+base+served+`">`, name)
+	}
+	assert.NotContains(t, string(client.Get(t.Context(), Request{URL: base}).Body), "canonical")
+	assert.Equal(t, base, client.Get(t.Context(), Request{URL: "https://example.org/project"}).Location)
+	assert.Equal(t, 404, client.Get(t.Context(), Request{URL: base + "a/"}).Status)
+	assert.False(t, client.IsLocal("https://example.org/projects/"))
+
+	exact := open(t, Config{Mount: Mount{URL: base, Dir: dir}, ExactFiles: true})
+	assert.Equal(t, 404, exact.Get(t.Context(), Request{URL: base + "a"}).Status)
+	assert.Equal(t, base+"sub/", exact.Get(t.Context(), Request{URL: base + "sub"}).Location)
 }
 
 func TestASymbolicLinkWithinTheFolderIsFollowed(t *testing.T) {

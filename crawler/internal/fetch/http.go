@@ -85,6 +85,9 @@ func (c *Client) getHTTP(ctx context.Context, req Request) (resp Response) {
 			resp.Truncated = len(resp.Body) > 0
 		}
 		resp.Err, resp.Passing = explain(err), !resp.Truncated && mayPass(err)
+		if alert := tlsAlert(err); alert != nil && resp.Status == 0 {
+			resp.Err, resp.Passing = fmt.Errorf("the server refused the TLS handshake: %w", alert), false
+		}
 		if tunnel, ok := errors.AsType[*tunnelError](err); ok {
 			resp.classify(tunnel.status, tunnel.header)
 		}
@@ -141,7 +144,7 @@ func (c *Client) send(ctx context.Context, req Request) (*http.Response, error) 
 // receive fills in resp from the server's answer.
 func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer *http.Response, resp *Response) error {
 	header := answer.Header
-	resp.Status = answer.StatusCode
+	resp.Status, resp.Header = answer.StatusCode, header
 	resp.classify(resp.Status, header)
 	resp.setContentType(strings.Join(header["Content-Type"], ", "))
 	resp.ETag, resp.LastModified = printable(header.Get("Etag")), printable(header.Get("Last-Modified"))
@@ -150,8 +153,8 @@ func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer 
 		resp.Add(value, c.token)
 	}
 
-	wanted := req.Want == Any || req.Want == HTML && (resp.HTML || resp.ContentType == "")
-	if !wanted || resp.Status/100 != 2 {
+	untyped := resp.ContentType == "" && (req.Want == HTML || req.Want == Lists)
+	if !untyped && !req.Want.takes(req.URL, resp) || resp.Status/100 != 2 {
 		if 0 < answer.ContentLength && answer.ContentLength <= maxDrain {
 			clock.shorten(maxDrainTime)
 			_, _ = io.CopyN(io.Discard, answer.Body, maxDrain+1) // failing only costs the connection
@@ -168,7 +171,7 @@ func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer 
 	if header["Content-Encoding"] != nil {
 		size = -1
 	}
-	if resp.ContentType == "" && req.Want == HTML {
+	if untyped {
 		peeker := bufio.NewReader(body)
 		start, err := peeker.Peek(512)
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -176,7 +179,7 @@ func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer 
 		}
 		// Without its parameter, which would claim that the page is UTF-8.
 		sniffed, _, _ := strings.Cut(http.DetectContentType(start), ";")
-		if resp.setContentType(sniffed); !resp.HTML {
+		if resp.setContentType(sniffed); !req.Want.takes(req.URL, resp) {
 			return nil
 		}
 		body = peeker
@@ -186,10 +189,14 @@ func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer 
 
 func (r *Response) setContentType(contentType string) {
 	r.ContentType = printable(contentType)
-	mediaType, _, _ := strings.Cut(contentType, ";")
-	mediaType, _, _ = strings.Cut(mediaType, ",")
-	mediaType = strings.TrimSpace(mediaType)
-	r.HTML = strings.EqualFold(mediaType, "text/html") || strings.EqualFold(mediaType, "application/xhtml+xml")
+	kind := mediaType(contentType)
+	r.HTML = kind == "text/html" || kind == "application/xhtml+xml"
+}
+
+// mediaType returns the first type in a Content-Type, however odd its parameters.
+func mediaType(contentType string) string {
+	end := strings.IndexAny(contentType+";", ";,")
+	return strings.ToLower(strings.TrimSpace(contentType[:end]))
 }
 
 func (r *Response) setLocation(from, location string) error {

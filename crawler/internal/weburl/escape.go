@@ -46,10 +46,27 @@ func escape(s string, chosen func(i int) bool) string {
 	return string(out) + s[copied:]
 }
 
-// unescape decodes percent escapes and leaves a stray "%" as it is.
-func unescape(s string) string {
+// Unescape decodes percent escapes and leaves a stray "%" as it is.
+func Unescape(s string) string {
 	s, _ = url.PathUnescape(EscapeStrayPercents(s)) // stray percents are its only error
 	return s
 }
 
 func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f' }
+
+// Fragment returns the fragment of the link href, without its "#", as the URL
+// standard writes it.
+func Fragment(href string) string {
+	_, fragment, _ := strings.Cut(href, "#")
+	if !strings.ContainsFunc(fragment, isEscapedInFragment) {
+		return fragment
+	}
+	fragment = tabsAndNewlines.Replace(strings.TrimRightFunc(fragment, isPadding))
+	return escape(fragment, func(i int) bool { return isEscapedInFragment(rune(fragment[i])) })
+}
+
+var tabsAndNewlines = strings.NewReplacer("\t", "", "\n", "", "\r", "")
+
+func isEscapedInFragment(r rune) bool {
+	return r <= ' ' || r > '~' || r == '"' || r == '<' || r == '>' || r == '`'
+}

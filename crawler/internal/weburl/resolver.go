@@ -25,8 +25,9 @@ type Resolver struct {
 }
 
 type entry struct {
-	key string
-	url string // empty if key cannot be crawled
+	key    string
+	folder int    // the length of the Base's folder, at which ".." in key stops
+	url    string // empty if key cannot be crawled
 }
 
 var cacheSeed = maphash.MakeSeed()
@@ -43,29 +44,22 @@ type Base struct {
 // Base returns the Base for links that are relative to the canonical URL u.
 //
 // If u is a file and folder is the URL of a folder, links mean what they would
-// if that folder were served as a site: "/a.html" is in it, and "//example.org/"
-// is on the web.
+// if that folder were served as a site: "/a.html" is in it, "../" stops at its
+// top, and "//example.org/" is on the web.
 func (r *Resolver) Base(u, folder string) Base {
 	b := Base{resolver: r, url: u, dir: Dir(u), root: len(Origin(u)) + 1}
-	if IsFile(u) {
-		b.folder = folder
-		if len(b.dir) >= b.root+len("C:/") && b.dir[b.root+1] == ':' {
-			b.root += len("C:/")
-		}
+	switch {
+	case !IsFile(u):
+	case folder != "" && strings.HasPrefix(u, folder):
+		b.folder, b.root = folder, len(folder)
+	case len(b.dir) >= b.root+len("C:/") && b.dir[b.root+1] == ':':
+		b.root += len("C:/")
 	}
 	return b
 }
 
 // Resolve is [Resolve] for this base. It does not keep ref.
 func (b Base) Resolve(ref []byte) (string, bool) {
-	if b.folder != "" {
-		if rooted := bytes.TrimLeftFunc(ref, isPadding); len(rooted) > 0 && isSlash(rooted[0]) {
-			if len(rooted) > 1 && isSlash(rooted[1]) {
-				return b.Resolve(append([]byte("https:"), rooted...))
-			}
-			return b.resolver.Base(b.folder, "").Resolve(append([]byte("."), rooted...))
-		}
-	}
 	// A space before the fragment counts, but would be trimmed from the end.
 	if i := bytes.IndexByte(ref, '#'); i == 0 || i > 0 && ref[i-1] > ' ' {
 		ref = ref[:i]
@@ -75,25 +69,42 @@ func (b Base) Resolve(ref []byte) (string, bool) {
 	}
 	prefix, rest, ok := b.split(ref)
 	if !ok || len(prefix)+len(rest) > maxCachedURL {
-		return Resolve(b.url, string(ref))
+		return b.parse(string(ref))
 	}
 	var buf [maxCachedURL]byte
 	key := append(append(buf[:0], prefix...), rest...)
 	slot := &b.resolver.slots[maphash.Bytes(cacheSeed, key)%cacheSlots]
 	e := slot.Load()
-	if e == nil || e.key != string(key) {
-		e = &entry{key: string(key)}
+	if e == nil || e.key != string(key) || e.folder != len(b.folder) {
+		e = &entry{key: string(key), folder: len(b.folder)}
 		switch {
 		case prefix != "" && isPlainPath(rest):
 			e.url = e.key
 		case IsFile(prefix):
-			e.url, _ = Resolve(b.url, string(ref))
+			e.url, _ = b.parse(string(ref))
 		default:
 			e.url, _ = Resolve("", e.key) // spares parsing the base
 		}
 		slot.Store(e)
 	}
 	return e.url, e.url != ""
+}
+
+// folderSite stands for the site as which a folder would be served. No host has
+// such a name (RFC 6761).
+const folderSite = "https://folder.invalid/"
+
+// parse is Resolve without the cache.
+func (b Base) parse(ref string) (string, bool) {
+	if b.folder != "" {
+		u, ok := Resolve(folderSite+b.url[len(b.folder):], ref)
+		if rest, inside := strings.CutPrefix(u, folderSite); inside {
+			return b.folder + rest, true
+		} else if ok || IsMalformed(b.url, ref) {
+			return u, ok
+		}
+	}
+	return Resolve(b.url, ref)
 }
 
 // split returns a prefix of the base and a suffix of ref that, joined, mean
@@ -119,8 +130,6 @@ func (b Base) split(ref []byte) (prefix string, rest []byte, ok bool) {
 	ok = len(rest) == 0 || plain[rest[0]] && bytes.IndexByte(rest, ':') < 0 && bytes.IndexByte(rest, '|') < 0
 	return prefix, rest, ok
 }
-
-func isSlash(c byte) bool { return c == '/' || c == '\\' }
 
 // isPlainPath reports whether path has nothing to escape and no dot segment.
 func isPlainPath(path []byte) bool {

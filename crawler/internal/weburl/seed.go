@@ -61,7 +61,7 @@ func parseSeed(typed string) (string, *url.Userinfo, error) {
 	}
 	var user *url.Userinfo
 	if u.Username() != "" || u.Password() != "" {
-		user = url.UserPassword(unescape(u.Username()), unescape(u.Password()))
+		user = url.UserPassword(Unescape(u.Username()), Unescape(u.Password()))
 	}
 	return canonical(u), user, nil
 }
@@ -127,7 +127,7 @@ func PageType(name string) string {
 // FilePath returns the local path that the file URL u names.
 func FilePath(u string) string {
 	path, _, _ := strings.Cut(Target(u), "?")
-	path = filepath.FromSlash(unescape(path))
+	path = filepath.FromSlash(Unescape(path))
 	if len(path) > 1 && filepath.VolumeName(path[1:]) != "" {
 		return path[1:] // \C:\docs
 	}

@@ -25,15 +25,8 @@ const (
 // Only a file can link to a file. A path far too long to request is cut short,
 // to a length that is still too long.
 func Resolve(base, ref string) (string, bool) {
-	ref = strings.TrimFunc(ref, isPadding)
-	beforeQuery := strings.IndexAny(ref+"?", "?#")
-	if strings.Count(ref[:beforeQuery], "@") > maxAtSigns {
-		return "", false
-	} else if beforeQuery > maxPath {
-		ref = ref[:maxPath]
-	}
-	u, err := whatwg.ParseRef(base, ref)
-	if err != nil {
+	u := parse(base, ref)
+	if u == nil {
 		return "", false
 	}
 	switch u.Scheme() {
@@ -45,6 +38,31 @@ func Resolve(base, ref string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// IsMalformed reports whether a browser could make no URL at all of ref, of any
+// scheme, on the page at base.
+func IsMalformed(base, ref string) bool {
+	if IsFile(base) {
+		base = folderSite
+	}
+	return parse(base, ref) == nil
+}
+
+// parse returns nil if ref is malformed.
+func parse(base, ref string) *whatwg.Url {
+	ref = strings.TrimFunc(ref, isPadding)
+	beforeQuery := strings.IndexAny(ref+"?", "?#")
+	if strings.Count(ref[:beforeQuery], "@") > maxAtSigns {
+		return nil
+	} else if beforeQuery > maxPath {
+		ref = ref[:maxPath]
+	}
+	u, err := whatwg.ParseRef(base, ref)
+	if err != nil {
+		return nil
+	}
+	return u
 }
 
 // isPadding reports whether r is ignored at the ends of a link.
@@ -105,7 +123,7 @@ func ForRequest(u string, proxied bool) *url.URL {
 	r := &url.URL{
 		Scheme:     u[:start-len("://")],
 		Host:       u[start:end],
-		Path:       unescape(path),
+		Path:       Unescape(path),
 		RawPath:    path,
 		RawQuery:   query,
 		ForceQuery: hasQuery && query == "",
