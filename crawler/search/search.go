@@ -10,6 +10,7 @@ package search
 import (
 	"errors"
 	"fmt"
+	"net/url"
 )
 
 const (
@@ -25,10 +26,18 @@ var ErrBadRequest = errors.New("search: bad request")
 
 // A Request asks for one page of hits.
 type Request struct {
-	Query  string // as the user typed it; see [Parse]
-	Host   string // if set, only this host, written as in a URL: example.org:8443
-	Limit  int    // the most hits to return; 0 means DefaultLimit
-	Offset int    // how many better hits to skip
+	Query string // as the user typed it; see [Parse]
+
+	// Typing says that the query's last word may be unfinished. If the query finds
+	// nothing, that word is tried as a prefix before it is taken for a typo.
+	Typing bool
+
+	Host string // if set, only this host, written as in a URL: example.org:8443
+	Path string // if set, only pages whose path starts so: /docs/
+	Lang string // if set, only pages in this language; "en" includes "en-GB"
+
+	Limit  int // the most hits to return; 0 means DefaultLimit
+	Offset int // how many better hits to skip
 }
 
 // Parse checks the request, fills in its default limit and parses its query.
@@ -49,6 +58,10 @@ func (r *Request) Parse() (Query, error) {
 type Results struct {
 	Total int   `json:"total"` // all matching pages, whatever the limit and offset
 	Hits  []Hit `json:"hits"`  // best first
+
+	// Corrected is the query that was answered, if it is not the one that was asked:
+	// with its typos mended, or with a star after an unfinished word. Show it to the user.
+	Corrected string `json:"corrected,omitempty"`
 }
 
 // A Hit is a page that matches a query. Its strings are plain text, not HTML.
@@ -58,6 +71,21 @@ type Hit struct {
 	Snippet    string  `json:"snippet"`    // one line, free of control characters
 	Highlights []Span  `json:"highlights"` // the query's terms in Snippet, ascending and disjoint
 	Score      float64 `json:"score"`      // higher is better; comparable only within one query
+
+	// Heading and Anchor name the innermost section that matches. They are empty if
+	// the page matches as a whole, or outside its sections. URL has no fragment.
+	Heading string `json:"heading"`
+	Anchor  string `json:"anchor"` // without "#", and not escaped
+
+	TitleHighlights []Span `json:"-"` // the query's terms in Title
+}
+
+// Link returns the URL that leads straight to the hit's section.
+func (h Hit) Link() string {
+	if h.Anchor == "" {
+		return h.URL
+	}
+	return h.URL + (&url.URL{Fragment: h.Anchor}).String()
 }
 
 // A Span is the bytes [Start, End) of a string.

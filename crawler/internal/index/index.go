@@ -1,0 +1,2 @@
+// Package index is the full-text index of a crawl.
+package index
