@@ -37,9 +37,9 @@ func (b *Barrier) Wait(ctx context.Context) error {
 	defer b.mu.Unlock()
 	answered, err := b.answer()
 	if !answered {
-		w := b.waiting.PushSleeper(ctx, &b.mu, struct{}{}, locktrace.Event("rendezvous.Wait", b, false))
+		w := b.waiting.PushBlocking(ctx, &b.mu, struct{}{}, locktrace.Event("rendezvous.Wait", b, false))
 		err = b.waiting.Await(ctx, &b.mu, w)
-		b.waiting.Retire(&b.mu, w)
+		b.waiting.Recycle(&b.mu, w)
 	}
 	return err
 }
@@ -50,7 +50,7 @@ func (b *Barrier) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.closed = true
-	b.waiting.GrantAll(ErrClosed)
+	b.waiting.FailAll(ErrClosed)
 }
 
 // Stats returns the barrier's current figures. The last party of a round does
@@ -115,6 +115,6 @@ func (b *Barrier) answer() (answered bool, err error) {
 	if b.waiting.Len()+1 < b.parties {
 		return false, nil
 	}
-	b.waiting.GrantAll(nil)
+	b.waiting.GrantAll()
 	return true, nil
 }

@@ -71,10 +71,10 @@ func (p *Party[A, B]) Meet(ctx context.Context, give A) (got B, err error) {
 	if p.answers() {
 		got, err = p.answer(give)
 	} else {
-		w := p.mine.PushSleeper(ctx, mu, exchange[A, B]{give: give}, locktrace.Event("rendezvous.Meet", p, false))
+		w := p.mine.PushBlocking(ctx, mu, exchange[A, B]{give: give}, locktrace.Event("rendezvous.Meet", p, false))
 		err = p.mine.Await(ctx, mu, w)
 		got = w.Value.got
-		p.mine.Retire(mu, w)
+		p.mine.Recycle(mu, w)
 	}
 	mu.Unlock()
 	return got, err
@@ -86,8 +86,8 @@ func (p *Party[A, B]) Close() {
 	p.place.mu.Lock()
 	defer p.place.mu.Unlock()
 	p.place.closed = true
-	p.mine.GrantAll(ErrClosed)
-	p.theirs.GrantAll(ErrClosed)
+	p.mine.FailAll(ErrClosed)
+	p.theirs.FailAll(ErrClosed)
 }
 
 // Stats returns the current figures of this side's waits for the other.

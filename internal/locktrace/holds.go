@@ -11,9 +11,9 @@ type holds struct {
 	byGoroutine map[uint64]*list.List // the same, newest first
 }
 
-func (r *Recorder) release(pool any, own, inUse int64) {
+func (r *Recorder) release(pool any, fromCaller, inUse int64) {
 	var goroutine uint64
-	if own > 0 && inUse > 0 { // or else it does not matter whose release this is
+	if fromCaller > 0 && inUse > 0 { // or else it does not matter whose release this is
 		goroutine = goroutineID()
 	}
 	r.mu.Lock()
@@ -23,7 +23,7 @@ func (r *Recorder) release(pool any, own, inUse int64) {
 		return
 	}
 	if mine := h.byGoroutine[goroutine]; mine != nil {
-		h.take(mine, own)
+		h.end(mine, fromCaller)
 	}
 	if n := h.units - inUse; n > 0 && h.calls.Len() > 0 {
 		if e := h.likeliestHandOff(n); e != nil {
@@ -33,8 +33,8 @@ func (r *Recorder) release(pool any, own, inUse int64) {
 			e.end()
 		}
 	}
-	h.take(&h.calls, h.units-inUse)
-	h.take(&h.tickets, h.units-inUse)
+	h.end(&h.calls, h.units-inUse)
+	h.end(&h.tickets, h.units-inUse)
 }
 
 // The methods below need the recorder's mutex.
@@ -64,9 +64,9 @@ func findHold(at *list.Element, next func(*list.Element) *list.Element, n int64)
 	return nil
 }
 
-// take ends n units of the holds in l: the first hold of just that size, or else
+// end ends n units of the holds in l: the first hold of just that size, or else
 // as many as it takes from the front.
-func (h *holds) take(l *list.List, n int64) {
+func (h *holds) end(l *list.List, n int64) {
 	if e := findHold(l.Front(), (*list.Element).Next, n); e != nil {
 		e.end()
 		return

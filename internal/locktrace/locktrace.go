@@ -66,13 +66,18 @@ func Event(call string, primitive any, ticket bool) *Entry {
 }
 
 // Release records that units have gone back to a pool, which leaves inUse held.
-// Up to own of them are taken from the calling goroutine's holds; pass 0 after
-// ending the entry that they belong to.
 //
-// The rest were handed over by another goroutine, or taken before recording
-// began. Other holds end only as far as they exceed inUse, which tells the two apart.
-func Release(pool any, own, inUse int64) {
+// A release does not say which hold it ends. Up to fromCaller units are taken from
+// the calling goroutine's holds. Any more were handed over by another goroutine, or
+// taken before recording began, so other holds end only as far as they exceed inUse.
+//
+// A primitive that does know the hold, such as a ticket's, calls [Entry.End] first
+// and passes 0 for fromCaller.
+func Release(pool any, fromCaller, inUse int64) {
 	if r := active.Load(); r != nil {
-		r.release(pool, own, inUse)
+		r.release(pool, fromCaller, inUse)
 	}
 }
+
+// ReleaseAll records that nothing of a pool is held any more.
+func ReleaseAll(pool any) { Release(pool, 0, 0) }

@@ -64,10 +64,10 @@ func (c *Core) Wait(ctx context.Context, p Policy, m Mode, trace *locktrace.Entr
 		c.mu.Unlock()
 		return nil
 	}
-	w := c.queues[m].PushSleeper(ctx, &c.mu, request{}, trace)
+	w := c.queues[m].PushBlocking(ctx, &c.mu, request{}, trace)
 	for err == nil && !w.Granted() {
 		c.mu.Unlock()
-		err = w.Sleep(ctx)
+		err = w.Park(ctx)
 		c.mu.Lock()
 		switch {
 		case w.Granted():
@@ -76,11 +76,11 @@ func (c *Core) Wait(ctx context.Context, p Policy, m Mode, trace *locktrace.Entr
 		default:
 			c.endPasses(w)
 			c.serve(p, w)
-			w.Rearm()
+			w.ResetWake()
 		}
 	}
 	held := w.Granted()
-	c.queues[m].Retire(&c.mu, w)
+	c.queues[m].Recycle(&c.mu, w)
 	c.mu.Unlock()
 	if held && err != nil {
 		c.undo(p, m, trace)
@@ -104,7 +104,7 @@ func (c *Core) release(p Policy, m Mode, own int64) {
 	case m == Write:
 		// Until the unlock nobody else can be recorded, so this needs no mutex.
 		if locktrace.On() && c.Held(Write) {
-			locktrace.Release(c, 0, 0)
+			locktrace.ReleaseAll(c)
 		}
 		c.unlock(p)
 		return

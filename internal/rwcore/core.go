@@ -115,7 +115,7 @@ func (c *Core) admitReaders(delta int64) {
 		delta += int64(q.Len())*oneReader - readersWait
 	}
 	c.state.Add(delta)
-	q.GrantAll(nil)
+	q.GrantAll()
 }
 
 // leave takes w, which was not granted, out of its queue.

@@ -51,7 +51,7 @@ func (r *request) nextBatch() int64 {
 // nudge wakes w and issues a batch of passes, and reports whether it did. It does
 // not if w cannot answer or has been passed enough, or while there are passes left.
 func (c *Core) nudge(w *waiter) bool {
-	if w == nil || !w.IsSleeper() || c.state.Load()&passes != 0 {
+	if w == nil || !w.IsBlocking() || c.state.Load()&passes != 0 {
 		return false
 	}
 	n := w.Value.nextBatch()
@@ -60,7 +60,7 @@ func (c *Core) nudge(w *waiter) bool {
 	}
 	c.waking = w
 	c.state.Add(n * onePass)
-	w.Nudge()
+	w.Wake()
 	return true
 }
 

@@ -51,6 +51,6 @@ func (r *Request) withdraw() bool {
 	if waiting {
 		c.leave(r.policy, r.Mode, r.waiter)
 	}
-	c.queues[r.Mode].Retire(&c.mu, r.waiter)
+	c.queues[r.Mode].Recycle(&c.mu, r.waiter)
 	return waiting
 }

@@ -33,6 +33,7 @@ func (q *Queue[T]) TakeStats() Stats {
 
 var epoch = time.Now()
 
-// Now reads only the monotonic clock, at half the cost of time.Now. A synctest
-// bubble has a clock of its own, so a difference of two readings can be negative.
+// Now returns the time since the program started. It reads only the monotonic clock,
+// at half the cost of time.Now. A synctest bubble has a clock of its own, so a
+// difference of two readings can be negative.
 func Now() time.Duration { return time.Since(epoch) }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// room is a primitive with one sleeper that stays, so that parkers are kept.
+// room is a primitive with one blocking waiter that stays, so that parkers are kept.
 type room struct {
 	mu       Mutex
 	queue    Queue[int]
@@ -19,38 +19,38 @@ type room struct {
 
 func newRoom(t *testing.T) *room {
 	r := new(room)
-	r.resident = r.queue.PushSleeper(t.Context(), &r.mu, 0, nil)
+	r.resident = r.queue.PushBlocking(t.Context(), &r.mu, 0, nil)
 	return r
 }
 
-func (r *room) retire(w *Waiter[int]) {
+func (r *room) recycle(w *Waiter[int]) {
 	if !w.Granted() {
 		r.queue.Remove(w)
 	}
-	r.queue.Retire(&r.mu, w)
+	r.queue.Recycle(&r.mu, w)
 }
 
-// register sleeps with ctx until the spare parker is registered with it.
+// register parks with ctx until the spare parker is registered with it.
 func (r *room) register(ctx context.Context, t *testing.T) {
-	for range streakToRegister {
-		w := r.queue.PushSleeper(ctx, &r.mu, 0, nil)
+	for range parksToRegister {
+		w := r.queue.PushBlocking(ctx, &r.mu, 0, nil)
 		r.queue.Grant(w)
-		require.NoError(t, w.Sleep(ctx))
-		r.retire(w)
+		require.NoError(t, w.Park(ctx))
+		r.recycle(w)
 	}
 	require.NotNil(t, r.mu.spare.stop)
 }
 
-func TestRegisteredContextWakesEachOfItsSleepers(t *testing.T) {
+func TestRegisteredContextWakesEachOfItsWaiters(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRoom(t)
 		ctx, cancel := context.WithCancel(t.Context())
 		r.register(ctx, t)
 		cancel()
 		for range 2 { // the second checked its context just before that ended
-			w := r.queue.PushSleeper(ctx, &r.mu, 0, nil)
-			require.ErrorIs(t, w.Sleep(ctx), context.Canceled)
-			r.retire(w)
+			w := r.queue.PushBlocking(ctx, &r.mu, 0, nil)
+			require.ErrorIs(t, w.Park(ctx), context.Canceled)
+			r.recycle(w)
 		}
 	})
 }
@@ -64,7 +64,7 @@ func TestRegisteredContextWakesNobodyElse(t *testing.T) {
 			if cancelFirst {
 				cancel()
 			}
-			w := r.queue.PushSleeper(t.Context(), &r.mu, 0, nil)
+			w := r.queue.PushBlocking(t.Context(), &r.mu, 0, nil)
 			cancel()
 			synctest.Wait()
 			assert.Empty(t, w.parker.wake)
@@ -76,7 +76,7 @@ func TestIdlePrimitiveKeepsNoChannelOrRegistration(t *testing.T) {
 	r := newRoom(t)
 	r.register(t.Context(), t)
 	kept := r.mu.spare
-	r.retire(r.resident)
+	r.recycle(r.resident)
 	assert.Nil(t, r.mu.spare)
 	assert.Nil(t, kept.stop)
 	assert.Equal(t, &Waiter[int]{}, r.queue.spare)

@@ -184,10 +184,10 @@ func (m *Mutex) wait(ctx context.Context, call string, r role) (holder, error) {
 		m.unlock()
 		return h, nil
 	}
-	w := m.queues[r].PushSleeper(ctx, &m.mu, nobody, trace)
+	w := m.queues[r].PushBlocking(ctx, &m.mu, nobody, trace)
 	m.unlock()
 
-	err := w.Sleep(ctx)
+	err := w.Park(ctx)
 
 	m.lock()
 	defer m.unlock()
@@ -195,7 +195,7 @@ func (m *Mutex) wait(ctx context.Context, call string, r role) (holder, error) {
 		m.leave(r, w)
 	}
 	h := w.Value
-	m.queues[r].Retire(&m.mu, w)
+	m.queues[r].Recycle(&m.mu, w)
 	return h, err
 }
 
@@ -238,7 +238,7 @@ func (m *Mutex) passOn(h holder) {
 		panic(notOnLoan)
 	}
 	m.holder, m.recall = nobody, recall{}
-	locktrace.Release(m, 0, 0)
+	locktrace.ReleaseAll(m)
 	for _, r := range [...]role{owner, borrower} {
 		if w := m.queues[r].Front(); w != nil {
 			w.Value = m.giveTo(r)

@@ -54,11 +54,11 @@ func (c *Cond) Wait(ctx context.Context, l sync.Locker) error {
 		return err
 	}
 	c.lockToJoin()
-	w := c.queue.PushSleeper(ctx, &c.mu, request{ctx: ctx}, locktrace.Event("cond.Wait", c, false))
+	w := c.queue.PushBlocking(ctx, &c.mu, request{ctx: ctx}, locktrace.Event("cond.Wait", c, false))
 	c.mu.Unlock()
 	c.unlockOrLeave(l, w)
 
-	if err := w.Sleep(ctx); err != nil {
+	if err := w.Park(ctx); err != nil {
 		defer l.Lock()
 		return c.settle(w, err)
 	}
@@ -70,7 +70,7 @@ func (c *Cond) Wait(ctx context.Context, l sync.Locker) error {
 func (c *Cond) settle(w *waiter, reason error) error {
 	c.mu.Lock()
 	err := c.queue.Settle(w, reason)
-	c.queue.Retire(&c.mu, w)
+	c.queue.Recycle(&c.mu, w)
 	c.mu.Unlock()
 	return err
 }
@@ -101,7 +101,7 @@ func (c *Cond) Signal() {
 func (c *Cond) Broadcast() {
 	if c.awaited.Load() {
 		c.mu.Lock()
-		c.queue.GrantAll(nil)
+		c.queue.GrantAll()
 		c.awaited.Store(false)
 		c.mu.Unlock()
 	}
@@ -136,7 +136,7 @@ func (c *Cond) leave(w *waiter, passOn bool) {
 	if passOn && w.Value.signalled {
 		c.signal()
 	}
-	c.queue.Retire(&c.mu, w)
+	c.queue.Recycle(&c.mu, w)
 }
 
 // signal needs the mutex.

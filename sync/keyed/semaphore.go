@@ -60,10 +60,10 @@ func (s *Semaphore[K]) Acquire(ctx context.Context, key K, n int64) error {
 	if s.admit(&e.state, n, trace) {
 		return nil
 	}
-	w := e.state.queue.PushSleeper(ctx, &s.mu, n, trace)
+	w := e.state.queue.PushBlocking(ctx, &s.mu, n, trace)
 	s.update(e)
 	s.mu.Unlock()
-	err := w.Sleep(ctx)
+	err := w.Park(ctx)
 	s.mu.Lock()
 	s.finish(e, w, err == nil)
 	return err

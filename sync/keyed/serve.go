@@ -78,7 +78,7 @@ func (s *Semaphore[K]) finish(e *entry[K, share], w *waiter, keep bool) {
 	} else if !keep {
 		w.Trace().End()
 	}
-	sh.queue.Retire(&s.mu, w) // while e is still this key's
+	sh.queue.Recycle(&s.mu, w) // while e is still this key's
 	if !granted {
 		s.update(e)
 	} else if !keep {

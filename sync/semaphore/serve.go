@@ -109,11 +109,11 @@ func (s *Semaphore) wait(ctx context.Context, n int64) error {
 		s.unlock()
 		return err
 	}
-	w := s.line.queue.PushSleeper(ctx, &s.mu, request{}, trace)
+	w := s.line.queue.PushBlocking(ctx, &s.mu, request{}, trace)
 	s.enqueue(w, n)
 	for err == nil && !w.Granted() {
 		s.unlock()
-		err = w.Sleep(ctx)
+		err = w.Park(ctx)
 		s.lock()
 		if s.waking == w {
 			s.waking = nil
@@ -122,10 +122,10 @@ func (s *Semaphore) wait(ctx context.Context, n int64) error {
 			s.leave(w)
 		} else {
 			s.serve(w)
-			w.Rearm()
+			w.ResetWake()
 		}
 	}
-	s.line.queue.Retire(&s.mu, w)
+	s.line.queue.Recycle(&s.mu, w)
 	s.unlock()
 	return err
 }
@@ -175,14 +175,14 @@ func (s *Semaphore) serve(awake *waiter) {
 			if w = s.line.smallest(); w == nil || w.Value.units > s.free || !s.line.overtake() {
 				return
 			}
-		} else if w != awake && w.IsSleeper() && s.line.mayPass(w) {
+		} else if w != awake && w.IsBlocking() && s.line.mayPass(w) {
 			if s.waking == nil {
 				s.waking = w
-				w.Nudge()
+				w.Wake()
 			}
 			return
 		}
-		if w != awake && w.IsSleeper() {
+		if w != awake && w.IsBlocking() {
 			s.waking = w
 		}
 		s.free -= w.Value.units

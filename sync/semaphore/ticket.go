@@ -61,6 +61,6 @@ func (t *Ticket) Release() {
 		t.sem.lock()
 		defer t.sem.unlock()
 		t.sem.leave(t.waiter)
-		t.sem.line.queue.Retire(&t.sem.mu, t.waiter)
+		t.sem.line.queue.Recycle(&t.sem.mu, t.waiter)
 	}
 }

@@ -130,12 +130,12 @@ func (s *Slot[T]) wait(ctx context.Context, who side, v *T) error {
 		parcel = new(T)
 	}
 	s.spare = nil
-	w := q.PushSleeper(ctx, &s.mu, parcel, s.trace(who, false))
+	w := q.PushBlocking(ctx, &s.mu, parcel, s.trace(who, false))
 	if who == producer {
 		*parcel = *v
 	}
 	err := q.Await(ctx, &s.mu, w)
-	q.Retire(&s.mu, w)
+	q.Recycle(&s.mu, w)
 	if who == consumer {
 		*v = *parcel
 	}
@@ -169,7 +169,7 @@ func (s *Slot[T]) serve() {
 		if w == nil {
 			break
 		}
-		if w.IsSleeper() {
+		if w.IsBlocking() {
 			s.move(w.Value)
 		} else {
 			s.lent = true
@@ -178,7 +178,7 @@ func (s *Slot[T]) serve() {
 	}
 	for _, who := range [...]side{producer, consumer} {
 		if s.refuses(who) {
-			s.queues[who].GrantAll(ErrClosed)
+			s.queues[who].FailAll(ErrClosed)
 		}
 	}
 }

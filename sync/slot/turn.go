@@ -88,7 +88,7 @@ func (t *Turn[T]) Release() {
 	switch {
 	case t.ended:
 		return
-	case t.waiter != nil && !t.waiter.Granted():
+	case t.waiting():
 		s.queues[t.who].Remove(t.waiter)
 	case t.holds():
 		s.takeBack()
@@ -99,14 +99,14 @@ func (t *Turn[T]) Release() {
 // takeBack ends the loan of the buffer. It needs the mutex.
 func (s *Slot[T]) takeBack() {
 	s.lent = false
-	locktrace.Release(s, 0, 0)
+	locktrace.ReleaseAll(s)
 	s.serve()
 }
 
 func (t *Turn[T]) end() {
 	t.ended = true
 	if t.waiter != nil {
-		t.slot.queues[t.who].Retire(&t.slot.mu, t.waiter)
+		t.slot.queues[t.who].Recycle(&t.slot.mu, t.waiter)
 	}
 }
 
