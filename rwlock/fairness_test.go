@@ -32,21 +32,21 @@ func passWriter(t *testing.T, l lock, hold func(passed int)) (passed int) {
 	return passed
 }
 
-func TestWakingWriterIsPassedAtMost4096TimesIfTheClockStands(t *testing.T) {
+func TestWakingWriterIsPassedAtMost64TimesIfTheClockStands(t *testing.T) {
 	eachInBubble(t, func(t *testing.T, l lock) {
-		for _, wakeEvery := range []int{1, 3, 100, 50_000} {
+		for _, wakeEvery := range []int{1, 3, 10, 50_000} {
 			assert.LessOrEqual(t, passWriter(t, l, func(passed int) {
 				if passed%wakeEvery == 0 {
 					synctest.Wait() // it wakes, and finds the lock taken
 				}
-			}), 4096)
+			}), 64)
 		}
 	})
 }
 
 func TestWakingWriterIsPassedByOneSlowHoldAmongQuickOnes(t *testing.T) {
 	eachInBubble(t, func(t *testing.T, l lock) {
-		for _, slowEvery := range []int{1, 20, 500} {
+		for _, slowEvery := range []int{1, 5, 40} {
 			start := time.Now()
 			passWriter(t, l, func(passed int) {
 				if passed%slowEvery == 0 {

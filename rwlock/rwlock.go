@@ -11,6 +11,9 @@
 // The zero value of each is unlocked, and none may be copied after first use.
 // A lock is not tied to a goroutine: one may lock it and another unlock it.
 //
+// While a lock passes from one blocked goroutine to the next tens of thousands of
+// times a second, Unlock and RUnlock call [runtime.Gosched] to let the next one run.
+//
 // An Unlock happens before every later acquisition, and an RUnlock before every
 // later write acquisition. Readers are not ordered among themselves, so the
 // race detector reports a write made under a read lock.
@@ -18,6 +21,7 @@ package rwlock
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -39,8 +43,7 @@ type WriterFirst struct{ lock[favourWriters] }
 // waiting reader enters. Writers queue in order, and new readers wait behind
 // them, so a reader that takes the lock again can deadlock. The exception is
 // the moment while the first writer in the queue is waking up, when running
-// goroutines may take the lock before it: for about 250 µs, and at most 4,096
-// times.
+// goroutines may take the lock before it: for about 25 µs, and at most 64 times.
 type Fair struct{ lock[favourNeither] }
 
 // The policy is a type parameter because a zero value cannot carry a field.
@@ -67,7 +70,7 @@ func (l *lock[P]) Lock(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if l.core.LockIdle() {
+	if l.core.LockFast() {
 		return nil
 	}
 	return l.wait(ctx, "rwlock.Lock", rwcore.Write)
@@ -79,8 +82,8 @@ func (l *lock[P]) TryLock() bool { return l.try("rwlock.TryLock", rwcore.Write) 
 
 // Unlock ends a write. It panics if the lock is not held for writing.
 func (l *lock[P]) Unlock() {
-	if !l.core.UnlockIdle() {
-		l.core.Release(l.favour.policy(), rwcore.Write)
+	if !l.core.UnlockFast() && l.core.Release(l.favour.policy(), rwcore.Write) {
+		runtime.Gosched()
 	}
 }
 
@@ -91,7 +94,7 @@ func (l *lock[P]) RLock(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if l.core.RLockIdle() {
+	if l.core.RLockFast() {
 		return nil
 	}
 	return l.wait(ctx, "rwlock.RLock", rwcore.Read)
@@ -103,10 +106,14 @@ func (l *lock[P]) TryRLock() bool { return l.try("rwlock.TryRLock", rwcore.Read)
 
 // RUnlock ends one read. It panics if the lock is not held for reading.
 func (l *lock[P]) RUnlock() {
+	var convoy bool
 	if locktrace.On() {
-		l.core.Release(l.favour.policy(), rwcore.Read)
-	} else if s, last := l.core.ExitRead(); last {
-		l.core.AfterLastReader(l.favour.policy(), s)
+		convoy = l.core.Release(l.favour.policy(), rwcore.Read)
+	} else if s, done := l.core.RUnlockFast(); !done {
+		convoy = l.core.AfterLastReader(l.favour.policy(), s)
+	}
+	if convoy {
+		runtime.Gosched()
 	}
 }
 

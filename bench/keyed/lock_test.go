@@ -58,7 +58,7 @@ func BenchmarkKeyedLockUncontended(b *testing.B) {
 
 // One op locks a random key, works for about 20 ns, unlocks it and works as long
 // again. The keys are many, or few and hot. The peers are those of
-// BenchmarkKeyedLockUncontended. One wait in 32 is timed.
+// BenchmarkKeyedLockUncontended. One op in 32 is timed: its wait and its release together.
 func BenchmarkKeyedLock(b *testing.B) {
 	for _, keys := range []int{1 << 14, 4, 1} {
 		for _, goroutines := range []int{8, 64} {
@@ -69,7 +69,9 @@ func BenchmarkKeyedLock(b *testing.B) {
 						w.Begin()
 						w.End(0, l.Lock(w.Ctx, key))
 						w.Work()
+						w.BeginRelease()
 						l.Unlock(key)
+						w.EndRelease()
 						w.Work()
 					})
 				})

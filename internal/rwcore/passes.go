@@ -6,51 +6,53 @@ import (
 	"github.com/braid/braid/internal/waitq"
 )
 
-// Handing the lock to a sleeping goroutine leaves it idle until that goroutine
-// runs, and sends every running one to sleep behind it. So the waiter that is
-// next is only nudged, and newcomers are issued passes to go before it. When it
-// wakes it cancels the passes left and serves the queue, so a release that sees
-// a pass need not. Once it has been passed enough, it is handed the lock.
+// Handing the lock to a parked goroutine leaves it idle until that goroutine runs,
+// and makes every running one park behind it. So the next waiter is only woken, and
+// a number of passes is put in the state. A newcomer may spend one to go first.
 //
-// A waiter beside busy goroutines takes many milliseconds to wake, so it cannot
-// be the one to watch the clock. Passes come in batches instead, and whoever
-// finds a batch used up looks at the clock before issuing another.
-const (
-	patience = 250 * time.Microsecond // from a waiter's first nudge to its last batch
+// When the waiter resumes, it revokes the passes that are left and serves the queue,
+// so a release that sees a pass need not. If the passes run out first, the next
+// release issues more. Once the waiter's allowance is spent, it is handed the lock.
+//
+// A waiter beside busy goroutines takes many milliseconds to resume, so it cannot
+// be the one to watch the clock. That is why passes come in batches: whoever issues
+// one looks at the clock first.
 
-	// Batches start at one pass and double, so slow holds get few.
-	maxBatch = 64
+// maxPassTime is the time from a waiter's first batch of passes to its last.
+const maxPassTime = 25 * time.Microsecond
 
-	// maxPasses is the limit where the clock does not move, as under synctest.
-	// The quickest holds reach it at about the same time.
-	maxPasses = 4096
-)
+// maxPasses is how often one waiter may be passed. The explorer's test lowers it.
+var maxPasses int64 = 64
 
-// A request records how a sleeper has been passed, or whom a ticket tells of its grant.
-type request struct {
-	nudged     bool
-	firstNudge time.Duration
-	passed     int64 // counting passes that are issued and not yet used
-	onGrant    func()
+// An allowance is how far a waiter has been passed.
+type allowance struct {
+	started    bool
+	firstBatch time.Duration
+	issued     int64 // passes that newcomers have spent, or still can
 }
 
-// nextBatch returns how many more passes may be issued, and counts them.
-func (r *request) nextBatch() int64 {
-	if now := waitq.Now(); !r.nudged {
-		r.nudged, r.firstNudge = true, now
-	} else if now-r.firstNudge >= patience {
+// nextBatch returns how many more passes may be issued, and counts them. Batches
+// start at one pass and double, so slow holds get few.
+func (a *allowance) nextBatch() int64 {
+	if a.issued == maxPasses {
 		return 0
 	}
-	n := min(max(r.passed, 1), maxBatch, maxPasses-r.passed)
-	r.passed += n
+	if now := waitq.Now(); !a.started {
+		a.started, a.firstBatch = true, now
+	} else if now-a.firstBatch >= maxPassTime {
+		return 0
+	}
+	n := min(max(a.issued, 1), maxPasses-a.issued)
+	a.issued += n
 	return n
 }
 
 // The methods below need the mutex.
 
-// nudge wakes w and issues a batch of passes, and reports whether it did. It does
-// not if w cannot answer or has been passed enough, or while there are passes left.
-func (c *Core) nudge(w *waiter) bool {
+// wakeWithPasses wakes w and issues a batch of passes, and reports whether it did.
+// It does not while passes are left, if w's allowance is spent, or if w is a ticket,
+// which has no goroutine to revoke them.
+func (c *Core) wakeWithPasses(w *waiter) bool {
 	if w == nil || !w.IsBlocking() || c.state.Load()&passes != 0 {
 		return false
 	}
@@ -64,10 +66,11 @@ func (c *Core) nudge(w *waiter) bool {
 	return true
 }
 
-// endPasses cancels the passes that are left, if they were issued to pass w.
-func (c *Core) endPasses(w *waiter) {
+// revokePasses returns the unspent passes to w's allowance, if they came from it.
+func (c *Core) revokePasses(w *waiter) {
 	if c.waking == w {
 		c.waking = nil
-		w.Value.passed -= c.state.And(^passes) & passes / onePass
+		before := c.state.And(^passes)
+		w.Value.issued -= (before & passes) / onePass
 	}
 }

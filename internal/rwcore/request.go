@@ -24,8 +24,8 @@ func (r *Request) Issue(c *Core, p Policy, onGrant func()) (held bool) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.mustQueue(p, r.Mode) {
-		r.waiter = c.queues[r.Mode].PushTicket(request{onGrant: onGrant}, r.Trace)
+	if !c.takeOrSetWaitBit(p, r.Mode) {
+		r.waiter = c.queues[r.Mode].PushTicket(waiterState{onGrant: onGrant}, r.Trace)
 		return false
 	}
 	r.Trace.Hold()
@@ -38,11 +38,11 @@ func (r *Request) Ready() <-chan struct{} { return r.waiter.Ready() }
 // Release unlocks, or leaves the queue.
 func (r *Request) Release() {
 	if r.waiter == nil || !r.withdraw() {
-		r.core.undo(r.policy, r.Mode, r.Trace)
+		r.core.releaseEntry(r.policy, r.Mode, r.Trace)
 	}
 }
 
-// withdraw is done with the waiter. It fails if that was granted.
+// withdraw leaves the queue, and reports whether it did so before being granted.
 func (r *Request) withdraw() bool {
 	c := r.core
 	c.mu.Lock()

@@ -2,6 +2,7 @@ package keyed
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,7 +33,7 @@ func (l *Lock[K]) Lock(ctx context.Context, key K) error {
 		return err
 	}
 	e := l.pin(key, hashOf(key), !locktrace.On())
-	if e == nil || e.state.core.LockIdle() {
+	if e == nil || e.state.core.LockFast() {
 		return nil
 	}
 	return l.wait(ctx, "keyed.Lock", e, rwcore.Write)
@@ -43,7 +44,11 @@ func (l *Lock[K]) Lock(ctx context.Context, key K) error {
 func (l *Lock[K]) TryLock(key K) bool { return l.try("keyed.TryLock", key, rwcore.Write) }
 
 // Unlock ends a write. It panics if the key is not held for writing.
-func (l *Lock[K]) Unlock(key K) { l.release(key, rwcore.Write) }
+func (l *Lock[K]) Unlock(key K) {
+	if l.release(key, rwcore.Write) {
+		runtime.Gosched()
+	}
+}
 
 // RLock takes a key for reading, with the errors of [Lock.Lock]. A reader that
 // takes the same key again can deadlock with a waiting writer.
@@ -52,7 +57,7 @@ func (l *Lock[K]) RLock(ctx context.Context, key K) error {
 		return err
 	}
 	e := l.pin(key, hashOf(key), false)
-	if e.state.core.RLockIdle() {
+	if e.state.core.RLockFast() {
 		return nil
 	}
 	return l.wait(ctx, "keyed.RLock", e, rwcore.Read)
@@ -63,7 +68,11 @@ func (l *Lock[K]) RLock(ctx context.Context, key K) error {
 func (l *Lock[K]) TryRLock(key K) bool { return l.try("keyed.TryRLock", key, rwcore.Read) }
 
 // RUnlock ends one read. It panics if the key is not held for reading.
-func (l *Lock[K]) RUnlock(key K) { l.release(key, rwcore.Read) }
+func (l *Lock[K]) RUnlock(key K) {
+	if l.release(key, rwcore.Read) {
+		runtime.Gosched()
+	}
+}
 
 // wait takes a pinned key, or else unpins it.
 func (l *Lock[K]) wait(ctx context.Context, call string, e *entry[K, keyLock], m rwcore.Mode) error {

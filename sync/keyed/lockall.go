@@ -3,6 +3,7 @@ package keyed
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"unsafe"
 
@@ -28,12 +29,12 @@ func (l *Lock[K]) LockAll(ctx context.Context, keys ...K) error {
 	}
 	entries := l.pinAll(make([]*entry[K, keyLock], 0, fewKeys), keys)
 	for i, e := range entries {
-		if e.state.core.LockIdle() {
+		if e.state.core.LockFast() {
 			continue
 		}
 		if err := l.wait(ctx, lockAllCall, e, rwcore.Write); err != nil {
 			for _, held := range entries[:i] {
-				l.Unlock(held.key)
+				l.release(held.key, rwcore.Write)
 			}
 			for _, wanted := range entries[i+1:] {
 				l.unpin(wanted)
@@ -52,8 +53,12 @@ func (l *Lock[K]) UnlockAll(keys ...K) {
 		entries = append(entries, l.heldEntry(key))
 	}
 	slices.SortFunc(entries, byAddress)
+	convoy := false
 	for _, e := range slices.Compact(entries) {
-		l.Unlock(e.key)
+		convoy = l.release(e.key, rwcore.Write) || convoy
+	}
+	if convoy {
+		runtime.Gosched() // only now that no key is held
 	}
 }
 

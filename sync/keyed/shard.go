@@ -88,8 +88,9 @@ func (l *Lock[K]) heldEntry(key K) *entry[K, keyLock] {
 	return e
 }
 
-// release ends a hold on a key, and the holder's pin.
-func (l *Lock[K]) release(key K, m rwcore.Mode) {
+// release ends a hold on a key, and the holder's pin. Its result is that of
+// [rwcore.Core.Release].
+func (l *Lock[K]) release(key K, m rwcore.Mode) (convoy bool) {
 	hash := hashOf(key)
 	s := l.shardOf(hash)
 	s.mu.Lock()
@@ -97,12 +98,13 @@ func (l *Lock[K]) release(key K, m rwcore.Mode) {
 		s.endSolo()
 	} else {
 		e := s.mustHold(key, hash, m)
-		if m == rwcore.Read || !e.state.core.UnlockIdle() {
-			e.state.core.Release(rwcore.Fair, m)
+		if m == rwcore.Read || !e.state.core.UnlockFast() {
+			convoy = e.state.core.Release(rwcore.Fair, m)
 		}
 		s.unpin(e, &l.pool)
 	}
 	s.mu.Unlock()
+	return convoy
 }
 
 // The methods below need the shard's mutex.
