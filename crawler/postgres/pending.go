@@ -20,6 +20,6 @@ func (s *Store) Setup(context.Context) (store.Setup, error) {
 // LatestRun implements [store.Reader]. Format 1 records no runs.
 func (s *Store) LatestRun(context.Context) (store.Run, error) { return store.Run{}, nil }
 
-func (*session) Exclude(context.Context, func(string) bool) error { return errors.ErrUnsupported }
+func (*session) Exclude(context.Context, func(string, bool) bool) error { return errors.ErrUnsupported }
 
 func (*session) End(context.Context, store.RunState, string) error { return errors.ErrUnsupported }

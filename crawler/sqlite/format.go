@@ -18,7 +18,7 @@ import (
 // The file's header carries these as its application ID and user version.
 const (
 	applicationID = 0x42726169 // "Brai"
-	formatVersion = 1
+	formatVersion = 2
 )
 
 // How SQLite's files start; see sqlite.org/fileformat.html.

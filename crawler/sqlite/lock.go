@@ -3,11 +3,27 @@ package sqlite
 import (
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/braid/braid/crawler/store"
 )
+
+const lockSuffix = "-lock"
+
+// isCrawling reports whether some process has the lock of [lockCrawl]. It shares
+// the lock for a moment, which needs only the right to read.
+func isCrawling(path string) bool {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return false
+	}
+	lock := flock.New(path+lockSuffix, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	shared, err := lock.TryRLock()
+	return err == nil && !shared
+}
 
 // lockCrawl takes the right to crawl into the store at path. The lock is on a
 // file beside it, and the system drops it if the process dies.
@@ -16,11 +32,16 @@ func lockCrawl(path string) (unlock func() error, err error) {
 		return nil, err
 	}
 	for {
-		lock := flock.New(path + "-lock")
-		if ok, err := lock.TryLock(); err != nil {
+		lock := flock.New(path+lockSuffix, flock.SetPermissions(0o644))
+		ok, err := lock.TryLock()
+		switch {
+		case err != nil:
 			return nil, err
-		} else if !ok {
+		case !ok && isCrawling(path):
 			return nil, store.ErrBusy
+		case !ok: // another process was asking just that
+			time.Sleep(time.Millisecond)
+			continue
 		}
 		held, err := lock.Stat()
 		if err != nil {

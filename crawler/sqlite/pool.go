@@ -31,18 +31,28 @@ func (s *Store) read(ctx context.Context, f func(*statements) error) error {
 func (s *Store) connectReader() (*reader, error) {
 	var err error
 	r := new(reader)
-	if r.sql, err = s.connect(0); errors.Is(err, sqlite3.CANTOPEN) {
-		r.sql, r.immutable, err = s.connectReadOnly()
+	if r.sql, err = s.connect(0); err == nil {
+		err = s.prepareReader(r.sql)
+	}
+	if errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY) {
+		if r.sql, r.immutable, err = s.connectReadOnly(); err == nil {
+			err = s.prepareReader(r.sql)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	// Without this, SQLite plans some statements again whenever their arguments change.
-	_, _ = r.sql.conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true) // fails only for an unknown option
-	if err := s.check(r.sql); err != nil {
-		return nil, errors.Join(err, r.sql.disconnect())
-	}
 	return r, nil
+}
+
+// prepareReader disconnects if it fails.
+func (s *Store) prepareReader(sql *statements) error {
+	// Without this, SQLite plans some statements again whenever their arguments change.
+	_, _ = sql.conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true) // fails only for an unknown option
+	if err := s.check(sql); err != nil {
+		return errors.Join(err, sql.disconnect())
+	}
+	return nil
 }
 
 // A readerPool keeps readers between uses.

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/braid/braid/crawler/internal/cache"
+	"github.com/braid/braid/crawler/internal/graph"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -16,7 +18,7 @@ func (s *Store) Pages(ctx context.Context, filter store.Filter) iter.Seq2[store.
 	return func(yield func(store.Page, error) bool) {
 		wanted := true
 		err := s.read(ctx, func(sql *statements) error {
-			return readPages(sql, filter, func(page store.Page) bool {
+			return readPages(sql, filter, shownBy(filter), func(_ *graph.Node, page store.Page) bool {
 				wanted = yield(page, nil)
 				return wanted
 			})
@@ -27,34 +29,66 @@ func (s *Store) Pages(ctx context.Context, filter store.Filter) iter.Seq2[store.
 	}
 }
 
-func readPages(sql *statements, filter store.Filter, yield func(store.Page) bool) error {
-	bulk, match := `p.text, (SELECT targets FROM links WHERE id = u.id)`, `?2 = ''`
-	if filter.Brief {
-		bulk = `'', NULL`
+// Lookup implements [store.Reader].
+func (s *Store) Lookup(ctx context.Context, url string) (entry store.Entry, err error) {
+	unknown := graph.NewNode(url)
+	entry = unknown.Entry(unknown.Page())
+	err = s.read(ctx, func(sql *statements) error {
+		return readPages(sql, store.Filter{Brief: true, URL: url}, `true`, func(n *graph.Node, page store.Page) bool {
+			entry = n.Entry(page)
+			return false
+		})
+	})
+	return entry, err
+}
+
+// shownBy returns the SQL condition for the URLs that filter lets through,
+// whatever their outcome.
+func shownBy(filter store.Filter) string {
+	switch {
+	case filter.Queued:
+		return `NOT excluded AND queued`
+	case filter.Unlisted:
+		return `NOT excluded AND outcome != ''`
 	}
+	return `NOT excluded AND outcome != '' AND NOT unlisted`
+}
+
+// readPages yields the URLs that have filter's URL and outcome and meet an SQL condition.
+func readPages(sql *statements, filter store.Filter, condition string, yield func(*graph.Node, store.Page) bool) error {
+	part := func(part store.Parts, column, otherwise string) string {
+		if filter.Wants(part) {
+			return ", " + column
+		}
+		return ", " + otherwise
+	}
+	const links = `(SELECT targets FROM links WHERE id = urls.id)`
+	match := `?2 = ''`
 	if filter.URL != "" {
-		match = `u.url = ?2`
+		match = `urls.url = ?2`
 	}
-	query := `
-		SELECT u.url, u.depth, u.outcome, p.status, p.error, p.content_type, p.canonical, p.fetched, p.title, ` + bulk + `, u.sitemap
-		FROM urls u CROSS JOIN pages p USING (id)
-		WHERE u.outcome != '' AND NOT u.unlisted AND ?1 IN ('', u.outcome) AND ` + match + ` ORDER BY u.id`
+	query := `SELECT ` + nodeColumns + `, status, error, content_type, canonical, fetched, title` +
+		part(store.WithText, `text`, `NULL`) +
+		part(store.WithLinks, links, `iif(outcome = 'redirect', `+links+`, NULL)`) +
+		part(store.WithReferences, `(SELECT refs FROM markup WHERE id = urls.id)`, `NULL`) +
+		part(store.WithAnchors, `(SELECT anchors FROM markup WHERE id = urls.id)`, `NULL`) + `
+		FROM urls LEFT JOIN pages USING (id) WHERE ` + condition + ` AND ?1 IN ('', outcome) AND ` + match + ` ORDER BY urls.id`
 	names := cache.Cache[int64, string]{Size: urlCacheSize}
 	var failure error
 	err := sql.while(query, func(row *sqlite3.Stmt) bool {
-		page := store.Page{
-			URL: row.ColumnText(0), Depth: row.ColumnInt(1), Outcome: store.Outcome(row.ColumnText(2)),
-			Status: row.ColumnInt(3), Error: row.ColumnText(4), ContentType: row.ColumnText(5), Canonical: row.ColumnText(6),
-			Fetched: time.Unix(row.ColumnInt64(7), 0), Title: row.ColumnText(8), Text: row.ColumnText(9),
-			Sitemap: row.ColumnBool(11),
+		const at = nodeColumnCount
+		n := scanNode(row)
+		p := n.Page()
+		if n.Outcome != "" {
+			p.Status, p.Error, p.ContentType = row.ColumnInt(at), row.ColumnText(at+1), row.ColumnText(at+2)
+			p.Canonical, p.Fetched = row.ColumnText(at+3), time.Unix(row.ColumnInt64(at+4), 0)
+			p.Title, p.Text = row.ColumnText(at+5), row.ColumnText(at+6)
+			p.References, p.Anchors = row.ColumnBlob(at+8, nil), row.ColumnBlob(at+9, nil)
+			p.Links, failure = linkURLs(sql, &names, row.ColumnBlob(at+7, nil))
 		}
-		page.Links, failure = linkURLs(sql, &names, row.ColumnBlob(10, nil))
-		return failure == nil && yield(page)
+		return failure == nil && yield(&n, p)
 	}, string(filter.Outcome), filter.URL)
-	if err != nil {
-		return err
-	}
-	return failure
+	return cmp.Or(err, failure)
 }
 
 func linkURLs(sql *statements, names *cache.Cache[int64, string], blob []byte) ([]string, error) {
@@ -83,7 +117,7 @@ func (s *Store) Referrers(ctx context.Context, urls []string) (map[string][]stor
 				return err
 			}
 		}
-		return sql.each(`SELECT l.targets, u.url, u.outcome FROM links l CROSS JOIN urls u USING (id)`,
+		return sql.each(`SELECT l.targets, u.url, u.outcome FROM links l CROSS JOIN urls u USING (id) WHERE NOT u.excluded`,
 			func(row *sqlite3.Stmt) {
 				var from store.Referrer
 				for id := range targets(row.ColumnBlob(0, nil)) {
@@ -114,6 +148,8 @@ func readCounts(sql *statements) (counts store.Counts, refreshing bool, err erro
 		switch name, n := row.ColumnText(0), row.ColumnInt(1); name {
 		case queuedCounter:
 			counts.Queued = n
+		case staleCounter:
+			counts.Stale = n
 		case refreshingCounter:
 			refreshing = true
 		default:

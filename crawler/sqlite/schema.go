@@ -9,7 +9,7 @@ import (
 )
 
 // schema keeps what the loop reads and rewrites, in urls and links, apart from
-// the bulk, in pages. All four tables with an id share that of urls.
+// the bulk, in pages. The tables up to hosts share the id of urls.
 const schema = `
 CREATE TABLE urls (
 	id       INTEGER PRIMARY KEY,
@@ -24,7 +24,13 @@ CREATE TABLE urls (
 	unlisted INTEGER NOT NULL,
 	etag     TEXT NOT NULL,
 	modified TEXT NOT NULL,
-	checksum INTEGER NOT NULL
+	checksum INTEGER NOT NULL,
+
+	inspected       INTEGER NOT NULL DEFAULT 0,
+	excluded        INTEGER NOT NULL DEFAULT 0,
+	failure_outcome TEXT NOT NULL DEFAULT '',
+	failure_status  INTEGER NOT NULL DEFAULT 0,
+	failure_error   TEXT NOT NULL DEFAULT ''
 ) STRICT;
 CREATE INDEX frontier ON urls (host, depth) WHERE queued;
 
@@ -44,6 +50,12 @@ CREATE TABLE pages (
 	url          TEXT NOT NULL,
 	title        TEXT NOT NULL,
 	text         TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE markup (
+	id      INTEGER PRIMARY KEY,
+	anchors BLOB NOT NULL, -- a store.Anchors
+	refs    BLOB NOT NULL  -- a store.References
 ) STRICT;
 
 CREATE TABLE twins ( -- the pages that may be indexed
@@ -80,17 +92,42 @@ CREATE TABLE counters ( -- one for each outcome, and those named below
 	name TEXT PRIMARY KEY,
 	n    INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE crawl ( -- one row
+	analyzer INTEGER NOT NULL, -- the version that made the index
+	serial   INTEGER NOT NULL, -- how often the settings have changed
+	settings BLOB NOT NULL
+) STRICT;
+INSERT INTO crawl VALUES (0, 0, x'');
+
+CREATE TABLE run ( -- the latest, if any
+	id      INTEGER PRIMARY KEY,
+	state   TEXT NOT NULL,
+	cause   TEXT NOT NULL,
+	started INTEGER NOT NULL, -- Unix milliseconds
+	active  INTEGER NOT NULL  -- when it last wrote
+) STRICT;
 `
 
 // Rows of counters.
 const (
 	queuedCounter     = "#queued"
+	staleCounter      = "#stale"
 	refreshingCounter = "#refreshing" // 1 while a refresh is under way
 )
 
 func createSchema(conn *sqlite3.Conn) error {
 	return conn.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, formatVersion) +
 		schema + indexSchema)
+}
+
+func packTargets(ids []int64) []byte {
+	blob := make([]byte, 0, 2*len(ids))
+	var last int64
+	for _, id := range ids {
+		blob, last = binary.AppendVarint(blob, id-last), id
+	}
+	return blob
 }
 
 // targets yields the IDs in the column of that name.

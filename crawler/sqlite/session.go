@@ -9,6 +9,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/braid/braid/crawler/internal/graph"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -24,11 +25,11 @@ type session struct {
 	// A Claim holds mu from before its snapshot, and a Commit takes it to forget
 	// its tasks only after its transaction. So a URL that a Claim sees as queued,
 	// and that is not in leases, has no result on its way.
-	mu       sync.Locker
-	reader   *statements
-	leases   map[string]map[int64]bool // for each leased host, the URLs handed out
-	lastSeed int64                     // the last that a Claim returned
-	earlier  int                       // the pages that earlier runs requested
+	mu     sync.Locker
+	reader *statements
+	leases map[string]map[int64]bool // for each leased host, the URLs handed out
+	seen   setupMark                 // what Claims have returned
+	quota  graph.Quota
 }
 
 // Join implements [store.Store]. It fails with [store.ErrBusy] while any
@@ -48,7 +49,10 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	if err != nil {
 		return nil, s.wrap(errors.Join(err, unlock()))
 	}
-	reader, err := s.connectReader()
+	var reader *reader
+	if err = w.write(ctx, w.startRun); err == nil {
+		reader, err = s.connectReader()
+	}
 	if err != nil {
 		return nil, s.wrap(errors.Join(err, w.sql.disconnect(), unlock()))
 	}
@@ -59,8 +63,8 @@ func (s *session) Claim(ctx context.Context, demand store.Demand) (store.Supply,
 	pauses := maps.Clone(demand.Release)
 	maps.DeleteFunc(pauses, func(_ string, pause time.Duration) bool { return pause <= 0 })
 	if len(pauses) > 0 {
-		if err := s.writer.write(ctx, func() error { return s.writer.pause(pauses) }); err != nil {
-			return store.Supply{}, s.store.wrap(err)
+		if err := s.write(ctx, func(w *writer) error { return w.pause(pauses) }); err != nil {
+			return store.Supply{}, err
 		}
 	}
 	supply, refreshing, err := s.claim(ctx, demand)
@@ -76,32 +80,26 @@ func (s *session) claim(ctx context.Context, demand store.Demand) (supply store.
 	for host := range demand.Release {
 		delete(s.leases, host)
 	}
-	lastSeed := s.lastSeed
+	var setup store.Setup
+	var seen setupMark
 	err = s.reader.transact(ctx, `BEGIN`, func() (err error) {
 		if supply.Counts, refreshing, err = readCounts(s.reader); err != nil {
 			return err
 		}
-		supply.Done = supply.Counts.Queued == 0
 		if supply.Hosts, err = s.freeHosts(demand.Hosts); err != nil {
 			return err
 		}
 		if supply.Tasks, err = s.freeTasks(demand, supply.Hosts); err != nil {
 			return err
 		}
-		return s.reader.each(`SELECT id, url, moved_from FROM seeds WHERE id > ? ORDER BY id`, func(row *sqlite3.Stmt) {
-			lastSeed = row.ColumnInt64(0)
-			supply.Seeds = append(supply.Seeds, store.Seed{URL: row.ColumnText(1), From: row.ColumnText(2)})
-		}, s.lastSeed)
+		setup, seen, err = readSetup(s.reader, s.seen)
+		return err
 	})
 	if err != nil {
 		return store.Supply{}, false, err
 	}
-	s.lastSeed = lastSeed
-	if demand.Requested == 0 {
-		s.earlier = supply.Counts.Requested()
-	}
-	supply.Left = max(0, demand.MaxPages-s.earlier-demand.Requested)
-	supply.Allowed = supply.Left
+	supply.Seeds, supply.Settings, s.seen = setup.Seeds, setup.Settings, seen
+	s.quota.Fill(&supply, demand)
 	for _, host := range supply.Hosts {
 		s.leases[host.Name] = map[int64]bool{}
 	}
@@ -161,8 +159,8 @@ func (s *session) Holds(string) bool { return true }
 func (s *session) Changed() <-chan struct{} { return nil }
 
 func (s *session) Commit(ctx context.Context, batch store.Batch) ([]int, error) {
-	if err := s.writer.write(ctx, func() error { return s.writer.commit(batch) }); err != nil {
-		return nil, s.store.wrap(err)
+	if err := s.write(ctx, func(w *writer) error { return w.commit(batch) }); err != nil {
+		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -174,11 +172,20 @@ func (s *session) Commit(ctx context.Context, batch store.Batch) ([]int, error) 
 }
 
 func (s *session) Review(ctx context.Context, below store.Detail, wanted func(store.Task) bool) error {
-	return s.store.wrap(s.writer.write(ctx, func() error { return s.writer.review(below, wanted) }))
+	return s.write(ctx, func(w *writer) error { return w.review(below, wanted) })
 }
 
 func (s *session) Refresh(ctx context.Context) error {
-	return s.store.wrap(s.writer.write(ctx, s.writer.startRefresh))
+	return s.write(ctx, (*writer).startRefresh)
+}
+
+func (s *session) Exclude(ctx context.Context, excluded func(string, bool) bool) error {
+	return s.write(ctx, func(w *writer) error { return w.exclude(excluded) })
+}
+
+// write runs f as one transaction.
+func (s *session) write(ctx context.Context, f func(*writer) error) error {
+	return s.store.wrap(s.writer.write(ctx, func() error { return f(s.writer) }))
 }
 
 func (s *session) Close() error {

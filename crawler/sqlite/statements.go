@@ -45,6 +45,9 @@ func (s *statements) while(query string, row func(*sqlite3.Stmt) bool, args ...a
 		case bool:
 			err = stmt.BindBool(i+1, arg)
 		case []byte:
+			if arg == nil { // which would be NULL
+				arg = []byte{}
+			}
 			err = stmt.BindBlob(i+1, arg)
 		default:
 			panic(fmt.Sprintf("sqlite: cannot bind a %T", arg))

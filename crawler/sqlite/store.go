@@ -10,8 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -99,23 +97,6 @@ func (s *Store) connect(flags sqlite3.OpenFlag) (*statements, error) {
 	return connect(s.path, sqlite3.OPEN_READWRITE|flags)
 }
 
-// connectReadOnly is for a user who may not write to the file. Unless a crawl
-// has made a write-ahead log, SQLite would want to make one, so the file is then
-// opened as immutable. Such a connection misses later commits, and must not be kept.
-func (s *Store) connectReadOnly() (sql *statements, immutable bool, err error) {
-	path, err := filepath.EvalSymlinks(s.path)
-	if err != nil {
-		return nil, false, err
-	}
-	if _, err := os.Stat(path + "-wal"); err == nil {
-		sql, err = connect(path, sqlite3.OPEN_READONLY)
-		return sql, false, err
-	}
-	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "immutable=1"}
-	sql, err = connect(uri.String(), sqlite3.OPEN_READONLY|sqlite3.OPEN_URI)
-	return sql, true, err
-}
-
 func connect(name string, flags sqlite3.OpenFlag) (*statements, error) {
 	conn, err := sqlite3.OpenFlags(name, flags)
 	if err != nil {
@@ -146,6 +127,9 @@ func (s *Store) wrap(err error) error {
 	}
 	return fmt.Errorf("%s: %w", s.name, err)
 }
+
+// Path returns the absolute path of the file.
+func (s *Store) Path() string { return s.path }
 
 // Close releases the file. Close any session first.
 func (s *Store) Close() error { return s.wrap(s.readers.close()) }

@@ -67,7 +67,7 @@ func TestFileThatIsNotOursOrIsNewerIsRefusedUntouched(t *testing.T) {
 		}, store.ErrForeign},
 		"newer": {func(t *testing.T, path string) {
 			require.NoError(t, open(t, path).Close())
-			execute(t, path, `PRAGMA user_version = 2`)
+			execute(t, path, `PRAGMA user_version = 3`)
 		}, store.ErrNewer},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/braid/braid/crawler/internal/graph"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
 )
@@ -12,7 +13,7 @@ import (
 //
 // Only the first page of a group can be shown. So a page that joins or leaves a
 // group can change nothing but the standing of that group's first other page.
-func (w *writer) saveTwin(n *node, index *store.Index, hadRecord bool) error {
+func (w *writer) saveTwin(n *graph.Node, index *store.Index, hadRecord bool) error {
 	var groups []store.Index
 	if hadRecord {
 		err := w.sql.each(`DELETE FROM twins WHERE id = ? RETURNING content, identity`, func(row *sqlite3.Stmt) {

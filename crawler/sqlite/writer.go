@@ -3,12 +3,14 @@ package sqlite
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/braid/braid/crawler/internal/cache"
+	"github.com/braid/braid/crawler/internal/graph"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/rwlock"
 )
@@ -39,7 +41,7 @@ type writer struct {
 }
 
 // A place is what most links need of their target. The stored depth is at most
-// this one, unless that is noDepth.
+// this one, unless that is NoDepth.
 type place struct {
 	id    int64
 	depth int
@@ -102,6 +104,9 @@ func (w *writer) flush() error {
 			return err
 		}
 	}
+	if err := w.sql.exec(`UPDATE run SET active = ?`, time.Now().UnixMilli()); err != nil {
+		return err
+	}
 	return updateIndex(w.sql.conn, w.index)
 }
 
@@ -115,23 +120,52 @@ func (w *writer) pause(pauses map[string]time.Duration) error {
 	return nil
 }
 
-func (w *writer) review(below store.Detail, wanted func(store.Task) bool) error {
-	const pageSize = 1024
+func (w *writer) commit(batch store.Batch) error {
+	if len(batch.Settings) > 0 {
+		if err := w.sql.exec(`UPDATE crawl SET serial = serial + 1, settings = ?1 WHERE settings != ?1`, batch.Settings); err != nil {
+			return err
+		}
+	}
+	if err := graph.Commit(w, batch); err != nil {
+		return err
+	}
+	return w.pause(batch.Pauses)
+}
+
+// changeNodes edits the nodes that meet an SQL condition, a few at a time.
+func (w *writer) changeNodes(condition string, edit func(*graph.Node) error) error {
+	const chunk = 1024
 	for after := int64(0); ; {
-		var nodes []node
-		err := w.sql.each(`SELECT `+nodeColumns+` FROM urls WHERE id > ? AND depth >= 0 AND NOT queued AND detail < ? ORDER BY id LIMIT ?`,
-			func(row *sqlite3.Stmt) { nodes = append(nodes, scanNode(row)) }, after, int(below), pageSize)
+		var nodes []graph.Node
+		err := w.sql.each(`SELECT `+nodeColumns+` FROM urls WHERE id > ? AND `+condition+` ORDER BY id LIMIT ?`,
+			func(row *sqlite3.Stmt) { nodes = append(nodes, scanNode(row)) }, after, chunk)
 		if err != nil || len(nodes) == 0 {
 			return err
 		}
 		for _, old := range nodes {
 			n := old
-			n.queued, after = wanted(n.Task), n.ID
-			if err := w.save(old, &n); err != nil {
+			if err = edit(&n); err == nil && n != old {
+				err = w.Save(old, &n)
+			}
+			if after = n.ID; err != nil {
 				return err
 			}
 		}
 	}
+}
+
+func (w *writer) review(below store.Detail, wanted func(store.Task) bool) error {
+	return w.changeNodes(fmt.Sprintf(`detail < %d AND depth >= 0 AND NOT queued`, below), func(n *graph.Node) error {
+		n.Queued = n.NeedsReview(below) && wanted(n.Task)
+		return nil
+	})
+}
+
+func (w *writer) exclude(excluded func(url string, sitemap bool) bool) error {
+	return w.changeNodes(`outcome != ''`, func(n *graph.Node) error {
+		n.Excluded = excluded(n.URL, n.Sitemap)
+		return nil
+	})
 }
 
 func (w *writer) startRefresh() error {
@@ -139,7 +173,7 @@ func (w *writer) startRefresh() error {
 		return err
 	}
 	w.counters[refreshingCounter] = 1
-	const resting = `outcome != '' AND NOT queued`
+	const resting = `outcome != '' AND NOT queued AND NOT excluded`
 	err := w.sql.each(`SELECT host, count(*) FROM urls WHERE `+resting+` GROUP BY host`,
 		func(row *sqlite3.Stmt) { w.queued[row.ColumnText(0)] += row.ColumnInt(1) })
 	if err != nil {

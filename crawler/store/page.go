@@ -51,6 +51,7 @@ type Page struct {
 	Canonical   string
 	Fetched     time.Time // kept to the second
 
+	Outline    []byte     // as from [search.Outline.Pack]
 	References References // how the page wrote its Links
 	Anchors    Anchors
 	Inspected  bool    // a checking crawl made the record, so References and Anchors are whole

@@ -78,7 +78,7 @@ type Filter struct {
 	Unlisted bool    // unlisted records too
 	Queued   bool    // only URLs that are queued, and those even without a listed record
 
-	Brief bool  // leave out Text and Links
+	Brief bool  // leave out Text and Links, but for the target of a Redirect
 	With  Parts // read these too
 }
 
@@ -142,11 +142,11 @@ type Session interface {
 	// if an earlier Refresh is still under way, which it is until a Claim reports Done.
 	Refresh(ctx context.Context) error
 
-	// Exclude shows excluded the URL of every record. Those that it accepts are
+	// Exclude shows excluded every record's URL and Sitemap. Those it accepts are
 	// hidden from every method of a [Reader] but Lookup, until they are replaced or
 	// a later call turns them down, which brings them back as they were. It must not
 	// be called during a Commit.
-	Exclude(ctx context.Context, excluded func(url string) bool) error
+	Exclude(ctx context.Context, excluded func(url string, sitemap bool) bool) error
 
 	// End records how this worker's part in the run has ended. Call it before Close.
 	// Without it, the run counts as Interrupted.

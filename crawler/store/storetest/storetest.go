@@ -17,7 +17,7 @@ import (
 // Run runs the suite. Each of its tests calls create for an empty crawl, and may
 // call open more than once, one at a time. Run closes what it opens.
 func Run(t *testing.T, create func(t *testing.T) (open func() store.Store)) {
-	for _, test := range slices.Concat(queueTests, graphTests, readTests) {
+	for _, test := range slices.Concat(queueTests, graphTests, readTests, runTests, randomTests()) {
 		t.Run(test.name, func(t *testing.T) {
 			c := &crawl{t: t, open: create(t)}
 			c.start()
@@ -38,6 +38,8 @@ const (
 	other   = "http://other.test:8080/"
 	outside = "http://outside.test/"
 )
+
+func admit(url string) bool { return store.HostOf(url) != store.HostOf(outside) }
 
 // A crawl drives a session by hand.
 type crawl struct {
@@ -113,7 +115,7 @@ func (c *crawl) queued() []string {
 
 func (c *crawl) commit(batch store.Batch) {
 	c.t.Helper()
-	batch.Admit = func(url string) bool { return store.HostOf(url) != store.HostOf(outside) }
+	batch.Admit = admit
 	refused, err := c.session.Commit(c.t.Context(), batch)
 	require.NoError(c.t, err)
 	require.Empty(c.t, refused)

@@ -1,0 +1,70 @@
+// Package graph applies the rules of [store.Batch] and [store.Result] for the
+// stores that run in the crawler's own process. The PostgreSQL store has the same
+// rules in SQL, and package storetest compares all of them with one reference.
+package graph
+
+import "github.com/braid/braid/crawler/store"
+
+// A Node is the state of one URL, without the bulk of its record. Its ID is 0
+// until it has been saved.
+type Node struct {
+	store.Task
+	Failure                    store.Failure
+	Queued, Unlisted, Excluded bool
+}
+
+// NewNode returns the node of a URL that is not known yet.
+func NewNode(url string) Node { return Node{Task: store.Task{URL: url, Depth: store.NoDepth}} }
+
+// IsListed reports whether n has a record that counts in [store.Counts].
+func (n *Node) IsListed() bool { return n.Outcome != "" && !n.Unlisted && !n.Excluded }
+
+// NeedsReview reports whether [store.Session.Review] shows n.
+func (n *Node) NeedsReview(below store.Detail) bool {
+	return n.Depth != store.NoDepth && !n.Queued && !n.Excluded && n.Detail < below
+}
+
+// Page returns what n knows of its record.
+func (n *Node) Page() store.Page {
+	return store.Page{
+		URL: n.URL, Depth: n.Depth, Sitemap: n.Sitemap, Outcome: n.Outcome,
+		Inspected: n.Inspected, Unlisted: n.Unlisted, Failure: n.Failure,
+	}
+}
+
+// Entry returns what [store.Reader.Lookup] says of n, but for IndexedAs.
+func (n *Node) Entry(page store.Page) store.Entry {
+	return store.Entry{Page: page, Known: n.ID != 0, Queued: n.Queued, Excluded: n.Excluded, Detail: n.Detail}
+}
+
+// linkDepth is the depth that n's record offers its links.
+func (n *Node) linkDepth() int {
+	if n.Outcome == store.Redirect {
+		return n.Depth
+	}
+	return n.Depth + 1
+}
+
+// Tables is where a store keeps the graph. The caller of [Commit] makes its
+// changes atomic.
+type Tables interface {
+	// Peek is a quick Find that may know nothing. The true depth may be less than
+	// the one it returns, and may be any if that is [store.NoDepth].
+	Peek(url string) (id int64, depth int, ok bool)
+	// Find returns [NewNode] for a URL that is not known.
+	Find(url string) (Node, error)
+	Load(id int64) (Node, error)
+	// Save replaces old, as it was read, with n, and gives a new node its ID.
+	Save(old Node, n *Node) error
+
+	// SaveRecord replaces the bulk of n's record. links has the IDs of r's links,
+	// and is valid during the call.
+	SaveRecord(n *Node, r *store.Result, links []int64) error
+	// FollowedLinks returns the links of a record, unless it is NoFollow.
+	FollowedLinks(id int64) ([]int64, error)
+
+	// AddSeed does nothing if the URL is a seed already.
+	AddSeed(store.Seed) error
+	// Forget deletes the bulk of n's record, and n from the seeds.
+	Forget(n *Node) error
+}
