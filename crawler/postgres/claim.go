@@ -11,14 +11,14 @@ import (
 
 // taskColumns, selected from urls u and taskVersion, are what scanTask reads.
 const (
-	taskColumns = `u.id, u.url, u.depth, u.trail, u.outcome, u.detail, u.sitemap,
+	taskColumns = `u.id, u.url, u.depth, u.trail, u.outcome, u.detail, u.sitemap, u.inspected,
 		coalesce(p.etag, ''), coalesce(p.last_modified, ''), coalesce(p.checksum, 0)`
 	taskVersion = `LEFT JOIN LATERAL (
 		SELECT etag, last_modified, checksum FROM pages WHERE id = u.id AND u.outcome <> '' LIMIT 1) p ON true`
 )
 
 func scanTask(row pgx.CollectableRow) (t store.Task, err error) {
-	err = row.Scan(&t.ID, &t.URL, &t.Depth, &t.Trail, &t.Outcome, &t.Detail, &t.Sitemap,
+	err = row.Scan(&t.ID, &t.URL, &t.Depth, &t.Trail, &t.Outcome, &t.Detail, &t.Sitemap, &t.Inspected,
 		&t.Version.ETag, &t.Version.LastModified, &t.Version.Checksum)
 	return t, err
 }
@@ -29,7 +29,7 @@ type claim struct {
 	supply     store.Supply
 	taken      []int64          // the hosts newly leased
 	leased     map[string]int64 // the same, by name
-	lastSeed   int64
+	seen       setupMark
 	refreshing bool
 }
 
@@ -43,7 +43,7 @@ func (w *session) Claim(ctx context.Context, demand store.Demand) (store.Supply,
 	}
 	var c claim
 	err := w.persist(ctx, func(ctx context.Context) error {
-		c = claim{request: r, leased: make(map[string]int64), lastSeed: w.lastSeed}
+		c = claim{request: r, leased: make(map[string]int64), seen: w.seen}
 		if err := w.lease(ctx, &c); err != nil {
 			return err
 		}
@@ -59,9 +59,9 @@ func (w *session) Claim(ctx context.Context, demand store.Demand) (store.Supply,
 		}
 	}
 	w.holdings.receive(r, c.leased, c.supply.Tasks)
-	w.lastSeed = c.lastSeed
+	w.seen = c.seen
 	if demand.PerHost > 0 { // otherwise the worker is only looking
-		w.hungry.Store(len(c.leased) < demand.Hosts)
+		w.hasRoom.Store(len(c.leased) < demand.Hosts)
 	}
 	if demand.MaxPages > 0 {
 		c.supply.Left, c.supply.Allowed, err = w.reserve(ctx, demand)
@@ -117,10 +117,13 @@ func (w *session) fill(ctx context.Context, c *claim, perHost int) error {
 		})
 	}
 	batch.Queue("SELECT " + countsColumns + ", refreshing FROM crawl").QueryRow(func(row pgx.Row) error {
-		return row.Scan(&c.supply.Counts.Outcomes, &c.supply.Counts.Queued, &c.refreshing)
+		return row.Scan(&c.supply.Counts.Outcomes, &c.supply.Counts.Queued, &c.supply.Counts.Stale, &c.refreshing)
 	})
-	batch.Queue("SELECT serial, url, source FROM seeds WHERE serial > $1 ORDER BY serial", c.lastSeed).Query(c.readSeeds)
-	return w.pool.SendBatch(ctx, &batch).Close()
+	var setup store.Setup
+	queueSetup(&batch, &setup, &c.seen)
+	err := w.pool.SendBatch(ctx, &batch).Close()
+	c.supply.Seeds, c.supply.Settings = setup.Seeds, setup.Settings
+	return err
 }
 
 func (c *claim) readHosts(rows pgx.Rows) (err error) {
@@ -129,14 +132,6 @@ func (c *claim) readHosts(rows pgx.Rows) (err error) {
 		err = row.Scan(&id, &host.Name, &host.Pause, &host.Spent)
 		c.leased[host.Name] = id
 		return host, err
-	})
-	return err
-}
-
-func (c *claim) readSeeds(rows pgx.Rows) (err error) {
-	c.supply.Seeds, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (seed store.Seed, err error) {
-		err = row.Scan(&c.lastSeed, &seed.URL, &seed.From)
-		return seed, err
 	})
 	return err
 }

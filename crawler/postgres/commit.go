@@ -96,11 +96,15 @@ func (w *session) send(ctx context.Context, batch store.Batch, results []result)
 	if len(batch.Forget) > 0 {
 		tx.Queue("SELECT forget_seeds($1)", batch.Forget)
 	}
-	queueRoots(&tx, "add_seeds", batch.Seeds, func(s store.Seed) (string, string) { return s.URL, s.From })
-	queueRoots(&tx, "add_sitemaps", batch.Sitemaps, func(s store.Sitemap) (string, string) { return s.URL, s.Trail })
+	queueNoted(&tx, "add_seeds", batch.Seeds, func(s store.Seed) (string, string) { return s.URL, s.From })
+	queueNoted(&tx, "add_sitemaps", batch.Sitemaps, func(s store.Sitemap) (string, string) { return s.URL, s.Trail })
+	queueNoted(&tx, "retry", batch.Retries, func(r store.Retry) (string, string) { return r.URL, r.Trail })
 	if len(results) > 0 {
 		o := mergeOffers(results, batch.Admit)
 		tx.Queue("SELECT finish($1, $2, $3, $4, $5, $6)", w.id, graphResults(results), o.links, o.depths, o.trails, o.admitted)
+	}
+	if len(batch.Settings) > 0 {
+		tx.Queue("UPDATE settings SET serial = serial + 1, data = $1 WHERE data IS DISTINCT FROM $1", batch.Settings)
 	}
 	for name, pause := range batch.Pauses {
 		if host, ok := w.holdings.writable(name); ok {
@@ -139,23 +143,24 @@ func queuePages(tx *pgx.Batch, results []result) {
 			links = nil
 		}
 		tx.Queue(`
-			INSERT INTO pages VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+			INSERT INTO pages VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
 			ON CONFLICT (id) DO UPDATE SET checksum = $2, fetched = $3, status = $4, listed = $5, outcome = $7, error = $8,
-				content_type = $9, canonical = $10, etag = $11, last_modified = $12, title = $13, text = $14, links = $15`,
+				content_type = $9, canonical = $10, etag = $11, last_modified = $12, title = $13, text = $14, links = $15,
+				searchable = $16, outline = $17, refs = $18, anchors = $19`,
 			r.Task.ID, r.Version.Checksum, pgtype.Timestamptz{Time: p.Fetched.Truncate(time.Second), Valid: !p.Fetched.IsZero()},
 			p.Status, !r.Unlisted, r.Task.URL, string(p.Outcome), p.Error, p.ContentType, p.Canonical,
-			r.Version.ETag, r.Version.LastModified, p.Title, p.Text, links)
+			r.Version.ETag, r.Version.LastModified, p.Title, p.Text, links, r.Index != nil, p.Outline, []byte(p.References), []byte(p.Anchors))
 	}
 }
 
-// queueRoots calls an SQL function with some URLs and a note on each.
-func queueRoots[T any](tx *pgx.Batch, function string, roots []T, fields func(T) (url, note string)) {
-	if len(roots) == 0 {
+// queueNoted calls an SQL function with some URLs and a note on each.
+func queueNoted[T any](tx *pgx.Batch, function string, items []T, fields func(T) (url, note string)) {
+	if len(items) == 0 {
 		return
 	}
-	urls, notes := make([]string, len(roots)), make([]string, len(roots))
-	for i, root := range roots {
-		urls[i], notes[i] = fields(root)
+	urls, notes := make([]string, len(items)), make([]string, len(items))
+	for i, item := range items {
+		urls[i], notes[i] = fields(item)
 	}
 	tx.Queue("SELECT "+function+"($1, $2)", urls, notes)
 }

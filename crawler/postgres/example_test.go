@@ -9,9 +9,12 @@ import (
 	"os"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/postgres"
 	"github.com/braid/braid/crawler/search"
+	"github.com/braid/braid/internal/exampletest"
 	"github.com/braid/braid/internal/pgtest"
 )
 
@@ -46,5 +49,5 @@ func Example() {
 // The example needs a server, so it has no Output comment and is run from here.
 func TestExampleRuns(t *testing.T) {
 	t.Setenv("DATABASE_URL", pgtest.URL(t))
-	Example()
+	assert.Equal(t, "Menu\n", exampletest.Output(t, Example))
 }

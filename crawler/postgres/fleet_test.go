@@ -94,12 +94,12 @@ func TestShare(t *testing.T) {
 		want  int
 	}{
 		{fleet{workers: 2, leased: 40}, math.MaxInt},
-		{fleet{workers: 4, leased: 40, hungry: []int{0, 0, 0}}, 10},
-		{fleet{workers: 4, leased: 5, hungry: []int{0, 2}}, 1},
-		{fleet{workers: 4, leased: 4, free: 1, hungry: []int{1}}, 2},
-		{fleet{workers: 4, leased: 1, hungry: []int{0}}, 1},
-		{fleet{workers: 2, leased: 8, hungry: []int{4}}, math.MaxInt},
-		{fleet{workers: 2, free: plenty, hungry: []int{0}}, math.MaxInt},
+		{fleet{workers: 4, leased: 40, withRoom: []int{0, 0, 0}}, 10},
+		{fleet{workers: 4, leased: 5, withRoom: []int{0, 2}}, 1},
+		{fleet{workers: 4, leased: 4, free: 1, withRoom: []int{1}}, 2},
+		{fleet{workers: 4, leased: 1, withRoom: []int{0}}, 1},
+		{fleet{workers: 2, leased: 8, withRoom: []int{4}}, math.MaxInt},
+		{fleet{workers: 2, free: plenty, withRoom: []int{0}}, math.MaxInt},
 	} {
 		assert.Equal(t, c.want, c.fleet.share(), "%+v", c.fleet)
 	}

@@ -4,18 +4,20 @@ import "github.com/braid/braid/crawler/store"
 
 // A graphResult is the SQL type result.
 type graphResult struct {
-	ID       int64          `json:"id"`
-	Host     int64          `json:"host"`
-	Depth    int            `json:"depth"`
-	Sitemap  bool           `json:"sitemap"`
-	Outcome  store.Outcome  `json:"outcome,omitempty"`
-	Detail   store.Detail   `json:"detail"`
-	Listed   bool           `json:"listed"`
-	Charged  bool           `json:"charged"`
-	Follow   bool           `json:"follow"`
-	Target   string         `json:"target,omitempty"`
-	Trail    string         `json:"trail"`
-	Document *graphDocument `json:"document,omitempty"`
+	ID        int64          `json:"id"`
+	Host      int64          `json:"host"`
+	Depth     int            `json:"depth"`
+	Sitemap   bool           `json:"sitemap"`
+	Outcome   store.Outcome  `json:"outcome,omitempty"`
+	Detail    store.Detail   `json:"detail"`
+	Listed    bool           `json:"listed"`
+	Charged   bool           `json:"charged"`
+	Follow    bool           `json:"follow"`
+	Inspected bool           `json:"inspected"`
+	Failure   store.Failure  `json:"failure,omitzero"`
+	Target    string         `json:"target,omitempty"`
+	Trail     string         `json:"trail"`
+	Document  *graphDocument `json:"document,omitempty"`
 }
 
 // A graphDocument is a row of the table documents.
@@ -35,9 +37,11 @@ func graphResults(results []result) []graphResult {
 		row := &rows[i]
 		row.ID, row.Host, row.Depth, row.Sitemap = r.Task.ID, r.host, r.Task.Depth, r.Task.Sitemap
 		if r.Keep {
+			row.Failure = r.Failure
 			continue
 		}
 		row.Outcome, row.Detail, row.Listed, row.Follow = r.Page.Outcome, r.Detail, !r.Unlisted, !r.NoFollow
+		row.Inspected = r.Page.Inspected
 		row.Charged = row.Listed && row.Outcome.Requested()
 		if row.Follow && row.Outcome == store.Redirect && len(r.Page.Links) > 0 {
 			row.Target, row.Trail = r.Page.Links[0], r.LinkTrail
@@ -49,8 +53,8 @@ func graphResults(results []result) []graphResult {
 	return rows
 }
 
-// offers are the links of some results, each once: in order of first mention
-// and with that trail, at the least depth that any result gives it.
+// offers are the links of some results, each once: in order of first mention,
+// with the first trail and the least depth that any result gives it.
 type offers struct {
 	links, trails []string
 	depths        []int64
@@ -61,7 +65,7 @@ func mergeOffers(results []result, admit func(string) bool) offers {
 	var o offers
 	index := make(map[string]int)
 	for _, r := range results {
-		if r.Keep || r.NoFollow {
+		if r.Keep {
 			continue
 		}
 		depth := int64(r.Task.Depth)
@@ -69,13 +73,19 @@ func mergeOffers(results []result, admit func(string) bool) offers {
 			depth++
 		}
 		for _, link := range r.Page.Links {
-			if i, seen := index[link]; seen {
-				o.depths[i] = min(o.depths[i], depth)
-				continue
+			i, seen := index[link]
+			if !seen {
+				i, index[link] = len(o.links), len(o.links)
+				o.links, o.trails = append(o.links, link), append(o.trails, "")
+				o.depths, o.admitted = append(o.depths, store.NoDepth), append(o.admitted, false)
 			}
-			index[link] = len(o.links)
-			o.links, o.trails = append(o.links, link), append(o.trails, r.LinkTrail)
-			o.depths, o.admitted = append(o.depths, depth), append(o.admitted, admit(link))
+			switch {
+			case r.NoFollow:
+			case o.depths[i] == store.NoDepth:
+				o.depths[i], o.trails[i], o.admitted[i] = depth, r.LinkTrail, admit(link)
+			default:
+				o.depths[i] = min(o.depths[i], depth)
+			}
 		}
 	}
 	return o

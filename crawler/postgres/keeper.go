@@ -20,8 +20,8 @@ type term = *lease.Lease[int64]
 // A keeper keeps a worker's leases alive and its share of the hosts fair.
 type keeper struct {
 	*session
-	terms     *lease.Keeper[int64]
-	wasHungry bool // as of the latest heartbeat; used only in probes
+	terms   *lease.Keeper[int64]
+	hadRoom bool // as of the latest heartbeat; used only in probes
 }
 
 func newKeeper(w *session) *keeper {
@@ -57,7 +57,7 @@ func (k *keeper) tend(ctx context.Context, conn *pgx.Conn) error {
 			return err
 		}
 		k.holdings.begin(k.terms.Hold(k.id, sent))
-	} else if k.hungry.Load() != k.wasHungry {
+	} else if k.hasRoom.Load() != k.hadRoom {
 		k.terms.RenewWithin(0)
 	}
 	f, err := k.survey(ctx, conn)
@@ -68,10 +68,10 @@ func (k *keeper) tend(ctx context.Context, conn *pgx.Conn) error {
 }
 
 func (k *keeper) heartbeat(ctx context.Context, conn *pgx.Conn) error {
-	hungry := k.hungry.Load()
-	_, err := conn.Exec(ctx, "SELECT heartbeat($1, $2, $3)", k.id, k.store.leaseTTL, hungry)
+	hasRoom := k.hasRoom.Load()
+	_, err := conn.Exec(ctx, "SELECT keep_alive($1, $2, $3)", k.id, k.store.leaseTTL, hasRoom)
 	if err == nil {
-		k.wasHungry = hungry
+		k.hadRoom = hasRoom
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -24,6 +25,13 @@ func (s *Store) read(ctx context.Context, statements func() error) error {
 	}))
 }
 
+// readSnapshot is read in a transaction that sees the crawl as of one moment.
+func (s *Store) readSnapshot(ctx context.Context, statements func(pgx.Tx) error) error {
+	return s.read(ctx, func() error {
+		return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, statements)
+	})
+}
+
 // collect reads all the rows of a query.
 func collect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], query string, args ...any) (all []T, err error) {
 	err = s.read(ctx, func() error {
@@ -38,25 +46,31 @@ func collect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], query 
 // transaction open, so a slow consumer costs the database nothing.
 func (s *Store) Pages(ctx context.Context, filter store.Filter) iter.Seq2[store.Page, error] {
 	const chunk = 128
-	condition, args := "", []any{int64(0), filter.Brief, chunk}
-	switch {
-	case filter.URL != "":
-		condition = "AND id = (SELECT id FROM urls WHERE url = $4) AND $5 IN ('', outcome)"
-		args = append(args, filter.URL, filter.Outcome)
-	case filter.Outcome != "":
-		condition = "AND outcome = $4"
-		args = append(args, filter.Outcome)
+	source, condition, args := "pages", "u.listed", []any{int64(0), chunk}
+	if filter.Queued {
+		source, condition = "queue", "true"
+	} else if filter.Unlisted {
+		condition = "true"
 	}
-	query := `
-		SELECT id, url, (SELECT depth FROM urls WHERE id = p.id), outcome, status, error, content_type, title,
-			CASE WHEN $2 THEN '' ELSE text END, CASE WHEN NOT $2 THEN links END, canonical, fetched,
-			(SELECT sitemap FROM urls WHERE id = p.id)
-		FROM pages p WHERE id > $1 AND listed ` + condition + ` ORDER BY id LIMIT $3`
+	keys := "SELECT id FROM " + source + " WHERE id > $1"
+	if filter.URL != "" {
+		args = append(args, filter.URL)
+		keys += " AND id = (SELECT id FROM urls WHERE url = $3)"
+	}
+	if filter.Outcome != "" {
+		args = append(args, filter.Outcome)
+		match := fmt.Sprint(" AND outcome = $", len(args))
+		if filter.Queued {
+			match = fmt.Sprint(" AND (SELECT outcome FROM urls WHERE id = queue.id) = $", len(args))
+		}
+		keys += match
+	}
+	query := selectEntries(filter, keys) + " WHERE NOT u.excluded AND " + condition + " ORDER BY k.id LIMIT $2"
 
 	return func(yield func(store.Page, error) bool) {
 		args := slices.Clone(args)
 		for {
-			pages, err := collect(ctx, s, scanPage, query, args...)
+			pages, err := collect(ctx, s, scanEntry, query, args...)
 			if err != nil {
 				yield(store.Page{}, err)
 				return
@@ -74,17 +88,60 @@ func (s *Store) Pages(ctx context.Context, filter store.Filter) iter.Seq2[store.
 	}
 }
 
-type numberedPage struct {
-	id int64
-	store.Page
+// selectEntries returns a query for what scanEntry reads, with the parts that filter
+// wants. keys selects the IDs.
+func selectEntries(filter store.Filter, keys string) string {
+	part := func(part store.Parts, column, otherwise string) string {
+		if filter.Wants(part) {
+			return ", " + column
+		}
+		return ", " + otherwise
+	}
+	return `
+		SELECT u.id, u.url, u.depth, u.sitemap, u.outcome, u.inspected, u.outcome <> '' AND NOT u.listed, coalesce(u.failure, '{}'),
+			u.excluded, u.detail, coalesce(p.searchable, false), coalesce(p.status, 0), coalesce(p.error, ''),
+			coalesce(p.content_type, ''), coalesce(p.title, ''), coalesce(p.canonical, ''), p.fetched` +
+		part(store.WithText, "coalesce(p.text, '')", "''") +
+		part(store.WithLinks, "p.links", "CASE u.outcome WHEN 'redirect' THEN p.links END") +
+		part(store.WithOutline, "p.outline", "NULL::bytea") +
+		part(store.WithReferences, "p.refs", "NULL::bytea") +
+		part(store.WithAnchors, "p.anchors", "NULL::bytea") + `
+		FROM (` + keys + `) k CROSS JOIN LATERAL (SELECT * FROM urls WHERE id = k.id LIMIT 1) u
+		LEFT JOIN LATERAL (SELECT * FROM pages WHERE id = k.id LIMIT 1) p ON true`
 }
 
-func scanPage(row pgx.CollectableRow) (p numberedPage, err error) {
+// An entry is a known URL. Its Queued and IndexedAs are not set.
+type entry struct {
+	store.Entry
+	id         int64
+	searchable bool
+}
+
+func scanEntry(row pgx.CollectableRow) (e entry, err error) {
 	var fetched pgtype.Timestamptz
-	err = row.Scan(&p.id, &p.URL, &p.Depth, &p.Outcome, &p.Status, &p.Error, &p.ContentType, &p.Title,
-		&p.Text, &p.Links, &p.Canonical, &fetched, &p.Sitemap)
-	p.Fetched = fetched.Time.UTC()
-	return p, err
+	err = row.Scan(&e.id, &e.URL, &e.Depth, &e.Sitemap, &e.Outcome, &e.Inspected, &e.Unlisted, &e.Failure,
+		&e.Excluded, &e.Detail, &e.searchable, &e.Status, &e.Error, &e.ContentType, &e.Title, &e.Canonical, &fetched,
+		&e.Text, &e.Links, &e.Outline, (*[]byte)(&e.References), (*[]byte)(&e.Anchors))
+	e.Known, e.Fetched = true, fetched.Time.UTC()
+	return e, err
+}
+
+// Lookup implements [store.Reader].
+func (s *Store) Lookup(ctx context.Context, url string) (found store.Entry, err error) {
+	found.URL, found.Depth = url, store.NoDepth
+	if !isText(url) {
+		return found, nil
+	}
+	err = s.readSnapshot(ctx, func(tx pgx.Tx) error {
+		rows, _ := tx.Query(ctx, selectEntries(store.Filter{Brief: true}, "SELECT id FROM urls WHERE url = $1"), url)
+		entries, err := pgx.CollectRows(rows, scanEntry)
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		found = entries[0].Entry
+		return tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM queue WHERE id = $1)", entries[0].id).Scan(&found.Queued)
+	})
+	return found, err
 }
 
 // Referrers implements [store.Reader], by one pass over all links.
@@ -95,8 +152,8 @@ func (s *Store) Referrers(ctx context.Context, urls []string) (map[string][]stor
 	}
 	// IS TRUE makes the list a hash table, where a join might be a nested loop.
 	links, err := collect(ctx, s, pgx.RowToStructByPos[link], `
-		SELECT link, url, outcome = 'redirect' FROM pages, unnest(links) link
-		WHERE (link IN (SELECT unnest($1::text[]))) IS TRUE`, urls)
+		SELECT link, url, outcome = 'redirect' FROM pages p, unnest(links) link
+		WHERE (link IN (SELECT unnest($1::text[]))) IS TRUE AND (listed OR NOT (SELECT excluded FROM urls WHERE id = p.id))`, urls)
 	if err != nil {
 		return nil, err
 	}
@@ -114,12 +171,12 @@ func (s *Store) Hosts(ctx context.Context) ([]search.Host, error) {
 }
 
 // countsColumns, selected from crawl, are the fields of a [store.Counts].
-const countsColumns = "(SELECT coalesce(json_object_agg(outcome, pages), '{}') FROM outcomes WHERE pages > 0), queued"
+const countsColumns = "(SELECT coalesce(json_object_agg(outcome, pages), '{}') FROM outcomes WHERE pages > 0), queued, stale"
 
 // Counts implements [store.Reader].
 func (s *Store) Counts(ctx context.Context) (counts store.Counts, err error) {
 	err = s.read(ctx, func() error {
-		return s.pool.QueryRow(ctx, "SELECT "+countsColumns+" FROM crawl").Scan(&counts.Outcomes, &counts.Queued)
+		return s.pool.QueryRow(ctx, "SELECT "+countsColumns+" FROM crawl").Scan(&counts.Outcomes, &counts.Queued, &counts.Stale)
 	})
 	return counts, err
 }

@@ -19,13 +19,15 @@ type session struct {
 	id       int64
 	holdings *holdings
 	changed  chan struct{}
-	hungry   atomic.Bool   // the latest claim got fewer hosts than it asked for
+	hasRoom  atomic.Bool   // the latest claim got fewer hosts than it asked for
 	down     atomic.Bool   // the latest attempt did not reach the database
 	indexed  chan struct{} // there is a new segment to merge
 
-	lastSeed    int64       // used by Claim alone
+	seen        setupMark   // used by Claim alone
 	reservation reservation // likewise
 	commits     int64       // used by Commit alone
+
+	ending atomic.Pointer[store.Run] // as from End
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -42,7 +44,8 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 		store: s, pool: pool, holdings: newHoldings(),
 		changed: make(chan struct{}, 1), indexed: make(chan struct{}, 1),
 	}
-	w.hungry.Store(true)
+	w.hasRoom.Store(true)
+	w.ending.Store(&store.Run{State: store.Interrupted})
 	w.closing = sync.OnceValue(w.close)
 	k := newKeeper(w)
 	err = w.persist(ctx, func(ctx context.Context) error {
@@ -54,6 +57,9 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 				if err := conn.QueryRow(ctx, "SELECT nextval('worker_ids')").Scan(&w.id); err != nil {
 					return err
 				}
+			}
+			if err := k.startRun(ctx, conn); err != nil {
+				return err
 			}
 			return k.tend(ctx, conn)
 		})
@@ -101,7 +107,8 @@ func (w *session) Review(ctx context.Context, below store.Detail, wanted func(st
 		err := w.persist(ctx, func(ctx context.Context) (err error) {
 			rows, _ := w.pool.Query(ctx, `
 				SELECT `+taskColumns+` FROM (
-					SELECT * FROM urls u WHERE id > $1 AND detail < $2 AND (SELECT id FROM queue WHERE id = u.id) IS NULL
+					SELECT * FROM urls u WHERE id > $1 AND detail < $2 AND depth >= 0 AND NOT excluded
+						AND (SELECT id FROM queue WHERE id = u.id) IS NULL
 					ORDER BY id LIMIT $3
 				) u `+taskVersion+` ORDER BY u.id`, after, below, chunk)
 			tasks, err = pgx.CollectRows(rows, scanTask)
@@ -135,7 +142,8 @@ func (w *session) close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), w.store.leaseTTL/2)
 	defer cancel()
 	err := pgdb.Retry(ctx, pollInterval, func() error {
-		_, err := w.pool.Exec(ctx, "SELECT leave($1)", w.id)
+		ending := w.ending.Load()
+		_, err := w.pool.Exec(ctx, "SELECT leave($1, $2, $3)", w.id, ending.State, ending.Cause)
 		return err
 	})
 	if pgdb.IsTransient(err) {

@@ -16,7 +16,7 @@ type fleet struct {
 	workers      int
 	free, leased int
 	mine         []int64
-	hungry       []int // the hosts of each other worker that would take more
+	withRoom     []int // the hosts of each other worker that would take more
 }
 
 // A querier is a connection or a pool.
@@ -24,27 +24,27 @@ type querier interface {
 	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
 }
 
-// survey returns the fleet, or its zero value if no other worker is hungry. One
+// survey returns the fleet, or its zero value if no other worker has room. One
 // that has missed a few heartbeats is owed nothing, and is left out.
 func (w *session) survey(ctx context.Context, db querier) (f fleet, err error) {
 	rows, _ := db.Query(ctx, `
-		WITH alive AS (SELECT id, hungry FROM workers WHERE id = $1 OR seen > clock_timestamp() - $2::interval)
-		SELECT hungry, id = $1, n, CASE WHEN id = $1 THEN hosts END,
+		WITH alive AS (SELECT id, has_room FROM workers WHERE id = $1 OR seen > clock_timestamp() - $2::interval)
+		SELECT has_room, id = $1, n, CASE WHEN id = $1 THEN hosts END,
 			(SELECT count(*) FROM (SELECT FROM leases WHERE busy AND worker IS NULL ORDER BY not_before LIMIT $3) free)
 		FROM alive, LATERAL (SELECT count(*) AS n, array_agg(host) AS hosts FROM leases WHERE worker = alive.id AND busy) held
-		WHERE EXISTS (SELECT FROM alive WHERE hungry AND id <> $1)`, w.id, w.store.leaseTTL/4, plenty)
+		WHERE EXISTS (SELECT FROM alive WHERE has_room AND id <> $1)`, w.id, w.store.leaseTTL/4, plenty)
 	var (
-		hungry, me bool
-		held       int
-		hosts      []int64
+		hasRoom, me bool
+		held        int
+		hosts       []int64
 	)
-	_, err = pgx.ForEachRow(rows, []any{&hungry, &me, &held, &hosts, &f.free}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&hasRoom, &me, &held, &hosts, &f.free}, func() error {
 		f.workers++
 		f.leased += held
 		if me {
 			f.mine = hosts
-		} else if hungry {
-			f.hungry = append(f.hungry, held)
+		} else if hasRoom {
+			f.withRoom = append(f.withRoom, held)
 		}
 		return nil
 	})
@@ -54,10 +54,10 @@ func (w *session) survey(ctx context.Context, db querier) (f fleet, err error) {
 // share returns how many hosts one worker should have at most. There is no
 // limit unless another is short of hosts.
 func (f fleet) share() int {
-	if len(f.hungry) == 0 || f.free >= plenty {
+	if len(f.withRoom) == 0 || f.free >= plenty {
 		return math.MaxInt
 	}
-	hosts, fewest := f.free+f.leased, slices.Min(f.hungry)
+	hosts, fewest := f.free+f.leased, slices.Min(f.withRoom)
 	if fewest == 0 && hosts >= f.workers {
 		return hosts / f.workers // rounding up could leave it none
 	}

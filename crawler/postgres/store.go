@@ -28,7 +28,7 @@ import (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	defaultSchema = "braid_crawl"
 
 	// How long a worker, and a reader, wait for a database that has gone away.

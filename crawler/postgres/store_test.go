@@ -43,7 +43,7 @@ func TestSchemaThatIsNotOursIsRefusedUntouched(t *testing.T) {
 	run("DROP TABLE braid_crawl.theirs; DROP SCHEMA braid_crawl") // fails if anything was added
 	assert.Zero(t, number(t, mustOpen(t, url), "SELECT count(*) FROM pg_class WHERE relnamespace = 'public'::regnamespace"))
 	run("SELECT url, status, title FROM braid_crawl.pages WHERE listed AND outcome = 'broken'") // as in the manual
-	run("UPDATE braid_crawl.braid_format SET version = 2")
+	run("UPDATE braid_crawl.braid_format SET version = 3")
 	_, err = Open(t.Context(), url)
 	assert.ErrorIs(t, err, store.ErrNewer)
 	run("DROP SCHEMA braid_crawl CASCADE")

@@ -7,7 +7,8 @@ CREATE TABLE crawl (
     documents  bigint NOT NULL DEFAULT 0,
     visible    bigint NOT NULL DEFAULT 0, -- the documents that searches find
     words      bigint NOT NULL DEFAULT 0, -- in the bodies of those
-    refreshing boolean NOT NULL DEFAULT false
+    refreshing boolean NOT NULL DEFAULT false,
+    stale      bigint NOT NULL DEFAULT 0 -- the counted records that have a failure
 );
 INSERT INTO crawl DEFAULT VALUES;
 
@@ -19,15 +20,19 @@ CREATE TABLE outcomes (
 -- Text from the web is indexed by hash, because a B-tree refuses long keys.
 CREATE TABLE urls (
     id      bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
-    depth   bigint NOT NULL,
+    depth   bigint NOT NULL, -- -1 for none
     detail  smallint NOT NULL DEFAULT 0,
     sitemap boolean NOT NULL DEFAULT false,
-    listed  boolean NOT NULL DEFAULT false, -- counted in outcomes
-    charged boolean NOT NULL DEFAULT false, -- counted against a limit on pages
+    listed  boolean NOT NULL DEFAULT false, -- counted in outcomes, unless excluded
+    charged boolean NOT NULL DEFAULT false, -- counted against a limit on pages, likewise
     follow  boolean NOT NULL DEFAULT false, -- its record offers depths to its links
     outcome text NOT NULL DEFAULT '',
     url     text COLLATE "C" NOT NULL,
     trail   text NOT NULL,
+
+    inspected boolean NOT NULL DEFAULT false,
+    excluded  boolean NOT NULL DEFAULT false,
+    failure   jsonb, -- a store.Failure, or null
     EXCLUDE USING hash (url WITH =)
 ) WITH (fillfactor = 85);
 
@@ -79,7 +84,7 @@ CREATE TABLE pages (
     checksum      bigint NOT NULL,
     fetched       timestamptz,
     status        int NOT NULL,
-    listed        boolean NOT NULL,
+    listed        boolean NOT NULL, -- and not excluded
     url           text NOT NULL,
     outcome       text NOT NULL,
     error         text NOT NULL,
@@ -89,12 +94,17 @@ CREATE TABLE pages (
     last_modified text NOT NULL,
     title         text NOT NULL,
     text          text NOT NULL,
-    links         text[] COLLATE "C"
+    links         text[] COLLATE "C",
+    searchable    boolean NOT NULL DEFAULT false, -- it is in the index, unless excluded
+    outline       bytea, -- these three are packed as in store.Page
+    refs          bytea,
+    anchors       bytea
 );
 CREATE INDEX ON pages (outcome, id);
 
 DO $$ BEGIN
-    ALTER TABLE pages ALTER text SET COMPRESSION lz4, ALTER links SET COMPRESSION lz4;
+    ALTER TABLE pages ALTER text SET COMPRESSION lz4, ALTER links SET COMPRESSION lz4,
+        ALTER outline SET COMPRESSION lz4, ALTER refs SET COMPRESSION lz4, ALTER anchors SET COMPRESSION lz4;
 EXCEPTION WHEN feature_not_supported THEN
     NULL; -- the server was built with the slower pglz alone
 END $$;
@@ -127,11 +137,26 @@ ALTER TABLE blocks ALTER data SET STORAGE EXTERNAL;
 
 CREATE SEQUENCE worker_ids;
 
+CREATE TABLE settings (
+    serial bigint NOT NULL DEFAULT 0, -- how often they have changed
+    data   bytea
+);
+INSERT INTO settings DEFAULT VALUES;
+
+-- The latest run, as the last worker to leave has described it.
+CREATE TABLE run (
+    started timestamptz,
+    ended   timestamptz,
+    state   text NOT NULL DEFAULT '',
+    cause   text NOT NULL DEFAULT ''
+);
+INSERT INTO run DEFAULT VALUES;
+
 CREATE TABLE workers (
     id        bigint PRIMARY KEY,
     seen      timestamptz NOT NULL,
     expires   timestamptz NOT NULL,
-    hungry    boolean NOT NULL,          -- it would take more hosts
+    has_room  boolean NOT NULL,          -- it would take more hosts
     label     text NOT NULL,             -- the application_name of its connections
     requested bigint NOT NULL DEFAULT 0, -- pages since it joined, when it last told
     allowed   bigint NOT NULL DEFAULT 0  -- how far that number may go

@@ -51,6 +51,33 @@ BEGIN
     RETURN target;
 END $$;
 
+CREATE FUNCTION set_first_depth(target bigint, first bigint, its_trail text) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE urls SET depth = first, trail = its_trail WHERE id = target;
+    RETURN target;
+END $$;
+
+-- What a record adds to the counts, or with a negative sign takes from them.
+CREATE TYPE tally AS (outcome text, pages int, charged int, stale int);
+
+CREATE FUNCTION tally_of(u urls, sign int) RETURNS tally LANGUAGE sql IMMUTABLE AS $$
+    SELECT u.outcome, sign * (u.listed AND NOT u.excluded)::int, sign * (u.charged AND NOT u.excluded)::int,
+        sign * (u.listed AND NOT u.excluded AND u.failure IS NOT NULL)::int
+$$;
+
+-- add_tallies changes the counts, and returns by how much that of requests has changed.
+CREATE FUNCTION add_tallies(tallies tally[]) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    charges  bigint;
+    failures bigint;
+BEGIN
+    INSERT INTO outcomes SELECT outcome, sum(pages) FROM unnest(tallies) GROUP BY outcome HAVING sum(pages) <> 0
+    ON CONFLICT (outcome) DO UPDATE SET pages = outcomes.pages + excluded.pages;
+    SELECT coalesce(sum(charged), 0), coalesce(sum(stale), 0) INTO charges, failures FROM unnest(tallies);
+    UPDATE crawl SET requested = requested + charges, stale = stale + failures WHERE (charges, failures) <> (0, 0);
+    RETURN charges;
+END $$;
+
 -- spread has the records of URLs whose depth has dropped make their offers
 -- again, and so on. It returns the skipped URLs among all that dropped.
 CREATE FUNCTION spread(dropped bigint[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
@@ -72,7 +99,7 @@ BEGIN
 END $$;
 
 -- offer offers depths to distinct URLs, and returns those that should be queued.
--- The records of the URLs in dropped make their offers again too.
+-- A depth of -1 only makes its URL known. The records of the URLs in dropped make their offers again too.
 CREATE FUNCTION offer(links text[], depths bigint[], trails text[], admitted boolean[], dropped bigint[])
 RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
@@ -80,41 +107,39 @@ DECLARE
     lowered bigint[];
 BEGIN
     WITH news AS MATERIALIZED (
-        SELECT o.*, known.id AS known,
-            CASE WHEN known.id IS NULL THEN nextval('urls_id_seq') END AS id
+        SELECT o.*, known.id AS known, coalesce(known.depth, -1) < 0 AS first,
+            coalesce(known.id, nextval('urls_id_seq')) AS id
         FROM unnest(links, depths, trails, admitted) o (url, depth, trail, admit)
         LEFT JOIN LATERAL (SELECT id, depth FROM urls WHERE url = o.url LIMIT 1) known ON true
-        WHERE known.id IS NULL OR known.depth > o.depth
+        WHERE known.id IS NULL OR o.depth >= 0 AND known.depth NOT BETWEEN 0 AND o.depth
     ), inserted AS (
         INSERT INTO urls (id, url, depth, trail) OVERRIDING SYSTEM VALUE
         SELECT id, url, depth, trail FROM news WHERE known IS NULL
     )
-    SELECT array_agg(id) FILTER (WHERE known IS NULL AND admit),
-           array_agg(set_depth(known, depth)) FILTER (WHERE known IS NOT NULL)
+    SELECT array_agg(id) FILTER (WHERE first AND admit),
+           array_agg(set_depth(known, depth)) FILTER (WHERE NOT first),
+           array_agg(set_first_depth(known, depth, trail)) FILTER (WHERE first AND known IS NOT NULL)
     INTO fresh, lowered FROM news;
     RETURN fresh || spread(dropped || lowered);
 END $$;
 
+-- forget_seeds keeps the rows of the URLs, which keep their place in the order.
 CREATE FUNCTION forget_seeds(links text[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     link    text;
     was     urls;
-    lost    text[] := '{}';
-    refunds bigint := 0;
+    tallies tally[];
 BEGIN
     PERFORM lock_graph();
     FOREACH link IN ARRAY links LOOP
         DELETE FROM urls u WHERE url = link AND (SELECT id FROM queue WHERE id = u.id) IS NULL RETURNING * INTO was;
         CONTINUE WHEN NOT FOUND;
+        INSERT INTO urls (id, url, depth, trail) OVERRIDING SYSTEM VALUE VALUES (was.id, link, -1, '');
         DELETE FROM seeds WHERE url = link;
         DELETE FROM pages WHERE id = was.id;
-        refunds := refunds + was.charged::int;
-        IF was.listed THEN
-            lost := array_append(lost, was.outcome);
-        END IF;
+        tallies := tallies || tally_of(was, -1);
     END LOOP;
-    UPDATE outcomes SET pages = pages - cardinality(array_positions(lost, outcome));
-    UPDATE crawl SET requested = requested - refunds;
+    PERFORM add_tallies(tallies);
 END $$;
 
 -- add_roots gives URLs depth 0, and returns their IDs. It takes them all at once,
@@ -143,12 +168,37 @@ BEGIN
     UPDATE urls SET sitemap = true, detail = 0 WHERE id = ANY (ids) AND NOT sitemap;
 END $$;
 
+CREATE FUNCTION retry(links text[], trails text[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    wanted record;
+    ids    bigint[];
+BEGIN
+    PERFORM lock_graph();
+    FOR wanted IN SELECT DISTINCT ON (url) * FROM unnest(links, trails) WITH ORDINALITY l (url, trail, n) ORDER BY url, n LOOP
+        ids := ids || set_resting_trail(wanted.url, 'skipped', wanted.trail, '{}');
+    END LOOP;
+    PERFORM enqueue(ids);
+END $$;
+
+-- set_resting_trail gives a URL a new trail, if it has an outcome and is neither queued
+-- nor about to be. It returns its ID if so.
+CREATE FUNCTION set_resting_trail(link text, its_outcome text, new_trail text, due bigint[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
+DECLARE
+    ids bigint[];
+BEGIN
+    UPDATE urls u SET trail = new_trail
+    WHERE url = link AND outcome = its_outcome AND id <> ALL (due) AND (SELECT id FROM queue WHERE id = u.id) IS NULL
+    RETURNING ARRAY[id] INTO ids;
+    RETURN ids;
+END $$;
+
 -- The part of a store.Result that bears on the graph.
 CREATE TYPE result AS (
     id bigint, host bigint,
     depth bigint, sitemap boolean, -- the task's
     outcome text, -- null to keep the record
-    detail smallint, listed boolean, charged boolean, follow boolean,
+    detail smallint, listed boolean, charged boolean, follow boolean, inspected boolean,
+    failure jsonb, -- of a kept record
     target text, trail text, -- of a redirect
     document documents
 );
@@ -159,15 +209,14 @@ CREATE FUNCTION finish(me bigint, results jsonb, links text[], depths bigint[], 
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     r       result;
-    was     record;
-    target  bigint;
+    was     urls;
+    now     urls;
     removed bigint := 0;
-    charges bigint := 0;
+    charges bigint;
     drained bigint[] := '{}';
     dropped bigint[] := '{}';
     again   bigint[] := '{}';
-    gained  text[] := '{}';
-    lost    text[] := '{}';
+    tallies tally[] := '{}';
     changes document_change[] := '{}';
 BEGIN
     PERFORM lock_graph();
@@ -175,45 +224,36 @@ BEGIN
         DELETE FROM queue WHERE id = r.id;
         removed := removed + FOUND::int;
         drained := array_append(drained, r.host);
-        SELECT depth, outcome, listed, charged, sitemap INTO was FROM urls WHERE id = r.id;
+        SELECT * INTO was FROM urls WHERE id = r.id;
         IF was.sitemap AND NOT r.sitemap THEN -- it has yet to be read as one
             again := array_append(again, r.id);
             r.detail := 0;
         END IF;
-        CONTINUE WHEN r.outcome IS NULL;
+        IF r.outcome IS NULL THEN
+            IF was.outcome <> '' AND was.failure IS DISTINCT FROM r.failure THEN
+                UPDATE urls SET failure = r.failure WHERE id = r.id RETURNING * INTO now;
+                tallies := tallies || ARRAY[tally_of(was, -1), tally_of(now, 1)];
+            END IF;
+            CONTINUE;
+        END IF;
 
         UPDATE urls SET outcome = r.outcome, detail = r.detail, listed = r.listed, charged = r.charged, follow = r.follow,
-            trail = CASE r.outcome WHEN 'skipped' THEN trail ELSE '' END
-        WHERE id = r.id;
-        charges := charges + r.charged::int - was.charged::int;
+            inspected = r.inspected, excluded = false, failure = NULL, trail = CASE r.outcome WHEN 'skipped' THEN trail ELSE '' END
+        WHERE id = r.id RETURNING * INTO now;
+        tallies := tallies || ARRAY[tally_of(was, -1), tally_of(now, 1)];
         IF was.depth < r.depth THEN
             dropped := array_append(dropped, r.id);
-        END IF;
-        IF was.listed THEN
-            lost := array_append(lost, was.outcome);
-        END IF;
-        IF r.listed THEN
-            gained := array_append(gained, r.outcome);
         END IF;
         IF was.outcome <> '' OR (r.document).id IS NOT NULL THEN
             changes := changes || replace_document(r.id, r.document);
         END IF;
 
         IF r.target IS NOT NULL THEN
-            UPDATE urls u SET trail = r.trail
-            WHERE url = r.target AND outcome = 'redirect' AND id <> ALL (again)
-                AND (SELECT id FROM queue WHERE id = u.id) IS NULL
-            RETURNING id INTO target;
-            IF FOUND THEN
-                again := array_append(again, target);
-            END IF;
+            again := again || set_resting_trail(r.target, 'redirect', r.trail, again);
         END IF;
     END LOOP;
 
-    INSERT INTO outcomes
-    SELECT outcome, sum(n) FROM (SELECT unnest(gained), 1 UNION ALL SELECT unnest(lost), -1) c (outcome, n) GROUP BY outcome
-    ON CONFLICT (outcome) DO UPDATE SET pages = outcomes.pages + excluded.pages;
-    UPDATE crawl SET requested = requested + charges WHERE charges <> 0;
+    charges := add_tallies(tallies);
     UPDATE receipts SET recorded = recorded + charges WHERE worker = me AND charges <> 0;
     PERFORM count_documents(changes);
     PERFORM enqueue(again || offer(links, depths, trails, admitted, dropped), removed, drained);
@@ -226,6 +266,22 @@ BEGIN
     PERFORM enqueue(ARRAY(SELECT id FROM urls WHERE id = ANY (ids) AND detail < below));
 END $$;
 
+-- set_excluded hides records, or brings them back.
+CREATE FUNCTION set_excluded(ids bigint[], hide boolean) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    was     urls;
+    now     urls;
+    tallies tally[];
+BEGIN
+    PERFORM lock_graph();
+    FOR was IN SELECT * FROM urls WHERE id = ANY (ids) AND outcome <> '' LOOP
+        UPDATE urls SET excluded = hide WHERE id = was.id RETURNING * INTO now;
+        UPDATE pages SET listed = was.listed AND NOT hide WHERE id = was.id;
+        tallies := tallies || ARRAY[tally_of(was, -1), tally_of(now, 1)];
+    END LOOP;
+    PERFORM add_tallies(tallies);
+END $$;
+
 CREATE FUNCTION refresh() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     ids   bigint[];
@@ -236,7 +292,7 @@ BEGIN
         RETURN;
     END IF;
     LOOP
-        ids := ARRAY(SELECT id FROM urls WHERE id > after AND outcome <> '' ORDER BY id LIMIT 100000);
+        ids := ARRAY(SELECT id FROM urls WHERE id > after AND outcome <> '' AND NOT excluded ORDER BY id LIMIT 100000);
         EXIT WHEN cardinality(ids) = 0;
         PERFORM enqueue(ids);
         after := ids[cardinality(ids)];

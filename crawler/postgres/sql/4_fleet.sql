@@ -15,14 +15,14 @@ BEGIN
     END LOOP;
 END $$;
 
--- heartbeat extends a worker's life, and frees the hosts of those that have
+-- keep_alive extends a worker's life, and frees the hosts of those that have
 -- expired. One that froze inside a transaction is disconnected first.
-CREATE FUNCTION heartbeat(me bigint, ttl interval, wants_hosts boolean) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION keep_alive(me bigint, ttl interval, wants_hosts boolean) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     other workers;
 BEGIN
     INSERT INTO workers VALUES (me, clock_timestamp(), clock_timestamp() + ttl, wants_hosts, current_setting('application_name'))
-    ON CONFLICT (id) DO UPDATE SET seen = excluded.seen, expires = excluded.expires, hungry = excluded.hungry;
+    ON CONFLICT (id) DO UPDATE SET seen = excluded.seen, expires = excluded.expires, has_room = excluded.has_room;
 
     FOR other IN SELECT * FROM workers WHERE expires < clock_timestamp() AND id <> me LOOP
         BEGIN
@@ -103,8 +103,17 @@ BEGIN
     WHERE id = me AND (requested, allowed) <> (so_far, so_far + granted);
 END $$;
 
-CREATE FUNCTION leave(me bigint) RETURNS void LANGUAGE plpgsql AS $$
+-- start_run begins a run, unless another worker is alive.
+CREATE FUNCTION start_run(me bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
+    PERFORM FROM run FOR UPDATE;
+    UPDATE run SET started = clock_timestamp(), ended = NULL, state = 'interrupted', cause = ''
+    WHERE NOT EXISTS (SELECT FROM workers WHERE id <> me AND expires > clock_timestamp());
+END $$;
+
+CREATE FUNCTION leave(me bigint, how text, why text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE run SET ended = clock_timestamp(), state = how, cause = why;
     DELETE FROM receipts WHERE worker = me;
     DELETE FROM workers WHERE id = me;
     PERFORM free_hosts(me, '{}');

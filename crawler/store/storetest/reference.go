@@ -211,6 +211,9 @@ func (k *known) page(filter store.Filter) (page store.Page) {
 	if !filter.Wants(store.WithLinks) && page.Outcome != store.Redirect {
 		page.Links = nil
 	}
+	if !filter.Wants(store.WithOutline) {
+		page.Outline = nil
+	}
 	if !filter.Wants(store.WithReferences) {
 		page.References = nil
 	}
