@@ -12,10 +12,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/printable"
 )
 
 // A record is a page as it is exported. The fields are in the order of columns.
@@ -37,8 +37,8 @@ var columns = []string{"url", "status", "outcome", "title", "text", "links", "de
 
 func newRecord(p store.Page) record {
 	r := record{
-		URL: p.URL, Status: p.Status, Outcome: string(p.Outcome), Title: Plain(p.Title), Text: Plain(p.Text),
-		Links: p.Links, Depth: p.Depth, ContentType: Plain(p.ContentType), Canonical: p.Canonical, Error: Plain(p.Error),
+		URL: p.URL, Status: p.Status, Outcome: string(p.Outcome), Title: printable.Line(p.Title), Text: printable.Line(p.Text),
+		Links: p.Links, Depth: p.Depth, ContentType: printable.Line(p.ContentType), Canonical: p.Canonical, Error: printable.Line(p.Error),
 	}
 	if r.Links == nil {
 		r.Links = []string{}
@@ -99,13 +99,5 @@ func each(pages iter.Seq2[store.Page, error], write func(record) error) error {
 	return nil
 }
 
-// Plain returns s with a space for each control character, so that it is one
-// line and can neither command a terminal nor reverse the text that follows it.
-func Plain(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || '\u2028' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069' {
-			return ' '
-		}
-		return r
-	}, s)
-}
+// Plain is [printable.Line], until its last callers have moved.
+func Plain(s string) string { return printable.Line(s) }

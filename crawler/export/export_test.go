@@ -57,7 +57,3 @@ func TestAFailureToReadOrWriteIsReported(t *testing.T) {
 		assert.ErrorIs(t, write(closed, only(store.Page{}, nil)), failure)
 	}
 }
-
-func TestPlainTextCannotReverseALine(t *testing.T) {
-	assert.Equal(t, "a b c d\u200f", export.Plain("a\u202eb\u2067c\u2028d\u200f"))
-}

@@ -4,9 +4,11 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/lease"
 )
 
 // holdings is a worker's view of its leases. It does no I/O.
@@ -14,9 +16,10 @@ import (
 // A lease lasts as long as the worker's row. So a host that was leased in a term
 // is the worker's in the database at least until that term ends.
 type holdings struct {
+	term atomic.Pointer[lease.Lease[int64]] // the latest, which may have ended; nil before the first
+
 	mu    sync.Mutex
 	hosts map[string]*holding // from lease to release
-	term  term                // the latest, which may have ended; nil before the first
 }
 
 type holding struct {
@@ -32,17 +35,9 @@ func (h *holding) isActive() bool { return !h.leaving && h.term.Err() == nil }
 
 func newHoldings() *holdings { return &holdings{hosts: make(map[string]*holding)} }
 
-func (h *holdings) currentTerm() term {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.term
-}
+func (h *holdings) currentTerm() term { return h.term.Load() }
 
-func (h *holdings) begin(next term) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.term = next
-}
+func (h *holdings) begin(next term) { h.term.Store(next) }
 
 func (h *holdings) holds(name string) bool {
 	h.mu.Lock()
@@ -84,7 +79,7 @@ type request struct {
 func (h *holdings) prepare(demand store.Demand) request {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	r := request{term: h.term, kept: make([]int64, 0, len(h.hosts))}
+	r := request{term: h.currentTerm(), kept: make([]int64, 0, len(h.hosts))}
 	for name, host := range h.hosts {
 		if pause, ok := demand.Release[name]; ok {
 			r.released, r.pauses = append(r.released, host.id), append(r.pauses, pause)
@@ -97,7 +92,7 @@ func (h *holdings) prepare(demand store.Demand) request {
 			r.out = slices.AppendSeq(r.out, maps.Keys(host.out))
 		}
 	}
-	if h.term.Err() == nil {
+	if r.term.Err() == nil {
 		r.hosts = demand.Hosts
 	}
 	return r

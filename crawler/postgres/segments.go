@@ -2,11 +2,11 @@ package postgres
 
 import (
 	"context"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/braid/braid/crawler/postgres/internal/postings"
+	"github.com/braid/braid/internal/sleep"
 )
 
 // Each commit writes a segment, and a search looks in all of them. So segments
@@ -33,10 +33,7 @@ func queueSegment(tx *pgx.Batch, documents []int64, blocks []postings.Block) {
 func (w *session) keepIndexCompact(ctx context.Context) {
 	for {
 		_ = w.pool.attempt(ctx, w.compact)
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-		}
+		_ = sleep.For(ctx, pollInterval) // the select sees that ctx has ended
 		select {
 		case <-w.indexed:
 		case <-ctx.Done():

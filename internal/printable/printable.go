@@ -1,0 +1,33 @@
+// Package printable makes text from outside safe to show.
+package printable
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Line returns s with a space for each control character, so that it is one line
+// and can neither command a terminal nor reverse the text that follows it. A byte
+// that is not UTF-8 becomes U+FFFD.
+func Line(s string) string {
+	for i := 0; i < len(s); {
+		if ' ' <= s[i] && s[i] <= '~' {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(s[i:])
+		if r == utf8.RuneError || blank(r) != r {
+			return s[:i] + strings.Map(blank, s[i:])
+		}
+		i += size
+	}
+	return s
+}
+
+func blank(r rune) rune {
+	if unicode.IsControl(r) || '\u2028' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069' {
+		return ' '
+	}
+	return r
+}

@@ -1,0 +1,20 @@
+package printable_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/braid/braid/internal/printable"
+)
+
+func TestLineBlanksWhatCouldCommandATerminal(t *testing.T) {
+	for text, want := range map[string]string{
+		"café 東京 ~":                    "café 東京 ~",
+		"é\x1b[2J\n\x7f\u009b":         "é [2J   ",
+		"a\u202eb\u2067c\u2028d\u200f": "a b c d\u200f",
+		"a\x9bb":                       "a\ufffdb",
+	} {
+		assert.Equal(t, want, printable.Line(text))
+	}
+}
