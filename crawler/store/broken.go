@@ -1,86 +1,157 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
+	"strings"
+
+	"github.com/braid/braid/crawler/internal/weburl"
 )
 
-// ReportLinks works out the state of a crawl's links.
+// BrokenLinks returns the Broken of [ReportLinks].
+func BrokenLinks(ctx context.Context, r Reader) ([]BrokenLink, error) {
+	report, err := ReportLinks(ctx, r)
+	return report.Broken, err
+}
+
+// ReportLinks works out the state of a crawl's links. A broken URL to which
+// nothing links is left out, unless it is a seed. It reads every record, and also
+// every link if some URL is broken or the crawl was checking.
 func ReportLinks(ctx context.Context, r Reader) (LinkReport, error) {
-	links, err := BrokenLinks(ctx, r)
+	targets, err := readTargets(ctx, r)
 	if err != nil {
 		return LinkReport{}, err
 	}
-	counts, err := r.Counts(ctx)
-	report := LinkReport{Broken: links, Mentions: map[string][]Mention{}, Pages: counts.Outcomes[OK], Checked: counts.Requested()}
-	for _, link := range links {
-		for _, page := range link.Referrers {
-			report.Mentions[link.URL] = append(report.Mentions[link.URL], Mention{Page: page})
+	a := audit{targets: targets, mentions: map[string][]Mention{}}
+	if slices.ContainsFunc(targets.recorded, func(t *target) bool { return t.inspected || t.outcome == Broken }) {
+		if err := targets.eachSource(ctx, r, a.examine); err != nil {
+			return LinkReport{}, err
 		}
 	}
+	setup, err := r.Setup(ctx)
+	if err != nil {
+		return LinkReport{}, err
+	}
+	report := LinkReport{Broken: a.broken(), Mentions: a.mentions, MissingPrefix: missingPrefix(targets, setup.Seeds)}
+	report.Pages, report.Checked = targets.count()
+	report.Unchecked, err = a.unchecked(ctx, r, setup.Seeds)
 	return report, err
 }
 
-// BrokenLinks returns the broken links of a crawl, in the order in which they
-// were found. A URL to which nothing links is left out, unless it is a seed.
-func BrokenLinks(ctx context.Context, r Reader) ([]BrokenLink, error) {
-	var pages []Page
-	var urls []string
-	for page, err := range r.Pages(ctx, Filter{Outcome: Broken, Brief: true}) {
-		if err != nil {
-			return nil, err
-		}
-		pages, urls = append(pages, page), append(urls, page.URL)
-	}
-	graph, err := referrersThroughRedirects(ctx, r, urls)
+// MentionsOf returns the places that link to url, directly or through redirects,
+// sorted by page. It reads every link.
+func MentionsOf(ctx context.Context, r Reader, url string) ([]Mention, error) {
+	targets, err := readTargets(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	var links []BrokenLink
-	for _, page := range pages {
-		if referrers := pagesLeadingTo(page.URL, graph); len(referrers) > 0 || page.Depth == 0 && !page.Sitemap {
-			links = append(links, BrokenLink{URL: page.URL, Status: page.Status, Error: page.Error, Referrers: referrers})
+	var mentions []Mention
+	err = targets.eachSource(ctx, r, func(page *Page, ref Reference, to *target) {
+		if to == nil || isStandIn(page) {
+			return
 		}
-	}
-	return links, nil
+		route := targets.route(to)
+		if i := slices.IndexFunc(route, func(t *target) bool { return t.url == url }); i >= 0 {
+			mentions = append(mentions, newMention(page, ref, route[:i]))
+		}
+	})
+	sortMentions(mentions)
+	return mentions, err
 }
 
-// referrersThroughRedirects returns the referrers of urls and of every redirect
-// that leads to one of them.
-func referrersThroughRedirects(ctx context.Context, r Reader, urls []string) (map[string][]Referrer, error) {
-	graph := map[string][]Referrer{}
-	for len(urls) > 0 {
-		found, err := r.Referrers(ctx, urls)
-		if err != nil {
-			return nil, err
-		}
-		for _, url := range urls {
-			graph[url] = found[url]
-		}
-		urls = nil
-		for _, referrers := range found {
-			for _, from := range referrers {
-				if _, asked := graph[from.URL]; from.Redirect && !asked {
-					urls = append(urls, from.URL)
-				}
-			}
-		}
-	}
-	return graph, nil
+// An audit gathers what is wrong with links, one link at a time.
+type audit struct {
+	targets  *targets
+	mentions map[string][]Mention
+	unsaved  []BrokenLink // those that are no record: fragments and malformed hrefs
+
+	// What could not be judged. A URL may be listed many times.
+	unread, scripted []string // fragments, with their URLs
+	uninspected      []string // pages
 }
 
-func pagesLeadingTo(url string, graph map[string][]Referrer) []string {
-	pages, seen := map[string]bool{}, map[string]bool{url: true}
-	for todo := []string{url}; len(todo) > 0; todo = todo[1:] {
-		for _, from := range graph[todo[0]] {
-			if !from.Redirect {
-				pages[from.URL] = true
-			} else if !seen[from.URL] {
-				seen[from.URL] = true
-				todo = append(todo, from.URL)
-			}
+// examine judges one link of page. Its target is nil if it is malformed.
+func (a *audit) examine(page *Page, ref Reference, to *target) {
+	if to == nil {
+		a.addUnsaved(BrokenLink{URL: ref.Href, Error: "not a valid URL"}, newMention(page, ref, nil))
+		return
+	}
+	route := a.targets.route(to)
+	end := route[len(route)-1]
+	if isStandIn(page) {
+		// A listing is no link that a reader could follow, but it shows files that cannot be read.
+		if end.outcome == Broken && !to.standIn && to.url != page.Canonical {
+			a.mentions[end.url] = append(a.mentions[end.url], Mention{Page: page.URL})
+		}
+		return
+	}
+	end.linked = true
+	to.rooted = to.rooted || isRooted(ref.Href)
+	switch {
+	case end.outcome == Broken:
+		a.mentions[end.url] = append(a.mentions[end.url], newMention(page, ref, route))
+	case page.Inspected && end.hasContent():
+		a.examineFragment(page, ref, route)
+	case !page.Inspected && !page.Sitemap && (a.uninspected == nil || a.uninspected[len(a.uninspected)-1] != page.URL):
+		a.uninspected = append(a.uninspected, page.URL)
+	}
+}
+
+func (a *audit) examineFragment(page *Page, ref Reference, route []*target) {
+	end, fragment := route[len(route)-1], weburl.Fragment(ref.Href)
+	if !navigates(ref.Element) || end.has(fragment) {
+		return
+	}
+	// The URL is the one that a browser would show.
+	shown := route[slices.IndexFunc(route, func(t *target) bool { return t == end || t.outcome != Redirect })]
+	switch url := shown.url + "#" + fragment; {
+	case !end.inspected || end.outcome == Truncated:
+		a.unread = append(a.unread, url)
+	case isRoute(fragment):
+		a.scripted = append(a.scripted, url)
+	default:
+		a.addUnsaved(BrokenLink{URL: url, Status: end.status, Error: "the page has no such fragment"}, newMention(page, ref, route))
+	}
+}
+
+func (a *audit) addUnsaved(link BrokenLink, mention Mention) {
+	if a.mentions[link.URL] == nil {
+		a.unsaved = append(a.unsaved, link)
+	}
+	a.mentions[link.URL] = append(a.mentions[link.URL], mention)
+}
+
+// broken lists the broken records in the order in which they were found, and then the rest.
+func (a *audit) broken() (links []BrokenLink) {
+	for _, t := range a.targets.recorded {
+		if t.outcome == Broken && (t.seed || a.mentions[t.url] != nil) {
+			links = append(links, BrokenLink{URL: t.url, Status: t.status, Error: t.cause})
 		}
 	}
-	return slices.Sorted(maps.Keys(pages))
+	links = append(links, a.unsaved...)
+	for i := range links {
+		link := &links[i]
+		sortMentions(a.mentions[link.URL])
+		for _, mention := range a.mentions[link.URL] {
+			link.Referrers = append(link.Referrers, mention.Page)
+		}
+		link.Referrers = slices.Compact(link.Referrers)
+	}
+	return links
+}
+
+// newMention copies the strings of ref, which share the memory of all its page's.
+func newMention(page *Page, ref Reference, route []*target) Mention {
+	m := Mention{Page: page.URL, Href: strings.Clone(ref.Href), Text: strings.Clone(ref.Text), Element: strings.Clone(ref.Element)}
+	for _, t := range route {
+		if t.outcome == Redirect {
+			m.Redirects = append(m.Redirects, t.url)
+		}
+	}
+	return m
+}
+
+func sortMentions(mentions []Mention) {
+	slices.SortStableFunc(mentions, func(a, b Mention) int { return cmp.Compare(a.Page, b.Page) })
 }

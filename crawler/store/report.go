@@ -17,10 +17,10 @@ type LinkReport struct {
 
 	Pages     int         // the HTML pages whose links were read; with none, nothing was checked
 	Checked   int         // the URLs that were asked for
-	Unchecked []Unchecked // one for each cause that applies
+	Unchecked []Unchecked // one for each cause; never empty, as no check covers everything
 
-	// MissingPrefix, such as "/project/", begins broken links of a folder that
-	// would lead to its files without it. The site was built for a base URL.
+	// MissingPrefix, such as "/project/", is a directory that a folder lacks but most
+	// of its links begin with. The site was probably built for a base URL.
 	MissingPrefix string
 }
 
@@ -47,8 +47,8 @@ type Mention struct {
 
 // Unchecked is something that a [LinkReport] cannot vouch for.
 type Unchecked struct {
-	What string   // a phrase with the number and the cause, such as "3 URLs that robots.txt forbids"
-	URLs []string // those concerned; sorted
+	What string   // a phrase with the number and the cause, such as "3 URLs still queued"
+	URLs []string // those concerned, if they are known; sorted
 }
 
 // PageFaults are the broken links of one page.
