@@ -2,9 +2,13 @@ package main
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,57 +21,101 @@ func brokenCommand(db *database) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "broken",
-		Short:   "List broken links and the pages that have them; fail if there are any",
-		Example: "  crawler crawl ./public --refresh --no-index --check-external && crawler broken",
+		Short:   "List a stored crawl's broken links and their pages; fail if there are any",
+		Example: "  crawler crawl https://example.org/docs/ --check && crawler broken",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return db.read(cmd.Context(), func(st store.Reader) error {
-				links, err := store.BrokenLinks(cmd.Context(), st)
-				if err != nil {
-					return err
-				}
-				counts, err := st.Counts(cmd.Context())
-				if err != nil {
-					return err
-				}
-				if err := printBroken(links, asJSON); err != nil {
-					return err
-				}
-				if unchecked := counts.Queued + counts.Outcomes[store.Skipped] + counts.Outcomes[store.Throttled]; unchecked > 0 {
-					note("Not checked: %s queued, skipped or throttled.", human.Count(unchecked, "URL"))
-				}
-				if len(links) > 0 {
-					return errors.New(human.Count(len(links), "broken link"))
-				}
-				note("No broken links among %s.", human.Count(counts.Requested(), "URL"))
-				return nil
-			})
+			return db.read(cmd.Context(), func(st store.Reader) error { return reportLinks(cmd.Context(), st, asJSON) })
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	return cmd
 }
 
-func printBroken(links []store.BrokenLink, asJSON bool) error {
-	if asJSON {
-		type object struct {
-			URL       string   `json:"url"`
-			Status    int      `json:"status"`
-			Error     string   `json:"error"`
-			Referrers []string `json:"referrers"`
-		}
-		objects := make([]object, len(links))
-		for i, link := range links {
-			objects[i] = object{link.URL, link.Status, export.Plain(link.Error), append([]string{}, link.Referrers...)}
-		}
-		return printJSON(os.Stdout, objects)
+// reportLinks prints the state of a crawl's links. It fails if one is broken, or
+// if none was checked.
+func reportLinks(ctx context.Context, st store.Reader, asJSON bool) error {
+	report, err := store.ReportLinks(ctx, st)
+	if err != nil {
+		return err
 	}
+	slices.SortFunc(report.Broken, func(a, b store.BrokenLink) int { return cmp.Compare(a.URL, b.URL) })
+	list := printBroken
+	if asJSON {
+		list = printBrokenJSON
+	}
+	if err := list(report); err != nil {
+		return err
+	}
+	note("Not checked:")
+	for _, gap := range report.Unchecked {
+		if len(gap.URLs) > 0 {
+			gap.What += fmt.Sprintf(", such as %.200s", gap.URLs[0])
+		}
+		note("  %s", gap.What)
+	}
+	if prefix := report.MissingPrefix; prefix != "" {
+		note("Many broken links begin with %s. If the site is published there, add --base-url https://HOST%[1]s", prefix)
+	}
+	among := fmt.Sprintf("among %s on %s", human.Count(report.Checked, "URL"), human.Count(report.Pages, "page"))
+	switch {
+	case len(report.Broken) > 0:
+		return fmt.Errorf("%s %s", human.Count(len(report.Broken), "broken link"), among)
+	case report.Pages == 0:
+		return errors.New("nothing was checked: the crawl could read no HTML page")
+	}
+	note("No broken links %s.", among)
+	return nil
+}
+
+func printBroken(report store.LinkReport) error {
 	out, p := bufio.NewWriter(os.Stdout), painterFor(os.Stdout)
-	for _, link := range links {
+	for _, link := range report.Broken {
 		fmt.Fprintf(out, "%s  %s\n", p.paint(bold, link.URL), p.paint(red, link.Error))
-		for _, referrer := range link.Referrers {
-			fmt.Fprintf(out, "    linked from %s\n", export.Plain(referrer))
+		for _, mention := range report.Mentions[link.URL] {
+			fmt.Fprintf(out, "    linked from %s\n", export.Plain(describeMention(mention)))
 		}
 	}
 	return out.Flush()
+}
+
+// describeMention gives the href unescaped, so that it can be found in the page's source.
+func describeMention(m store.Mention) string {
+	line := m.Page
+	if m.Element != "" {
+		line += fmt.Sprintf("  <%s> %s", m.Element, m.Href)
+	}
+	if m.Text != "" {
+		line += `  "` + m.Text + `"`
+	}
+	if len(m.Redirects) > 0 {
+		line += "  redirected by " + strings.Join(m.Redirects, " -> ")
+	}
+	return line
+}
+
+func printBrokenJSON(report store.LinkReport) error {
+	type mention struct {
+		Page      string   `json:"page"`
+		Href      string   `json:"href"`
+		Text      string   `json:"text"`
+		Element   string   `json:"element"`
+		Redirects []string `json:"redirects"`
+	}
+	type object struct {
+		URL       string    `json:"url"`
+		Status    int       `json:"status"`
+		Error     string    `json:"error"`
+		Referrers []string  `json:"referrers"`
+		Mentions  []mention `json:"mentions"`
+	}
+	objects := make([]object, len(report.Broken))
+	for i, link := range report.Broken {
+		mentions := []mention{}
+		for _, m := range report.Mentions[link.URL] {
+			mentions = append(mentions, mention{m.Page, export.Plain(m.Href), export.Plain(m.Text), m.Element, append([]string{}, m.Redirects...)})
+		}
+		objects[i] = object{export.Plain(link.URL), link.Status, export.Plain(link.Error), append([]string{}, link.Referrers...), mentions}
+	}
+	return printJSON(os.Stdout, objects)
 }

@@ -65,12 +65,12 @@ The crawl is thrown away, unless --db says where to keep it.`,
 					}
 				}
 				step("broken")
-				links, err := store.BrokenLinks(ctx, st)
+				links, err := store.ReportLinks(ctx, st)
 				if err != nil {
 					return err
 				}
 				defer fmt.Println("\nNow try a site or a folder of your own: crawler crawl URL")
-				return printBroken(links, false)
+				return printBroken(links)
 			})
 		},
 	}

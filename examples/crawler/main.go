@@ -48,10 +48,11 @@ func run(args []string) int {
 	accepted := false // cobra found the command line in order
 	root := &cobra.Command{
 		Use:   "crawler",
-		Short: "Crawl web sites and folders, and search what was found",
+		Short: "Crawl web sites and folders, search them and check their links",
 		Example: `  crawler demo
   crawler crawl https://example.org/docs/
-  crawler search connection pool`,
+  crawler search connection pool
+  crawler check ./public`,
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { accepted = true },
@@ -59,7 +60,7 @@ func run(args []string) int {
 	root.PersistentFlags().StringVar((*string)(&db), "db", defaultDatabase, "keep the crawl in this SQLite `FILE`, or at a postgres:// URL")
 	root.SetFlagErrorFunc(explainFlag)
 	cobra.EnableCommandSorting = false
-	root.AddCommand(crawlCommand(&db), searchCommand(&db), exportCommand(&db), brokenCommand(&db), serveCommand(&db), demoCommand(&db))
+	root.AddCommand(crawlCommand(&db), checkCommand(&db), searchCommand(&db), exportCommand(&db), brokenCommand(&db), serveCommand(&db), demoCommand(&db))
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteContextC(ctx)
