@@ -32,7 +32,7 @@ func meetBy(meeting func(signal, wait step) []step) (orders []string, hangs bool
 		return explore.Process[shared]{Name: name, Once: true, Steps: append(append([]step{statement("1")}, meet...), statement("2"))}
 	}
 	g := explore.Run(party("A", 0), party("B", 1))
-	unfinished := func(s state) bool { return s.At != [2]string{explore.Finished, explore.Finished} }
+	unfinished := func(s state) bool { return s.At[0] != explore.Finished || s.At[1] != explore.Finished }
 	for _, s := range g.States() {
 		if !unfinished(s) {
 			orders = append(orders, s.Vars.order)

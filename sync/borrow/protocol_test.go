@@ -50,7 +50,7 @@ func run(owner, borrower []step) *explore.Graph[flags] {
 		explore.Process[flags]{Name: "borrower", Steps: borrower})
 }
 
-func bothUse(s state) bool { return s.At == [2]string{"use", "use"} }
+func bothUse(s state) bool { return s.At[0] == "use" && s.At[1] == "use" }
 
 func wants(s state, who int) bool { return s.At[who] != "rest" && s.At[who] != "use" }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/braid/braid/internal/locktrace"
+	"github.com/braid/braid/internal/scc"
 )
 
 // Deadlocks are found by reducing the graph of holds and waits. Every waiting
@@ -17,7 +18,7 @@ import (
 // A stuck goroutine's edges lead to the pools that it lacks units of, and the
 // goroutines that it queues behind.
 type goroutine struct {
-	node
+	scc.Node
 	stuck bool
 	waits []*wait
 	holds map[*pool]int64
@@ -26,7 +27,7 @@ type goroutine struct {
 
 // A pool's edges lead to its stuck holders.
 type pool struct {
-	node
+	scc.Node
 	size  int64
 	stuck int64 // units that stuck goroutines hold
 	waits []*wait
@@ -128,12 +129,12 @@ func (w *wait) isHeldBack(p *pool) bool {
 }
 
 // blockers returns the pools and goroutines that keep w from being granted.
-func (w *wait) blockers() (nodes []*node) {
+func (w *wait) blockers() (nodes []*scc.Node) {
 	for _, p := range w.pools() {
 		if w.lacks(p) {
-			nodes = append(nodes, &p.node)
+			nodes = append(nodes, &p.Node)
 		} else if w.isHeldBack(p) {
-			nodes = append(nodes, &p.head.by.node)
+			nodes = append(nodes, &p.head.by.Node)
 		}
 	}
 	return nodes
@@ -181,10 +182,10 @@ func (g graph) link() {
 			continue
 		}
 		for _, w := range gr.waits {
-			gr.edges = append(gr.edges, w.blockers()...)
+			gr.Edges = append(gr.Edges, w.blockers()...)
 		}
 		for p := range gr.holds {
-			p.edges = append(p.edges, &gr.node)
+			p.Edges = append(p.Edges, &gr.Node)
 		}
 	}
 }
@@ -192,29 +193,29 @@ func (g graph) link() {
 // circles groups the records by the circle of two or more goroutines that they
 // are part of, and drops the rest.
 func (g graph) circles(records []locktrace.Record) (circles [][]*locktrace.Record) {
-	var search componentSearch
+	var search scc.Search
 	members := map[int]int{} // by component
 	for _, gr := range g.goroutines {
-		search.visit(&gr.node)
-		members[gr.component]++
+		search.Visit(&gr.Node)
+		members[gr.Component]++
 	}
 	position := map[int]int{} // in circles, by component
 	for i := range records {
 		r := &records[i]
 		by := g.goroutines[r.Goroutine]
-		inCircle := func(p *pool) bool { return p != nil && p.component == by.component }
+		inCircle := func(p *pool) bool { return p != nil && p.Component == by.Component }
 		switch {
-		case members[by.component] < 2:
+		case members[by.Component] < 2:
 			continue
 		case r.State == locktrace.Held && !inCircle(g.pool(r.Pool)) && !inCircle(g.pool(r.Parent)):
 			continue
 		case r.State == locktrace.Waiting && r.Ticket && !by.waits[0].Ticket:
 			continue
 		}
-		if _, ok := position[by.component]; !ok {
-			position[by.component], circles = len(circles), append(circles, nil)
+		if _, ok := position[by.Component]; !ok {
+			position[by.Component], circles = len(circles), append(circles, nil)
 		}
-		circle := &circles[position[by.component]]
+		circle := &circles[position[by.Component]]
 		*circle = append(*circle, r)
 	}
 	return circles

@@ -30,7 +30,7 @@ func runLight(order func(await, use, flip step) []step) *explore.Graph[shared] {
 	return explore.Run(side("producer", false, +1), side("consumer", true, -1))
 }
 
-func bothUse(s state) bool { return s.At == [2]string{"use", "use"} }
+func bothUse(s state) bool { return s.At[0] == "use" && s.At[1] == "use" }
 
 func TestLightProtocol(t *testing.T) {
 	g := runLight(func(await, use, flip step) []step { return []step{await, use, flip} })
