@@ -88,6 +88,11 @@ func (c *Core) resume(p Policy, m Mode, w *waiter, cancelled bool) (granted bool
 // the mode's queue before it unlocks the mutex.
 func (c *Core) takeOrSetWaitBit(p Policy, m Mode) (taken bool) {
 	for !c.try(p, m) {
+		// Passes for going before a waking reader must not serve to go before this
+		// writer. That reader still resumes, and serves the queues.
+		if m == Write && c.waking != nil && c.queues[Write].Len() == 0 {
+			c.revokePasses(c.waking)
+		}
 		s := c.state.Load()
 		// The next batch of passes normally comes from a release, but overlapping
 		// readers can use one up with no release in between.

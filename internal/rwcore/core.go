@@ -9,8 +9,8 @@
 //
 //   - a mode's wait bit is set exactly if its queue has waiters;
 //   - there are passes only while Core.waking has been woken, and has yet to resume;
-//   - if anybody waits, then the lock is held, or there are passes, or a release
-//     is on its way to serve the queues.
+//   - if anybody waits, then the lock is held, or a woken waiter or a release is on
+//     its way to serve the queues.
 package rwcore
 
 import (
