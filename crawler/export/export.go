@@ -6,7 +6,6 @@ package export
 import (
 	"bufio"
 	"encoding/csv"
-	"encoding/json"
 	"io"
 	"iter"
 	"strconv"
@@ -18,85 +17,97 @@ import (
 	"github.com/braid/braid/internal/printable"
 )
 
-// A record is a page as it is exported. The fields are in the order of columns.
-type record struct {
-	URL         string   `json:"url"`
-	Status      int      `json:"status"`
-	Outcome     string   `json:"outcome"`
-	Title       string   `json:"title"`
-	Text        string   `json:"text"`
-	Links       []string `json:"links"`
-	Depth       int      `json:"depth"`
-	ContentType string   `json:"content_type"`
-	Canonical   string   `json:"canonical"`
-	Error       string   `json:"error"`
-	Fetched     string   `json:"fetched"`
-}
+const bufferSize = 64 << 10
 
 var columns = []string{"url", "status", "outcome", "title", "text", "links", "depth", "content_type", "canonical", "error", "fetched"}
-
-func newRecord(p store.Page) record {
-	r := record{
-		URL: p.URL, Status: p.Status, Outcome: string(p.Outcome), Title: printable.Line(p.Title), Text: printable.Line(p.Text),
-		Links: p.Links, Depth: p.Depth, ContentType: printable.Line(p.ContentType), Canonical: p.Canonical, Error: printable.Line(p.Error),
-	}
-	if r.Links == nil {
-		r.Links = []string{}
-	}
-	if !p.Fetched.IsZero() {
-		r.Fetched = p.Fetched.UTC().Format(time.RFC3339)
-	}
-	return r
-}
 
 // JSONL writes one JSON object a line, with the fields url, status, outcome,
 // title, text, links, depth, content_type, canonical, error and fetched.
 func JSONL(w io.Writer, pages iter.Seq2[store.Page, error]) error {
-	out := bufio.NewWriterSize(w, 64<<10)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	if err := each(pages, func(r record) error { return encoder.Encode(r) }); err != nil {
-		return err
+	out := bufio.NewWriterSize(w, bufferSize)
+	var line []byte
+	for p, err := range pages {
+		if err != nil {
+			return err
+		}
+		line = appendJSON(line[:0], &p)
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
 	}
 	return out.Flush()
+}
+
+func appendJSON(b []byte, p *store.Page) []byte {
+	b = appendString(append(b, `{"url":`...), p.URL)
+	b = strconv.AppendInt(append(b, `,"status":`...), int64(p.Status), 10)
+	b = appendString(append(b, `,"outcome":`...), string(p.Outcome))
+	b = appendString(append(b, `,"title":`...), p.Title)
+	b = appendString(append(b, `,"text":`...), p.Text)
+	b = append(b, `,"links":[`...)
+	for i, link := range p.Links {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = appendString(b, link)
+	}
+	b = strconv.AppendInt(append(b, `],"depth":`...), int64(p.Depth), 10)
+	b = appendString(append(b, `,"content_type":`...), p.ContentType)
+	b = appendString(append(b, `,"canonical":`...), p.Canonical)
+	b = appendString(append(b, `,"error":`...), p.Error)
+	b = appendString(append(b, `,"fetched":`...), fetched(p))
+	return append(b, "}\n"...)
+}
+
+// appendString appends the printable form of s as a JSON string. That leaves only
+// two characters to escape, and searching for them takes a fraction of the time
+// in which encoding/json looks at every byte.
+func appendString(b []byte, s string) []byte {
+	s = strings.ReplaceAll(printable.Line(s), `\`, `\\`)
+	b = append(b, '"')
+	for {
+		before, after, found := strings.Cut(s, `"`)
+		if b, s = append(b, before...), after; !found {
+			return append(b, '"')
+		}
+		b = append(b, `\"`...)
+	}
+}
+
+func fetched(p *store.Page) string {
+	if p.Fetched.IsZero() {
+		return ""
+	}
+	return p.Fetched.UTC().Format(time.RFC3339)
 }
 
 // CSV writes the fields of [JSONL] under a header row, with the links separated
 // by spaces. A cell that a spreadsheet would evaluate gets a leading apostrophe.
 func CSV(w io.Writer, pages iter.Seq2[store.Page, error]) error {
-	out := csv.NewWriter(bufio.NewWriterSize(w, 64<<10)) // which it adopts as its own buffer
+	out := csv.NewWriter(bufio.NewWriterSize(w, bufferSize)) // which it adopts as its own buffer
 	if err := out.Write(columns); err != nil {
 		return err
 	}
-	err := each(pages, func(r record) error {
-		row := []string{
-			r.URL, strconv.Itoa(r.Status), r.Outcome, r.Title, r.Text, strings.Join(r.Links, " "),
-			strconv.Itoa(r.Depth), r.ContentType, r.Canonical, r.Error, r.Fetched,
-		}
-		for i, cell := range row {
-			if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(cell)); strings.ContainsRune("=+-@＝＋－＠", first) {
-				row[i] = "'" + cell
-			}
-		}
-		return out.Write(row)
-	})
-	if err != nil {
-		return err
-	}
-	out.Flush()
-	return out.Error()
-}
-
-func each(pages iter.Seq2[store.Page, error], write func(record) error) error {
-	for page, err := range pages {
-		if err == nil {
-			err = write(newRecord(page))
-		}
+	for p, err := range pages {
 		if err != nil {
 			return err
 		}
+		row := []string{
+			p.URL, strconv.Itoa(p.Status), string(p.Outcome), p.Title, p.Text, strings.Join(p.Links, " "),
+			strconv.Itoa(p.Depth), p.ContentType, p.Canonical, p.Error, fetched(&p),
+		}
+		for i, cell := range row {
+			row[i] = printable.Line(cell)
+			if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(row[i])); strings.ContainsRune("=+-@＝＋－＠", first) {
+				row[i] = "'" + row[i]
+			}
+		}
+		if err := out.Write(row); err != nil {
+			return err
+		}
 	}
-	return nil
+	out.Flush()
+	return out.Error()
 }
 
 // Plain is [printable.Line], until its last callers have moved.

@@ -2,6 +2,7 @@
 package printable
 
 import (
+	"encoding/binary"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,8 +13,8 @@ import (
 // that is not UTF-8 becomes U+FFFD.
 func Line(s string) string {
 	for i := 0; i < len(s); {
-		if ' ' <= s[i] && s[i] <= '~' {
-			i++
+		if i+8 <= len(s) && isPlainASCII(binary.LittleEndian.Uint64([]byte(s[i:i+8]))) {
+			i += 8
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
@@ -23,6 +24,13 @@ func Line(s string) string {
 		i += size
 	}
 	return s
+}
+
+// isPlainASCII reports whether each of eight bytes lies between ' ' and '~'. Any
+// other has its high bit set after adding 1 to it or taking ' ' from it.
+func isPlainASCII(bytes uint64) bool {
+	const ones = 0x0101010101010101
+	return ((bytes+ones)|(bytes-ones*' '))&(ones*0x80) == 0
 }
 
 func blank(r rune) rune {

@@ -1,7 +1,9 @@
 package printable_test
 
 import (
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 
@@ -16,5 +18,20 @@ func TestLineBlanksWhatCouldCommandATerminal(t *testing.T) {
 		"a\x9bb":                       "a\ufffdb",
 	} {
 		assert.Equal(t, want, printable.Line(text))
+	}
+}
+
+func TestEveryByteIsJudgedAtEveryPlace(t *testing.T) {
+	for b := range 256 {
+		want := string(rune(b))
+		if b >= utf8.RuneSelf {
+			want = "\ufffd"
+		} else if b < ' ' || b > '~' {
+			want = " "
+		}
+		for at := range 17 {
+			before, after := strings.Repeat("~", at), strings.Repeat(" ", 16-at)
+			assert.Equal(t, before+want+after, printable.Line(before+string([]byte{byte(b)})+after))
+		}
 	}
 }
