@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/braid/braid/crawler/internal/fetch"
+	"github.com/braid/braid/crawler/internal/schedule"
+	"github.com/braid/braid/crawler/internal/scope"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -60,8 +62,9 @@ type Config struct {
 	MaxDepth *int
 
 	// TrapBudget limits, for each pattern of URL such as /calendar/#/#, the pages
-	// that were reached from a page of the same pattern. By default it is the
-	// greatest of DefaultTrapBudget and any MaxPages or MaxDepth given.
+	// that were reached from a page of the same pattern, other than short chains
+	// and what a listing links to. By default it is the greatest of
+	// DefaultTrapBudget and any MaxPages or MaxDepth given.
 	TrapBudget int
 
 	// The store remembers the fields from WholeSite to here, and one that is zero
@@ -82,23 +85,17 @@ type Config struct {
 	Refresh bool // ask again for every recorded page, if it has changed
 
 	// OnHTML is called for every HTML page before it is recorded, from several
-	// goroutines at once. An error ends the crawl.
+	// goroutines at once. A page that a refresh finds unchanged is not recorded
+	// anew. An error ends the crawl, and a resumed one gets the page again.
 	OnHTML func(context.Context, *Document) error
 
-	// OnPage is called with each new record once it is committed, one call at a
-	// time. An error ends the crawl.
+	// OnPage is called with each new record, one call at a time. The record is
+	// committed only after the call has returned nil, so each is delivered at least
+	// once, however often the crawl is resumed. An error ends the crawl.
 	OnPage func(context.Context, store.Page) error
 }
 
-// A Document is an HTML page, as [Config.OnHTML] sees it.
-type Document struct {
-	URL    string
-	Header http.Header
-	HTML   []byte   // decoded to UTF-8, and valid during the call
-	Links  []string // what the crawl will follow; edit it to drop or add links
-}
-
-// withDefaults checks c and fills in its zero fields, other than the limits.
+// withDefaults checks c and fills in its zero fields, other than those that a store remembers.
 func (c Config) withDefaults() (Config, error) {
 	depth := 0
 	if c.MaxDepth != nil {
@@ -108,7 +105,7 @@ func (c Config) withDefaults() (Config, error) {
 		notNegative("page limit", c.MaxPages), notNegative("depth limit", depth),
 		notNegative("trap budget", c.TrapBudget), notNegative("number of workers", c.Workers),
 		notNegative("number of requests per host", c.PerHost),
-		notNegative("delay", c.Delay), notNegative("timeout", c.Timeout))
+		notNegative("delay", c.Delay), notNegative("timeout", c.Timeout), checkForget(c.Forget))
 
 	c.Workers = cmp.Or(c.Workers, DefaultWorkers)
 	c.PerHost = cmp.Or(c.PerHost, DefaultPerHost)
@@ -124,14 +121,34 @@ func notNegative[N int | time.Duration](what string, n N) error {
 	return nil
 }
 
-// detailFor returns how much this crawl wants to know of a URL of kind k.
-func (c *Config) detailFor(k kind) store.Detail {
+func (c *Config) rules() (scope.Rules, error) {
+	hosts, err := scope.ParseHosts(c.AllowHosts)
+	return scope.Rules{WholeSite: c.WholeSite, AllowHosts: hosts, Include: c.Include, Exclude: c.Exclude, CheckExternal: c.CheckExternal}, err
+}
+
+// leastDefaultDepth keeps a tiny trap budget from cutting off ordinary pages.
+const leastDefaultDepth = 30
+
+func (c *Config) limits() schedule.Limits {
+	l := schedule.Limits{Pages: cmp.Or(c.MaxPages, DefaultMaxPages)}
+	if c.MaxDepth != nil {
+		l.Depth = *c.MaxDepth
+	}
+	l.Trap = cmp.Or(c.TrapBudget, max(DefaultTrapBudget, c.MaxPages, l.Depth))
+	if c.MaxDepth == nil {
+		l.Depth = max(leastDefaultDepth, l.Trap, 2*l.Trap) // the second in case doubling overflows
+	}
+	return l
+}
+
+// detailFor returns how much this crawl wants to know of a URL of the given kind.
+func (c *Config) detailFor(kind scope.Kind) store.Detail {
 	switch {
-	case k == outside:
+	case kind == scope.Outside:
 		return store.Unsettled
-	case k == externalKind:
+	case kind == scope.External:
 		return store.Checked
-	case k == pageKind && c.NoIndex:
+	case kind == scope.Page && c.NoIndex:
 		return store.Linked
 	}
 	return store.Complete

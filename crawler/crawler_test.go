@@ -54,24 +54,41 @@ func TestCrawlFailsOnlyIfNoSeedLeadsToAPage(t *testing.T) {
 	assert.Equal(t, store.OK, d.outcomes(s.url)["/missing"])
 }
 
-func TestOnPageSeesEachRecordOnceItIsCommitted(t *testing.T) {
+func TestOnPageSeesEachRecord(t *testing.T) {
 	t.Parallel()
 	s := serve(t, routes{"/": links("a", "missing"), "/a": leaf})
-	d := newDB(t)
 	var seen []string
-	d.crawl(crawler.Config{OnPage: func(ctx context.Context, page store.Page) error {
-		for stored, err := range d.Pages(ctx, store.Filter{URL: page.URL}) {
-			assert.NoError(t, err)
-			seen = append(seen, fmt.Sprint(strings.TrimPrefix(page.URL, s.url), " ", stored.Outcome, " ", page.Text))
-		}
+	crawl(t, crawler.Config{OnPage: func(_ context.Context, page store.Page) error {
+		seen = append(seen, fmt.Sprint(strings.TrimPrefix(page.URL, s.url), " ", page.Outcome, " ", page.Text))
 		return nil
 	}}, s.url)
 	assert.ElementsMatch(t, []string{"/ ok ", "/a ok leaf /a", "/missing broken "}, seen)
+}
 
-	enough := errors.New("enough")
-	_, err := newDB(t).try(crawler.Config{OnPage: func(context.Context, store.Page) error { return enough }}, s.url)
-	require.ErrorIs(t, err, enough)
-	assert.EqualError(t, err, "enough")
+func TestOnPageGetsEveryPageThoughItFailsAndTheCrawlIsResumed(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/": links(numbered(30)...), "*": leaf})
+	d, full, delivered, calls := newDB(t), errors.New("the disk is full"), map[string]bool{}, 0
+	config := crawler.Config{OnPage: func(_ context.Context, page store.Page) error {
+		if calls++; calls%7 == 1 {
+			return full
+		}
+		delivered[page.URL] = true
+		return nil
+	}}
+	for runs := 1; ; runs++ {
+		_, err := d.try(config, s.url)
+		if err == nil {
+			break
+		}
+		require.Equal(t, full.Error(), err.Error())
+		require.ErrorIs(t, err, full)
+		require.Less(t, runs, 31)
+		for url := range d.pages("") {
+			require.True(t, delivered[url], "%s was committed without being delivered", url)
+		}
+	}
+	assert.Len(t, delivered, 31)
 }
 
 func TestStopCommitsWhatIsInFlightAndCancelDropsIt(t *testing.T) {

@@ -107,7 +107,7 @@ func Example_resume() {
 
 	for _, config := range []crawler.Config{
 		{Seeds: []string{site.URL}, MaxPages: 2},
-		{},              // takes up what the limit kept out
+		{MaxPages: 100}, // takes up what the limit kept out
 		{Refresh: true}, // asks for every page again
 	} {
 		c, err := crawler.New(config)

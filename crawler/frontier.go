@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/braid/braid/crawler/internal/fetch"
-	"github.com/braid/braid/crawler/internal/robots"
+	"github.com/braid/braid/crawler/internal/job"
+	"github.com/braid/braid/crawler/internal/schedule"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -14,90 +14,37 @@ import (
 // jobs to hand out.
 const claimInterval = 20 * time.Millisecond
 
-// A frontier is the loop's [pipeline.Queue]. It moves jobs from the store to a
-// schedule, and visits back to the store.
+// A frontier is the loop's [pipeline.Queue]. It moves jobs from the store to the
+// schedule, and results back to the store.
 type frontier struct {
-	config   *Config
-	scope    *scope
-	progress *progress
-	session  store.Session
-	client   *fetch.Client
-	hosts    *schedule
-
+	*run
 	widened atomic.Bool // the scope has grown since the last review began
 
 	// These belong to the goroutine of Take and Wait.
 	claimed time.Time
-	done    bool // as of the last claim
-	lull    lull // as of the last Take
-}
-
-func newFrontier(c *Crawler, session store.Session, client *fetch.Client) *frontier {
-	return &frontier{
-		config: &c.config, scope: c.scope, progress: &c.progress, session: session, client: client,
-		hosts: newSchedule(&c.config, c.limits),
-	}
-}
-
-// open queues what earlier runs left undone within the stored seeds, and then
-// adds the given ones. Known links that only those take in wait for the last
-// review, because a seed like /docs takes in the whole site until it redirects.
-func (f *frontier) open(ctx context.Context, stored []store.Seed, given []fetch.Seed) error {
-	for _, seed := range stored {
-		f.addSeed(seed)
-	}
-	if f.config.Refresh {
-		if err := f.session.Refresh(ctx); err != nil {
-			return err
-		}
-	}
-	if err := f.review(ctx, true); err != nil {
-		return err
-	}
-	var batch store.Batch
-	for _, seed := range given {
-		batch.Seeds = append(batch.Seeds, store.Seed{URL: seed.URL})
-	}
-	_, err := f.session.Commit(ctx, batch)
-	return err
-}
-
-// review queues the URLs of which this crawl wants to know more than is
-// recorded. Unless again is set, it passes over those that were tried in vain.
-func (f *frontier) review(ctx context.Context, again bool) error {
-	f.widened.Store(false)
-	f.hosts.stale.Store(true)
-	return f.session.Review(ctx, f.config.detailFor(pageKind), func(task store.Task) bool {
-		inVain := task.Outcome != "" && task.Detail == store.Unsettled
-		return (again || !inVain) && task.Detail < f.config.detailFor(f.kindOf(task))
-	})
-}
-
-func (f *frontier) kindOf(task store.Task) kind {
-	if task.Sitemap {
-		return sitemapKind
-	}
-	return f.scope.kindOf(task.URL)
+	done    bool          // as of the last claim
+	wait    schedule.Wait // as of the last Take
+	rounds  int           // in which skipped URLs were reconsidered
 }
 
 // Take waits for a request to end if that is all that holds up every host. To
 // report that there is nothing to give would hurry the next commit, and small
 // commits are slow.
-func (f *frontier) Take(ctx context.Context) (*visit, bool, error) {
+func (f *frontier) Take(ctx context.Context) (*schedule.Turn, bool, error) {
 	for {
 		now := time.Now()
-		if !f.hosts.stale.Load() || now.Sub(f.claimed) < claimInterval {
-			var v *visit
-			if v, f.lull = f.hosts.next(now); v != nil {
+		if !f.schedule.IsStale() || now.Sub(f.claimed) < claimInterval {
+			var turn *schedule.Turn
+			if turn, f.wait = f.schedule.Next(now); turn != nil {
 				f.pollChanges()
-				return v, true, nil
+				return turn, true, nil
 			}
 		}
 		var err error
 		switch {
-		case f.hosts.stale.Load() || f.lull.hungry:
+		case f.schedule.IsStale() || f.wait.ForClaim:
 			err = f.claim(ctx)
-		case f.lull.backlog && !f.lull.starved:
+		case f.wait.ForRequest && !f.wait.ForCommit:
 			err = f.sleep(ctx)
 		default:
 			return nil, false, nil
@@ -109,16 +56,19 @@ func (f *frontier) Take(ctx context.Context) (*visit, bool, error) {
 }
 
 // Wait ends the loop when the store is done, nothing is on its way to it, and
-// the scope has not grown since the last review.
+// nothing that was turned away deserves another look.
 func (f *frontier) Wait(ctx context.Context) (bool, error) {
 	switch {
-	case !f.done || !f.hosts.isQuiet():
+	case !f.done || !f.schedule.AllRetired():
 		return true, f.sleep(ctx)
-	case f.hosts.stale.Load():
+	case f.schedule.IsStale():
 		return true, nil
-	case f.widened.Load():
+	case f.widened.Swap(false):
 		// Links that were turned away before a seed came or moved may be in scope now.
 		return true, f.review(ctx, false)
+	case f.rounds < maxTrapRounds:
+		f.rounds++
+		return f.reconsiderTraps(ctx)
 	}
 	return false, nil
 }
@@ -126,14 +76,14 @@ func (f *frontier) Wait(ctx context.Context) (bool, error) {
 // sleep waits until Take may have a new answer.
 func (f *frontier) sleep(ctx context.Context) error {
 	var alarm <-chan time.Time
-	if !f.lull.until.IsZero() {
-		alarm = time.After(time.Until(f.lull.until))
+	if !f.wait.Until.IsZero() {
+		alarm = time.After(time.Until(f.wait.Until))
 	}
 	select {
-	case <-f.hosts.wake:
+	case <-f.schedule.Wake():
 	case <-alarm:
 	case <-f.session.Changed():
-		f.hosts.stale.Store(true)
+		f.schedule.MarkStale()
 	case <-ctx.Done():
 	}
 	return ctx.Err()
@@ -142,69 +92,78 @@ func (f *frontier) sleep(ctx context.Context) error {
 func (f *frontier) pollChanges() {
 	select {
 	case <-f.session.Changed():
-		f.hosts.stale.Store(true)
+		f.schedule.MarkStale()
 	default:
 	}
 }
 
 // claim trades with the store: hosts that are done with, for new hosts and jobs.
 func (f *frontier) claim(ctx context.Context) error {
-	demand := f.hosts.demand(time.Now(), f.session.Holds)
+	demand := f.schedule.Demand(time.Now(), f.session.Holds)
 	supply, err := f.session.Claim(ctx, demand)
 	if err != nil {
 		return err
 	}
-	for _, seed := range supply.Seeds {
-		f.addSeed(seed)
+	if err := f.updateScope(ctx, supply); err != nil {
+		return err
 	}
-	jobs := make([]job, len(supply.Tasks))
+	jobs := make([]job.Job, len(supply.Tasks))
 	for i, task := range supply.Tasks {
-		jobs[i] = newJob(task, f.kindOf(task), f.config)
+		jobs[i] = f.newJob(task)
 	}
 	f.claimed, f.done = time.Now(), supply.Done
-	f.hosts.accept(f.claimed, demand, supply, jobs)
+	f.schedule.Accept(f.claimed, demand, supply, jobs)
 	f.progress.setCounts(supply.Counts)
 	return nil
 }
 
-func (f *frontier) addSeed(seed store.Seed) {
-	if seed.From == "" { // a user named it, to this worker or another
-		f.client.Allow(seed.URL)
+// updateScope takes in what this worker or another has added to the seeds and
+// changed in the rules and limits. What this run was given still comes first.
+func (f *frontier) updateScope(ctx context.Context, supply store.Supply) error {
+	f.addSeeds(supply.Seeds)
+	for _, host := range supply.Hosts {
+		if err := disambiguate(ctx, f.store, f.scope, host.Name); err != nil {
+			return err
+		}
 	}
-	if f.scope.add(seed) {
-		f.widened.Store(true)
+	if len(supply.Settings) == 0 {
+		return nil
+	}
+	config, err := withStored(f.given, supply.Settings)
+	if err != nil {
+		return err
+	}
+	rules, err := config.rules()
+	if err != nil {
+		return err
+	}
+	f.scope.SetRules(rules)
+	f.schedule.SetLimits(config.limits())
+	return nil
+}
+
+func (f *frontier) addSeeds(seeds []store.Seed) {
+	for _, seed := range seeds {
+		if f.addSeed(seed) {
+			f.widened.Store(true)
+		}
 	}
 }
 
-// finish hands the end of v's request to the schedule.
-func (f *frontier) finish(v *visit) {
-	var p *policy
-	if v.kind == robotsKind {
-		p = readPolicy(&v.response, robots.Token(f.config.UserAgent))
-		v.sitemaps = f.sitemapsIn(v.Task.URL, p)
-	}
-	f.hosts.finish(v, p)
-}
-
-// Commit stores visits, and frees what they held.
-func (f *frontier) Commit(ctx context.Context, visits []*visit) error {
-	batch := store.Batch{Results: make([]store.Result, 0, len(visits)), Pauses: map[string]time.Duration{}, Admit: f.scope.admits}
-	sources := make([]*visit, 0, len(visits)) // of the results
-	for _, v := range visits {
-		batch.Sitemaps = append(batch.Sitemaps, v.sitemaps...)
-		if pause := time.Until(v.resume); pause > batch.Pauses[v.host.name] {
-			batch.Pauses[v.host.name] = pause
+// Commit stores results, and frees what they held.
+func (f *frontier) Commit(ctx context.Context, results []*result) error {
+	batch := store.Batch{Results: make([]store.Result, 0, len(results)), Pauses: map[string]time.Duration{}, Admit: f.scope.Admits}
+	commits := make([]schedule.Commit, len(results))
+	sources := make([]int, 0, len(results)) // of the batch's results
+	for i, r := range results {
+		commits[i].Turn = r.turn
+		batch.Sitemaps = append(batch.Sitemaps, r.sitemaps...)
+		if pause := time.Until(r.resume); pause > batch.Pauses[r.turn.Host()] {
+			batch.Pauses[r.turn.Host()] = pause
 		}
-		if v.newSeed {
-			seed := store.Seed{URL: v.Page.Links[0], From: v.Task.URL}
-			f.addSeed(seed)
-			batch.Seeds = append(batch.Seeds, seed)
-		}
-		if v.paid {
-			v.Budget = v.budget
-		}
-		if !v.void {
-			batch.Results, sources = append(batch.Results, v.Result), append(sources, v)
+		if r.entry != nil {
+			f.add(&batch, r)
+			commits[i].Stored, commits[i].Listed, sources = true, r.entry.Listed, append(sources, i)
 		}
 	}
 	refused, err := f.session.Commit(ctx, batch)
@@ -212,11 +171,30 @@ func (f *frontier) Commit(ctx context.Context, visits []*visit) error {
 		return err
 	}
 	for _, i := range refused {
-		sources[i].void = true
+		commits[sources[i]].Stored = false
 	}
-	for _, v := range visits {
-		v.memory.close()
+	for i, r := range results {
+		r.memory.Close()
+		f.progress.count(r, commits[i].Stored)
 	}
-	f.hosts.retire(visits)
+	f.schedule.Retire(commits)
 	return nil
+}
+
+// add puts r's entry in the batch. What it means for the scope and the schedule
+// takes effect at once, since its links may be claimed before the commit returns.
+func (f *frontier) add(batch *store.Batch, r *result) {
+	e, stored := r.entry, r.entry.Result
+	stored.Budget = string(r.turn.Charged())
+	if e.Chains != "" {
+		stored.Budget = string(e.Chains)
+		f.schedule.AddChain(r.turn, e.Chains)
+	}
+	if dir := f.scope.Dir(e.Task.URL); e.LockedOut && dir != "" {
+		f.schedule.CloseDir(dir, "left for a later run, because of its seed: "+e.Failure.Error)
+	}
+	f.addSeeds(e.Seeds)
+	batch.Seeds = append(batch.Seeds, e.Seeds...)
+	batch.Sitemaps = append(batch.Sitemaps, e.Sitemaps...)
+	batch.Results = append(batch.Results, stored)
 }

@@ -92,17 +92,17 @@ func TestHigherLimitTakesUpWhatWasSkipped(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t, routes{})
-			for i := range 9 {
+			for i := range 19 {
 				s.set(fmt.Sprint("/", i), links(fmt.Sprint(i+1)))
 			}
-			d := crawl(t, limit(3), s.url+"/0")
-			assert.Equal(t, []string{"/0", "/1", "/2"}, s.asked())
-			assert.Equal(t, []string{"/3"}, d.with(store.Skipped, s.url))
-			d.crawl(limit(3), s.url+"/0")
+			d := crawl(t, limit(13), s.url+"/0")
+			assert.ElementsMatch(t, numbered(13), s.asked())
+			assert.Equal(t, []string{"/13"}, d.with(store.Skipped, s.url))
+			d.crawl(limit(13), s.url+"/0")
 			assert.Empty(t, s.log())
-			d.crawl(limit(5), s.url+"/0")
-			assert.Equal(t, []string{"/3", "/4"}, s.asked())
-			assert.Equal(t, []string{"/5"}, d.with(store.Skipped, s.url))
+			d.crawl(limit(15), s.url+"/0")
+			assert.Equal(t, []string{"/13", "/14"}, s.asked())
+			assert.Equal(t, []string{"/15"}, d.with(store.Skipped, s.url))
 		})
 	}
 }

@@ -68,7 +68,11 @@ func TestRefreshOfASiteThatIsDownKeepsEverythingAndFails(t *testing.T) {
 		status, err := d.try(crawler.Config{Transport: web{}, Refresh: true})
 		require.ErrorIs(t, err, crawler.ErrUnreachable)
 		assert.Equal(t, 3, status.Stale)
-		assert.Equal(t, before, d.pages(""))
+		for url, page := range d.pages("") {
+			assert.Equal(t, store.Failure{Outcome: store.Broken, Error: "no site at site.test"}, page.Failure)
+			page.Failure = store.Failure{}
+			assert.Equal(t, before[url], page)
+		}
 	})
 }
 
@@ -110,7 +114,7 @@ func TestRefreshThatOnlyChecksAPageKeepsItsText(t *testing.T) {
 	t.Parallel()
 	s := serve(t, routes{"/docs/": links("/blog"), "/blog": leaf})
 	d := crawl(t, crawler.Config{WholeSite: true}, s.url+"/docs/")
-	d.crawl(crawler.Config{Refresh: true, CheckExternal: true})
+	d.crawl(crawler.Config{Refresh: true, CheckExternal: true, Forget: []crawler.Setting{"whole-site"}})
 	assert.Equal(t, []string{"/blog"}, d.hits("leaf", s.url))
 }
 

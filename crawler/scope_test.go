@@ -61,7 +61,7 @@ func TestExcludeAppliesToWhatWasAlreadyQueued(t *testing.T) {
 	s.log()
 	d.crawl(crawler.Config{Refresh: true, Exclude: []*regexp.Regexp{regexp.MustCompile(`/a$`)}})
 	assert.Equal(t, []string{"/", "/b"}, s.asked())
-	assert.Equal(t, []string{"/a", "/b"}, d.hits("leaf", s.url))
+	assert.Equal(t, outcomes{"/": store.OK, "/b": store.OK}, d.outcomes(s.url))
 }
 
 func TestCheckExternalRecordsStatusAndGoesNoFurther(t *testing.T) {
@@ -110,7 +110,7 @@ func TestSeedsOwnRedirectMovesItsScope(t *testing.T) {
 		"/docs": redirect("/docs/"), "/docs/": redirect("en/"), "/docs/en/": links("../fr/", "/blog/"), "*": leaf,
 	})
 	d := crawl(t, crawler.Config{Transport: w, MaxPages: 5}, "http://site.test/docs")
-	d.crawl(crawler.Config{Transport: w})
+	d.crawl(crawler.Config{Transport: w, MaxPages: 99})
 	assert.Equal(t, []string{"/docs", "/docs/", "/docs/en/", "/docs/fr/"}, www.asked())
 }
 

@@ -12,9 +12,10 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/braid/braid/crawler/internal/gunzip"
 )
 
 const (
@@ -47,9 +48,9 @@ func decompress(body io.Reader, header []string) (_ io.Reader, done func(), err 
 	for _, coding := range slices.Backward(codings) {
 		switch coding {
 		case "gzip", "x-gzip":
-			r := gzipReaders.Get().(*gzipReader)
+			r := gzipReaders.Get().(*gunzip.Reader)
 			cleanups = append(cleanups, func() { gzipReaders.Put(r) })
-			body, err = r, r.reset(body)
+			body, err = r, r.Reset(body)
 		case "deflate":
 			body, err = inflate(body)
 		case "br":
@@ -96,43 +97,4 @@ func (r brotliReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-var gzipReaders = sync.Pool{New: func() any { return new(gzipReader) }}
-
-// A gzipReader reads gzip members, and ignores whatever else follows them, such
-// as a newline or a cache's comment. A gzip.Reader would fail on that.
-type gzipReader struct {
-	source bufio.Reader
-	member gzip.Reader
-}
-
-func (r *gzipReader) reset(body io.Reader) error {
-	r.source.Reset(body)
-	return r.startMember()
-}
-
-func (r *gzipReader) startMember() error {
-	err := r.member.Reset(&r.source)
-	r.member.Multistream(false)
-	return err
-}
-
-// Read implements io.Reader.
-func (r *gzipReader) Read(p []byte) (int, error) {
-	const magic = "\x1f\x8b"
-	for {
-		n, err := r.member.Read(p)
-		if !errors.Is(err, io.EOF) {
-			return n, err
-		}
-		next, err := r.source.Peek(len(magic))
-		if err != nil {
-			return n, err
-		}
-		if string(next) != magic {
-			return n, io.EOF
-		}
-		if err := r.startMember(); err != nil || n > 0 {
-			return n, err
-		}
-	}
-}
+var gzipReaders = sync.Pool{New: func() any { return new(gunzip.Reader) }}

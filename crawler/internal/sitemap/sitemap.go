@@ -10,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/net/html/charset"
+
+	"github.com/braid/braid/crawler/internal/gunzip"
 )
 
 // MaxSize is the protocol's limit on a sitemap's size once decompressed.
@@ -37,14 +39,21 @@ type Sitemap struct {
 	Sitemaps []string // further sitemaps, if this is an index
 }
 
+var xmlRoot = regexp.MustCompile(`^\x{feff}?(\s|<\?[^>]*>|<!--[^>]*>)*<(urlset|sitemapindex)[\s>]`)
+
+// HasXMLRoot reports whether body starts as a URL set or an index does. Scripts
+// that make sitemaps often serve them as HTML.
+func HasXMLRoot(body []byte) bool { return xmlRoot.Match(body[:min(len(body), 1024)]) }
+
 // Parse reads a sitemap. With an error, it returns the URLs that came before.
 func Parse(body []byte) (Sitemap, error) {
 	var source io.Reader = bytes.NewReader(body)
 	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
-		var err error
-		if source, err = gzip.NewReader(source); err != nil {
+		unzipped := new(gunzip.Reader)
+		if err := unzipped.Reset(source); err != nil {
 			return Sitemap{}, fmt.Errorf("sitemap: %w", err)
 		}
+		source = unzipped
 	}
 	limit := &limiter{source: source}
 	r := bufio.NewReader(limit)

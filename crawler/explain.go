@@ -1,0 +1,77 @@
+package crawler
+
+import (
+	"context"
+	"strings"
+
+	"github.com/braid/braid/crawler/internal/schedule"
+	"github.com/braid/braid/crawler/internal/scope"
+	"github.com/braid/braid/crawler/internal/trap"
+	"github.com/braid/braid/crawler/store"
+)
+
+// StoredConfig returns the seeds and settings that a crawl's store remembers.
+func StoredConfig(ctx context.Context, st store.Reader) (Config, error) {
+	setup, err := st.Setup(ctx)
+	if err != nil {
+		return Config{}, err
+	}
+	config, err := withStored(Config{}, setup.Settings)
+	for _, seed := range setup.Seeds {
+		if seed.From == "" {
+			config.Seeds = append(config.Seeds, seed.URL)
+		}
+	}
+	return config, err
+}
+
+// WhyExcluded names the rule by which a stored crawl leaves out the page at url,
+// or returns "" if it takes the page in. url must be spelt as in the records.
+func WhyExcluded(ctx context.Context, st store.Reader, url string) (rule string, err error) {
+	setup, err := st.Setup(ctx)
+	if err != nil {
+		return "", err
+	}
+	config, err := withStored(Config{}, setup.Settings)
+	if err != nil {
+		return "", err
+	}
+	s, err := storedScope(ctx, st, config, setup.Seeds)
+	if err != nil {
+		return "", err
+	}
+	return s.Explain(url), nil
+}
+
+// storedScope returns the scope of a crawl, with what its records say of its seeds.
+func storedScope(ctx context.Context, st store.Reader, config Config, seeds []store.Seed) (*scope.Scope, error) {
+	rules, err := config.rules()
+	if err != nil {
+		return nil, err
+	}
+	s, hosts := scope.New(rules), map[string]bool{}
+	for _, seed := range seeds {
+		s.Add(seed)
+		hosts[store.HostOf(seed.URL)] = true
+	}
+	for host := range hosts {
+		if err := disambiguate(ctx, st, s, host); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// SettingFor returns the setting that must be raised for a URL that was skipped
+// with the given cause, or "" if none would help.
+func SettingFor(cause string) Setting {
+	switch {
+	case strings.HasPrefix(cause, schedule.PastPageLimit):
+		return "max-pages"
+	case strings.HasPrefix(cause, schedule.PastDepthLimit):
+		return "max-depth"
+	case trap.IsCause(cause):
+		return "trap-budget"
+	}
+	return ""
+}

@@ -1,0 +1,147 @@
+package crawler
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/braid/braid/crawler/internal/policy"
+	"github.com/braid/braid/crawler/internal/record"
+	"github.com/braid/braid/crawler/internal/schedule"
+	"github.com/braid/braid/crawler/internal/scope"
+	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/human"
+	"github.com/braid/braid/pipeline"
+)
+
+// progress gathers what a run has done. It is safe for concurrent use.
+type progress struct {
+	monitor pipeline.Monitor
+	pace    schedule.Config
+
+	mu        sync.Mutex
+	status    Status
+	started   time.Time
+	schedule  *schedule.Schedule // nil unless the loop runs
+	gotPage   bool
+	staleSeed record.Entry // of a seed whose old copy had to be kept
+}
+
+// begin marks the crawl as running until end is called.
+func (p *progress) begin() (end func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.status.Running, p.status.Skips, p.started = true, map[string]int{}, time.Now()
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.status.Running, p.status.Elapsed, p.schedule = false, time.Since(p.started), nil
+	}
+}
+
+// watch adds a run's schedule, and the settings that it took from the store.
+func (p *progress) watch(s *schedule.Schedule, remembered []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.schedule, p.status.Remembered = s, remembered
+}
+
+func (p *progress) setCounts(counts store.Counts) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.status.Counts = counts
+}
+
+// count takes note of a result that has been committed.
+func (p *progress) count(r *result, stored bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.status.Bytes += r.size
+	switch j, e := r.turn.Job(), r.entry; {
+	case !stored:
+	case r.isNews():
+		p.status.Recorded++
+		p.gotPage = p.gotPage || e.HasPage()
+		if e.Page.Outcome == store.Skipped {
+			p.status.Skips[e.Page.Error]++
+		}
+	case !e.Keep || j.Kind == scope.Outside || j.IsAuxiliary():
+	case e.Failure == store.Failure{}:
+		p.status.Unchanged++
+		p.gotPage = true
+	default:
+		p.status.Stale++
+		if j.IsSeed() && p.staleSeed.Failure.Status != http.StatusUnauthorized {
+			p.staleSeed = *e
+		}
+	}
+}
+
+// unskip takes back the count of a skipped URL that is queued again.
+func (p *progress) unskip(cause string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.status.Skips[cause] > 0 {
+		p.status.Recorded--
+		p.status.Skips[cause]--
+	}
+	if p.status.Skips[cause] == 0 {
+		delete(p.status.Skips, cause)
+	}
+}
+
+func (p *progress) reach() (gotPage bool, staleSeed record.Entry) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.gotPage, p.staleSeed
+}
+
+func (p *progress) snapshot() Status {
+	p.mu.Lock()
+	status, hosts := p.status, p.schedule
+	status.Outcomes, status.Skips = maps.Clone(status.Outcomes), maps.Clone(status.Skips)
+	if status.Running {
+		status.Elapsed = time.Since(p.started)
+	}
+	p.mu.Unlock()
+	if hosts != nil {
+		p.describeHosts(&status, hosts.Activities(time.Now()))
+	}
+	status.Pipeline = p.monitor.Snapshot()
+	return status
+}
+
+func (p *progress) describeHosts(status *Status, hosts []schedule.Activity) {
+	held, most := map[Limit]int{}, 0 // how many hosts each limit holds back
+	for _, h := range hosts {
+		if h.Requests > 0 {
+			status.InFlight += h.Requests
+			status.Busy = append(status.Busy, HostRequests{Host: h.Host, Requests: h.Requests, Oldest: h.Oldest})
+		}
+		if !h.Until.IsZero() {
+			status.Waiting = append(status.Waiting, HostWait{Host: h.Host, Reason: h.Reason, Until: h.Until})
+		}
+		if limit := p.limitOf(h); limit != (Limit{}) {
+			if held[limit]++; held[limit] > most {
+				most, status.Limit = held[limit], limit
+				if most == 1 && h.Constraint != schedule.Workers {
+					status.Limit.Host = h.Host
+				}
+			}
+		}
+	}
+}
+
+func (p *progress) limitOf(h schedule.Activity) Limit {
+	switch {
+	case h.Constraint == schedule.Workers:
+		return Limit{Setting: "workers", Reason: human.Count(p.pace.Workers, "request") + " at a time"}
+	case h.Constraint == schedule.PerHost:
+		return Limit{Setting: "per-host", Reason: human.Count(p.pace.PerHost, "request") + " at a time to one host"}
+	case h.Reason == policy.ReasonDelay:
+		return Limit{Setting: "delay", Reason: fmt.Sprintf("a pause of %v between requests", p.pace.Delay)}
+	}
+	return Limit{Reason: h.Reason}
+}
