@@ -93,6 +93,10 @@ type Config struct {
 	// committed only after the call has returned nil, so each is delivered at least
 	// once, however often the crawl is resumed. An error ends the crawl.
 	OnPage func(context.Context, store.Page) error
+
+	// OnCommit is called with each new record once the store has it, one call at a
+	// time. Each is delivered at most once, so a crash may lose some.
+	OnCommit func(store.Page)
 }
 
 // withDefaults checks c and fills in its zero fields, other than those that a store remembers.

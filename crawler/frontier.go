@@ -176,6 +176,9 @@ func (f *frontier) Commit(ctx context.Context, results []*result) error {
 	for i, r := range results {
 		r.memory.Close()
 		f.progress.count(r, commits[i].Stored)
+		if f.config.OnCommit != nil && commits[i].Stored && r.isNews() {
+			f.config.OnCommit(r.entry.Page)
+		}
 	}
 	f.schedule.Retire(commits)
 	return nil

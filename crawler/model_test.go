@@ -110,10 +110,9 @@ func TestInterruptedCrawlsOfRandomSitesKeepToTheirLimitsAndLoseNothing(t *testin
 			config := crawler.Config{
 				Seeds: []string{m.seed}, AllowHosts: []string{"*.maze.test"}, Transport: m, NoIndex: true,
 				Workers: 1 + random.IntN(8), PerHost: 1 + random.IntN(4),
-				OnPage: func(_ context.Context, page store.Page) error {
+				OnCommit: func(page store.Page) {
 					assert.False(t, reported[page.URL], "seed %d: %s was recorded twice", seed, page.URL)
 					reported[page.URL] = page.Outcome == store.OK
-					return nil
 				},
 			}
 			for _, limit := range []struct{ pages, depth int }{{3, 2}, {99, 2}, {25, 99}, {99, 99}} {

@@ -62,10 +62,7 @@ type crawlJob struct {
 func (j crawlJob) run(ctx context.Context, report func(store.Reader, crawler.Status) error) (err error) {
 	display := newProgress(os.Stderr)
 	if j.verbose {
-		j.config.OnPage = func(_ context.Context, page store.Page) error {
-			display.log(describePage(page))
-			return nil
-		}
+		j.config.OnCommit = func(page store.Page) { display.log(describePage(page)) }
 	}
 	c, err := crawler.New(j.config)
 	if err != nil {

@@ -22,6 +22,12 @@ var (
 	xmlDeclaration   = regexp.MustCompile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]+)["']`)
 )
 
+// Decode returns a page as valid UTF-8, which may share memory with body.
+func Decode(body []byte, contentType string) []byte {
+	text, _ := decode(body, contentType)
+	return text
+}
+
 // decode returns body as valid UTF-8, and its former encoding if that is not a
 // form of Unicode.
 func decode(body []byte, contentType string) (text []byte, legacy encoding.Encoding) {
