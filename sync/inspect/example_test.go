@@ -1,11 +1,13 @@
 package inspect_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
+	"net/http/httptest"
 	"path"
 	"sync"
 	"time"
@@ -74,16 +76,26 @@ func ExampleDeadlock() {
 	// Output: a circle of 2
 }
 
-// A page that records for ten seconds when it is asked for, and costs nothing otherwise.
+// A debug page that records for as long as it is asked to, and costs nothing otherwise.
 func ExampleStart() {
 	debug := http.NewServeMux()
 	debug.HandleFunc("GET /debug/locks", func(w http.ResponseWriter, r *http.Request) {
+		period, err := time.ParseDuration(cmp.Or(r.FormValue("for"), "10s"))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
 		defer inspect.Start()()
 		select {
-		case <-time.After(10 * time.Second):
+		case <-time.After(period):
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 			fmt.Fprint(w, inspect.Snapshot())
 		case <-r.Context().Done():
 		}
 	})
+
+	page := httptest.NewRecorder()
+	debug.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/debug/locks?for=10ms", nil))
+	fmt.Print(page.Body)
+	// Output: no holds or waits
 }
