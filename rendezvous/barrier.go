@@ -35,8 +35,8 @@ func (b *Barrier) Wait(ctx context.Context) error {
 	}
 	b.lockToArrive()
 	defer b.mu.Unlock()
-	answered, err := b.answer()
-	if !answered {
+	done, err := b.tryPass()
+	if !done {
 		w := b.waiting.PushBlocking(ctx, &b.mu, struct{}{}, locktrace.Event("rendezvous.Wait", b, false))
 		err = b.waiting.Await(ctx, &b.mu, w)
 		b.waiting.Recycle(&b.mu, w)
@@ -69,14 +69,15 @@ type Arrival struct {
 	err     error
 }
 
-// Arrive counts the caller as arrived, without waiting.
+// Arrive counts the caller as arrived, without waiting. Select on the arrival's Done,
+// and then call its Settle.
 func (b *Barrier) Arrive() *Arrival { return b.issue(&Arrival{barrier: b}) }
 
 func (b *Barrier) issue(a *Arrival) *Arrival {
 	b.lockToArrive()
 	defer b.mu.Unlock()
-	var answered bool
-	if answered, a.err = b.answer(); !answered {
+	var done bool
+	if done, a.err = b.tryPass(); !done {
 		a.waiter = b.waiting.PushTicket(struct{}{}, locktrace.Event("rendezvous.Arrive", b, true))
 	}
 	return a
@@ -106,9 +107,9 @@ func (b *Barrier) lockToArrive() {
 	b.mu.Lock()
 }
 
-// answer deals with a newcomer that need not wait, and reports whether it did.
-// It needs the mutex.
-func (b *Barrier) answer() (answered bool, err error) {
+// tryPass reports whether a newcomer need not wait, because the barrier is closed or
+// because it is the last party, and then lets the others go. It needs the mutex.
+func (b *Barrier) tryPass() (done bool, err error) {
 	if b.closed {
 		return true, ErrClosed
 	}

@@ -29,8 +29,8 @@ var (
 // Stats describes a [Party] or a [Barrier] at one instant.
 type Stats struct {
 	Waiting int           // callers that have come, and not yet met
-	Waits   int64         // callers that have had to wait, those included
-	Waited  time.Duration // the time that all of them have waited so far
+	Waits   int64         // callers that have ever had to wait, including those waiting now
+	Waited  time.Duration // the total time of those waits, so far
 }
 
 // A Party is one side of a [Pair]. It gives an A and gets a B. Goroutines may
@@ -53,7 +53,8 @@ type exchange[A, B any] struct {
 	got  B
 }
 
-// Pair returns the two sides of a meeting place.
+// Pair returns the two sides of a meeting place. At each meeting the first gives an
+// A and gets a B, and the second the reverse.
 func Pair[A, B any]() (*Party[A, B], *Party[B, A]) {
 	at, a, b := new(place), new(waitq.Queue[exchange[A, B]]), new(waitq.Queue[exchange[B, A]])
 	return &Party[A, B]{at, a, b}, &Party[B, A]{at, b, a}
@@ -68,8 +69,8 @@ func (p *Party[A, B]) Meet(ctx context.Context, give A) (got B, err error) {
 	}
 	mu := &p.place.mu
 	mu.Lock()
-	if p.answers() {
-		got, err = p.answer(give)
+	if p.needNotWait() {
+		got, err = p.meetNow(give)
 	} else {
 		w := p.mine.PushBlocking(ctx, mu, exchange[A, B]{give: give}, locktrace.Event("rendezvous.Meet", p, false))
 		err = p.mine.Await(ctx, mu, w)
@@ -106,15 +107,16 @@ type Offer[B any] struct {
 	err     error
 }
 
-// Offer comes to the meeting with give, without waiting.
+// Offer is Meet without the wait: it leaves give for the other party. Select on the
+// offer's Done, and then call its Settle.
 func (p *Party[A, B]) Offer(give A) *Offer[B] { return p.issue(new(Offer[B]), give) }
 
 func (p *Party[A, B]) issue(o *Offer[B], give A) *Offer[B] {
 	p.place.mu.Lock()
 	defer p.place.mu.Unlock()
-	if p.answers() {
+	if p.needNotWait() {
 		o.done = waitq.Closed()
-		o.got, o.err = p.answer(give)
+		o.got, o.err = p.meetNow(give)
 		return o
 	}
 	w := p.mine.PushTicket(exchange[A, B]{give: give}, locktrace.Event("rendezvous.Offer", p, true))
@@ -145,10 +147,11 @@ func (o *Offer[B]) Settle() (B, error) {
 
 // The methods below need the mutex.
 
-// answers reports whether a newcomer can be answered without waiting.
-func (p *Party[A, B]) answers() bool { return p.theirs.Len() > 0 || p.place.closed }
+// needNotWait reports whether the other side is waiting, or has left for good.
+func (p *Party[A, B]) needNotWait() bool { return p.theirs.Len() > 0 || p.place.closed }
 
-func (p *Party[A, B]) answer(give A) (got B, err error) {
+// meetNow exchanges values with the first waiter of the other side.
+func (p *Party[A, B]) meetNow(give A) (got B, err error) {
 	w := p.theirs.Front()
 	if w == nil {
 		return got, ErrClosed

@@ -117,10 +117,12 @@ func (l *lock[P]) RUnlock() {
 	}
 }
 
-// RequestLock asks for the write lock without waiting for it.
+// RequestLock asks for the write lock without waiting for it. Select on the
+// ticket's Ready, and release the ticket whichever case wins.
 func (l *lock[P]) RequestLock() *Ticket { return l.issue(new(Ticket), rwcore.Write) }
 
-// RequestRLock asks for a read lock without waiting for it.
+// RequestRLock asks for a read lock without waiting for it. The ticket is used as
+// that of RequestLock is.
 func (l *lock[P]) RequestRLock() *Ticket { return l.issue(new(Ticket), rwcore.Read) }
 
 // Stats describes a lock at one instant.
@@ -129,8 +131,8 @@ type Stats struct {
 	Writing bool // whether the write lock is held
 
 	Waiting int           // readers and writers in the queue
-	Waits   int64         // requests that have had to wait, those included
-	Waited  time.Duration // the time that all of them have waited so far
+	Waits   int64         // requests that have ever had to wait, including those waiting now
+	Waited  time.Duration // the total time of those waits, so far
 }
 
 // Stats returns the lock's current figures.

@@ -104,7 +104,7 @@ func (e *Entry) wait() {
 }
 
 func (e *Entry) grant() {
-	if e.record.Instant {
+	if e.record.NoHold {
 		e.end()
 		return
 	}

@@ -41,11 +41,11 @@ type Claim struct {
 	Parent Pool // a larger pool that the units also count against, if any
 	Units  int64
 
-	Ticket  bool // a select form, whose goroutine is free to do other things
-	Instant bool // it is over when granted, and leaves no hold
-	Strict  bool // while it is the first to wait for Pool, later claims cannot pass it
-	Yields  bool // a strict claim goes before it, even one that came later
-	Joint   bool // its call takes several pools, and may hold some while it waits for the rest
+	Ticket       bool // a select form, whose goroutine is free to do other things
+	NoHold       bool // it is over when granted, as a wait at a barrier is
+	Strict       bool // while it is the first to wait for Pool, later claims cannot pass it
+	BehindStrict bool // it queues behind every strict claim, even one that came later
+	MultiPool    bool // its call takes several pools, and may hold some while it waits for the rest
 }
 
 // Begin returns an entry for a claim of the calling goroutine, or nil unless On.
@@ -62,7 +62,7 @@ func Event(call string, primitive any, ticket bool) *Entry {
 	if !On() {
 		return nil
 	}
-	return Begin(Claim{Call: call, Primitive: primitive, Ticket: ticket, Instant: true})
+	return Begin(Claim{Call: call, Primitive: primitive, Ticket: ticket, NoHold: true})
 }
 
 // Release records that units have gone back to a pool, which leaves inUse held.

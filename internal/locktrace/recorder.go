@@ -78,7 +78,7 @@ func (r *Recorder) begin(c Claim) *Entry {
 		e.update(func(e *Entry) {
 			r.entries[e] = struct{}{}
 			r.waitProfile.Add(e)
-			if !c.Instant {
+			if !c.NoHold {
 				r.holdProfile.Add(e)
 			}
 		})

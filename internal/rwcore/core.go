@@ -69,7 +69,7 @@ func (c *Core) Trace(p Policy, m Mode, claim locktrace.Claim) *locktrace.Entry {
 	if m == Write {
 		claim.Units, claim.Strict = locktrace.Whole, p != ReaderFirst
 	} else {
-		claim.Units, claim.Yields = 1, p == WriterFirst
+		claim.Units, claim.BehindStrict = 1, p == WriterFirst
 	}
 	return locktrace.Begin(claim)
 }

@@ -35,8 +35,8 @@ func (m *Mutex) RequestBorrow() *LoanTicket {
 func (t *Ticket) join(call string) {
 	m := t.mutex
 	if t.role == borrower {
-		t.holder = m.lendIdle()
-	} else if m.flip(idle, owned) {
+		t.holder = m.borrowFast()
+	} else if m.swapUseFast(idle, owned) {
 		t.holder = theOwner
 	}
 	if t.holder != nobody {

@@ -34,9 +34,9 @@ type request struct {
 // A Cond is a place for goroutines to wait until told that something has changed.
 // The zero value is ready for use. A Cond must not be copied after first use.
 type Cond struct {
-	// awaited is set whenever the queue has waiters. A waiter sets it before it gives
+	// hasWaiters is set whenever the queue has waiters. A waiter sets it before it gives
 	// up the caller's lock, so whoever changes the condition afterwards sees it.
-	awaited atomic.Bool
+	hasWaiters atomic.Bool
 
 	mu    waitq.Mutex
 	queue waitq.Queue[request]
@@ -66,7 +66,7 @@ func (c *Cond) Wait(ctx context.Context, l sync.Locker) error {
 	return c.settle(w, nil)
 }
 
-// settle is done with a sleeper, and returns nil if it was woken, or else reason.
+// settle ends a blocking wait, and returns nil if it was woken, or else reason.
 func (c *Cond) settle(w *waiter, reason error) error {
 	c.mu.Lock()
 	err := c.queue.Settle(w, reason)
@@ -90,7 +90,7 @@ func (c *Cond) unlockOrLeave(l sync.Locker, w *waiter) {
 // Signal wakes the oldest waiter whose context has not ended, if there is one.
 // The caller need not hold the lock.
 func (c *Cond) Signal() {
-	if c.awaited.Load() {
+	if c.hasWaiters.Load() {
 		c.mu.Lock()
 		c.signal()
 		c.mu.Unlock()
@@ -99,10 +99,10 @@ func (c *Cond) Signal() {
 
 // Broadcast wakes every waiter. The caller need not hold the lock.
 func (c *Cond) Broadcast() {
-	if c.awaited.Load() {
+	if c.hasWaiters.Load() {
 		c.mu.Lock()
 		c.queue.GrantAll()
-		c.awaited.Store(false)
+		c.hasWaiters.Store(false)
 		c.mu.Unlock()
 	}
 }
@@ -110,8 +110,8 @@ func (c *Cond) Broadcast() {
 // Stats describes a condition variable at one instant.
 type Stats struct {
 	Waiting int           // waits in progress
-	Waits   int64         // waits that have begun, those included
-	Waited  time.Duration // the time that all have taken so far, without that to regain the lock
+	Waits   int64         // waits that have ever begun, including those in progress
+	Waited  time.Duration // their total time so far, not counting the time to regain the lock
 }
 
 // Stats returns the current figures.
@@ -124,11 +124,12 @@ func (c *Cond) Stats() Stats {
 func (c *Cond) lockToJoin() {
 	c.mu.Lock()
 	if c.queue.Len() == 0 {
-		c.awaited.Store(true)
+		c.hasWaiters.Store(true)
 	}
 }
 
-// leave is done with w. With passOn, a Signal that woke it goes to the next waiter.
+// leave ends a wait whose outcome nobody reads. With passOn,
+// a Signal that woke it goes to the next waiter.
 func (c *Cond) leave(w *waiter, passOn bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -151,6 +152,6 @@ func (c *Cond) signal() {
 		break
 	}
 	if c.queue.Len() == 0 {
-		c.awaited.Store(false)
+		c.hasWaiters.Store(false)
 	}
 }

@@ -124,7 +124,7 @@ func (w *wait) lacks(p *pool) bool {
 // stuck goroutine's wait that lacks its own.
 func (w *wait) isHeldBack(p *pool) bool {
 	head := p.head
-	behind := head != nil && head.by != w.by && (p == w.parent || w.Yields || head.Sequence < w.Sequence)
+	behind := head != nil && head.by != w.by && (p == w.parent || w.BehindStrict || head.Sequence < w.Sequence)
 	return behind && w.Units <= p.size-p.stuck && head.by.stuck && head.lacks(p)
 }
 

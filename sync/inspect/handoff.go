@@ -44,7 +44,7 @@ func withoutHandOffs(records []locktrace.Record, goroutines []locktrace.Goroutin
 	handsOff := map[repeat]bool{}
 	for i := range records {
 		// The keys that a LockAll holds while it waits have the same stack too.
-		if r := &records[i]; r.State == locktrace.Waiting && !r.Joint {
+		if r := &records[i]; r.State == locktrace.Waiting && !r.MultiPool {
 			handsOff[repeatOf(r)] = r.HandedOffBefore || anyStartedIn(r.Stack, children[r.Goroutine])
 		}
 	}

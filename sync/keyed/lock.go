@@ -98,7 +98,7 @@ func (l *Lock[K]) trace(call string, e *entry[K, keyLock], m rwcore.Mode, ticket
 		return nil
 	}
 	return e.state.core.Trace(rwcore.Fair, m, locktrace.Claim{
-		Call: call, Primitive: l, Key: e.key, Ticket: ticket, Joint: call == lockAllCall || call == requestLockAllCall,
+		Call: call, Primitive: l, Key: e.key, Ticket: ticket, MultiPool: call == lockAllCall || call == requestLockAllCall,
 	})
 }
 
@@ -107,12 +107,12 @@ type LockStats struct {
 	Keys int // keys that are held or wanted
 
 	Waiting int           // readers and writers in the queues
-	Waits   int64         // times that a key has had to be waited for, those included
-	Waited  time.Duration // the time that all of them have taken so far
+	Waits   int64         // times that a key has ever been waited for, now included
+	Waited  time.Duration // the total time of those waits, so far
 }
 
 // Stats returns the lock's current figures. It visits every key in use, and
-// stops only a few at a time, so the figures need not be of one instant.
+// locks only a few at a time, so the figures need not be of one instant.
 func (l *Lock[K]) Stats() LockStats {
 	shards := l.shards.Load()
 	if shards == nil {
@@ -123,7 +123,7 @@ func (l *Lock[K]) Stats() LockStats {
 		s := &shards[i]
 		s.mu.Lock()
 		keys, q = keys+s.keys.len, q.Plus(s.retired)
-		if s.soloHeld {
+		if s.inlineHeld {
 			keys++
 		}
 		for e := range s.keys.all() {

@@ -79,6 +79,7 @@ func (r *lockRequest[K]) advance() bool {
 	return true
 }
 
+// granted is called when the key that r was waiting for is granted.
 func (r *lockRequest[K]) granted() {
 	r.mu.Lock()
 	defer r.mu.Unlock()

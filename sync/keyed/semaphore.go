@@ -28,9 +28,9 @@ type Semaphore[K comparable] struct {
 
 	mu      waitq.Mutex
 	free    int64
-	keys    table[K, share] // those that hold or wait
-	pool    sync.Pool       // of idle entries
-	turns   rotation
+	keys    table[K, keyUnits] // those that hold or wait
+	pool    sync.Pool          // of idle entries
+	turns   roundRobin
 	retired waitq.Stats // of the entries that have been removed
 }
 
@@ -118,7 +118,7 @@ func (s *Semaphore[K]) Request(key K, n int64) (*Ticket, error) {
 // A unitRequest is what a semaphore's ticket stands for.
 type unitRequest[K comparable] struct {
 	sem    *Semaphore[K]
-	entry  *entry[K, share]
+	entry  *entry[K, keyUnits]
 	units  int64
 	waiter *waiter // nil if the units were free on arrival
 	trace  *locktrace.Entry
@@ -145,8 +145,8 @@ type SemaphoreStats struct {
 	Keys  int   // keys that hold or want some
 
 	Waiting int           // requests in the queues
-	Waits   int64         // requests that have had to wait, those included
-	Waited  time.Duration // the time that all of them have waited so far
+	Waits   int64         // requests that have ever had to wait, including those waiting now
+	Waited  time.Duration // the total time of those waits, so far
 }
 
 // Stats returns the semaphore's current figures. It visits every key in use.
@@ -177,7 +177,7 @@ func checkCount(n int64) {
 }
 
 // trace describes a request to sync/inspect.
-func (s *Semaphore[K]) trace(call string, e *entry[K, share], n int64, ticket bool) *locktrace.Entry {
+func (s *Semaphore[K]) trace(call string, e *entry[K, keyUnits], n int64, ticket bool) *locktrace.Entry {
 	if !locktrace.On() {
 		return nil
 	}

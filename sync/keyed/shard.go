@@ -14,7 +14,7 @@ import (
 type keyLock struct {
 	// The shard's mutex guards these.
 	pins   int32
-	shared bool // it has had two pins at once, so core may have figures
+	shared bool // it has had two pins at once, so core may have Stats to keep
 
 	core rwcore.Core
 }
@@ -26,10 +26,11 @@ const shardBits = 6
 type shard[K comparable] struct {
 	mu sync.Mutex
 
-	// A writer that nobody competes with needs no entry, and touches only the mutex's
-	// cache line. While soloHeld, solo is held for writing and is not in keys.
-	soloHeld bool
-	solo     K
+	// One key of the shard can be held for writing without an entry, so that a writer
+	// whom nobody competes with touches only the mutex's cache line. It gets an entry
+	// as soon as a second caller wants it.
+	inlineHeld bool
+	inlineKey  K // only while inlineHeld; it is not in keys
 
 	keys    table[K, keyLock]
 	retired waitq.Stats // of the entries that have been removed
@@ -45,21 +46,21 @@ func (l *Lock[K]) shardOf(hash uint64) *shard[K] {
 	return &shards[hash>>(64-shardBits)]
 }
 
-// pin returns the entry of a key, and keeps it until unpin or release. With orSolo
-// it may take an unused key for writing instead, and then returns nil.
-func (l *Lock[K]) pin(key K, hash uint64, orSolo bool) *entry[K, keyLock] {
+// pin returns the entry of a key, and keeps it until unpin or release. With mayLock,
+// if the key is unused, it may lock it for writing without an entry, and return nil.
+func (l *Lock[K]) pin(key K, hash uint64, mayLock bool) *entry[K, keyLock] {
 	s := l.shardOf(hash)
 	s.mu.Lock()
-	if s.isSolo(key) {
-		s.promoteSolo(hash, &l.pool)
+	if s.isInline(key) {
+		s.moveInlineToTable(hash, &l.pool)
 	}
 	e := s.keys.find(key, hash)
 	switch {
 	case e != nil:
 		e.state.pins++
 		e.state.shared = true
-	case orSolo && !s.soloHeld:
-		s.soloHeld, s.solo = true, key
+	case mayLock && !s.inlineHeld:
+		s.inlineHeld, s.inlineKey = true, key
 	default:
 		e = s.keys.add(key, hash, &l.pool)
 		e.state.pins = 1
@@ -80,8 +81,8 @@ func (l *Lock[K]) heldEntry(key K) *entry[K, keyLock] {
 	hash := hashOf(key)
 	s := l.shardOf(hash)
 	s.mu.Lock()
-	if s.isSolo(key) {
-		s.promoteSolo(hash, &l.pool)
+	if s.isInline(key) {
+		s.moveInlineToTable(hash, &l.pool)
 	}
 	e := s.mustHold(key, hash, rwcore.Write)
 	s.mu.Unlock()
@@ -94,8 +95,8 @@ func (l *Lock[K]) release(key K, m rwcore.Mode) (convoy bool) {
 	hash := hashOf(key)
 	s := l.shardOf(hash)
 	s.mu.Lock()
-	if m == rwcore.Write && s.isSolo(key) {
-		s.endSolo()
+	if m == rwcore.Write && s.isInline(key) {
+		s.clearInline()
 	} else {
 		e := s.mustHold(key, hash, m)
 		if m == rwcore.Read || !e.state.core.UnlockFast() {
@@ -109,19 +110,19 @@ func (l *Lock[K]) release(key K, m rwcore.Mode) (convoy bool) {
 
 // The methods below need the shard's mutex.
 
-func (s *shard[K]) isSolo(key K) bool { return s.soloHeld && s.solo == key }
+func (s *shard[K]) isInline(key K) bool { return s.inlineHeld && s.inlineKey == key }
 
-func (s *shard[K]) endSolo() {
+func (s *shard[K]) clearInline() {
 	var none K // or an idle shard would keep the key alive
-	s.soloHeld, s.solo = false, none
+	s.inlineHeld, s.inlineKey = false, none
 }
 
-// promoteSolo gives the solo key an entry, pinned and locked on its holder's behalf.
-func (s *shard[K]) promoteSolo(hash uint64, pool *sync.Pool) {
-	e := s.keys.add(s.solo, hash, pool)
+// moveInlineToTable gives the inline key an entry, pinned and locked on its holder's behalf.
+func (s *shard[K]) moveInlineToTable(hash uint64, pool *sync.Pool) {
+	e := s.keys.add(s.inlineKey, hash, pool)
 	e.state.pins = 1
 	e.state.core.Try(rwcore.Fair, rwcore.Write, nil)
-	s.endSolo()
+	s.clearInline()
 }
 
 // mustHold returns the entry of a key that is held in mode m. If there is none, it

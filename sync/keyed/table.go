@@ -31,14 +31,14 @@ type entry[K comparable, V any] struct {
 // An entry is reused with its state as it was, so that must be left idle.
 type table[K comparable, V any] struct {
 	buckets []*entry[K, V] // a power of two, or none while the entries are few
-	few     *entry[K, V]   // the one chain while there are no buckets
+	few     *entry[K, V]   // the only chain, while there are no buckets
 	len     int
 	spare   *entry[K, V] // quicker than the pool, and usually enough
 }
 
 const (
-	maxFew       = 4
-	smallBuckets = 32 // so many are not worth shrinking
+	maxFew       = 4  // entries in a table without buckets
+	smallBuckets = 32 // a table with no more is not worth shrinking
 )
 
 func (t *table[K, V]) bucket(hash uint64) **entry[K, V] {

@@ -1,5 +1,5 @@
-// Package semaphore provides a k-out-of-l semaphore: l units, taken up to k at
-// a time.
+// Package semaphore provides a weighted, or k-out-of-l, semaphore: a number of
+// units, such as bytes or connections, that goroutines take several at a time.
 //
 // Acquire, TryAcquire and Release have the signatures of
 // golang.org/x/sync/semaphore. Unlike there, a request that can never fit
@@ -46,40 +46,41 @@ func Overtake(n int) Option {
 	if n < 0 {
 		panic("semaphore: negative Overtake")
 	}
-	return func(s *Semaphore) { s.line.maxOvertakes = n }
+	return func(s *Semaphore) { s.waiters.maxOvertakes = n }
 }
 
-// guarded is the value of Semaphore.open while the mutex guards the count.
+// guarded is the value of Semaphore.fastFree while the mutex guards the count.
 const guarded = -1
 
 // A Semaphore shares a number of units among goroutines. Every request is
 // served, provided that holders release. Create one with [New].
 type Semaphore struct {
-	// open is the number of free units while nobody waits and no more are in
-	// use than exist. Otherwise it is guarded, and free has the number.
+	// fastFree is the number of free units while the fast paths may change it: when
+	// nobody waits, and no more are in use than exist. Otherwise it has the value
+	// guarded, and the number is in free.
 	//
 	// Counting free units, not used ones, makes one compare-and-swap a whole
 	// acquisition: it cannot act on a size that Resize has since replaced.
-	open       atomic.Int64
+	fastFree   atomic.Int64
 	size       atomic.Int64 // written under mu
 	maxRequest int64
 
-	mu   waitq.Mutex
-	free int64 // negative after shrinking below what is in use
-	line line
+	mu      waitq.Mutex
+	free    int64 // negative after shrinking below what is in use
+	waiters waitList
 
-	// waking is a sleeper that has been woken, and will serve the queue.
+	// waking is a blocking waiter that has been woken, and will serve the queue when it runs.
 	waking *waiter
 }
 
-// New returns a semaphore of l units, all free. With 0 it starts paused, as
-// described at [Semaphore.Resize]. It panics if l is negative.
-func New(l int64, opts ...Option) *Semaphore {
-	s := &Semaphore{maxRequest: math.MaxInt64, line: line{maxOvertakes: defaultOvertakes}}
+// New returns a semaphore of size units, all free. With 0 it starts paused, as
+// described at [Semaphore.Resize]. It panics if size is negative.
+func New(size int64, opts ...Option) *Semaphore {
+	s := &Semaphore{maxRequest: math.MaxInt64, waiters: waitList{maxOvertakes: defaultOvertakes}}
 	for _, opt := range opts {
 		opt(s)
 	}
-	s.Resize(l)
+	s.Resize(size)
 	return s
 }
 
@@ -91,16 +92,16 @@ func (s *Semaphore) Acquire(ctx context.Context, n int64) error {
 		checkCount(n)
 		return err
 	}
-	if s.takeOpen(n) {
+	if s.acquireFast(n) {
 		return nil
 	}
-	return s.wait(ctx, n)
+	return s.acquireSlow(ctx, n)
 }
 
 // TryAcquire takes n units if it can without waiting, and reports whether it
 // did. Passing a waiter counts against [Overtake]. It panics if n is negative.
 func (s *Semaphore) TryAcquire(n int64) bool {
-	if s.takeOpen(n) {
+	if s.acquireFast(n) {
 		return true
 	}
 	checkCount(n)
@@ -113,25 +114,25 @@ func (s *Semaphore) TryAcquire(n int64) bool {
 // Release returns n units, from any goroutine. It panics if n is negative or
 // more than are in use.
 func (s *Semaphore) Release(n int64) {
-	if !s.releaseOpen(n) {
-		s.releaseGuarded(n)
+	if !s.releaseFast(n) {
+		s.releaseSlow(n)
 	}
 }
 
-// Resize changes the number of units to l. It revokes nothing: after
-// shrinking, more than l may be in use until holders release. A queued request
-// for more than l blocks nobody, and waits for growth or cancellation.
+// Resize changes the number of units. It revokes nothing: after shrinking,
+// more than size may be in use until holders release. A queued request for more
+// than size blocks nobody, and waits for growth or cancellation.
 //
 // A size of 0 pauses the semaphore: new requests queue too, and only
-// [MaxRequest] refuses one. Resize panics if l is negative.
-func (s *Semaphore) Resize(l int64) {
-	if l < 0 {
+// [MaxRequest] refuses one. Resize panics if size is negative.
+func (s *Semaphore) Resize(size int64) {
+	if size < 0 {
 		panic("semaphore: negative size")
 	}
 	s.lock()
 	defer s.unlock()
-	s.free += l - s.size.Swap(l)
-	s.line.resize(l)
+	s.free += size - s.size.Swap(size)
+	s.waiters.resize(size)
 	s.serve(nil)
 }
 
@@ -141,14 +142,14 @@ type Stats struct {
 	InUse int64 // units held; above Size only after shrinking
 
 	Waiting int           // requests in the queue
-	Waits   int64         // requests that have had to wait, those included
-	Waited  time.Duration // the time that all of them have waited so far
+	Waits   int64         // requests that have ever had to wait, including those waiting now
+	Waited  time.Duration // the total time of those waits, so far
 }
 
 // Stats returns the semaphore's current figures.
 func (s *Semaphore) Stats() Stats {
 	s.lock()
 	defer s.unlock()
-	q := s.line.queue.Stats()
+	q := s.waiters.queue.Stats()
 	return Stats{Size: s.size.Load(), InUse: s.inUse(), Waiting: q.Waiting, Waits: q.Waits, Waited: q.Waited}
 }

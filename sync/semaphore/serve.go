@@ -1,68 +1,8 @@
 package semaphore
 
-import (
-	"context"
+import "github.com/braid/braid/internal/locktrace"
 
-	"github.com/braid/braid/internal/locktrace"
-)
-
-func checkCount(n int64) {
-	if n < 0 {
-		panic("semaphore: negative count")
-	}
-}
-
-// takeOpen is the uncontended acquisition. False means "ask under the mutex".
-func (s *Semaphore) takeOpen(n int64) bool {
-	for {
-		free := s.open.Load()
-		if n < 0 || n > min(free, s.maxRequest) || locktrace.On() {
-			return false
-		}
-		if s.open.CompareAndSwap(free, free-n) {
-			return true
-		}
-	}
-}
-
-// releaseOpen is the uncontended release, and false means the same.
-func (s *Semaphore) releaseOpen(n int64) bool {
-	for {
-		free := s.open.Load()
-		if free < 0 || n < 0 || n > s.size.Load()-free || locktrace.On() {
-			return false
-		}
-		if s.open.CompareAndSwap(free, free+n) {
-			return true
-		}
-	}
-}
-
-// trace describes a request to sync/inspect.
-func (s *Semaphore) trace(call string, n int64, ticket bool) *locktrace.Entry {
-	if !locktrace.On() || n == 0 {
-		return nil
-	}
-	return locktrace.Begin(locktrace.Claim{
-		Call: call, Primitive: s, Pool: locktrace.Pool{ID: s, Size: s.size.Load}, Units: n,
-		Ticket: ticket, Strict: s.line.maxOvertakes == 0,
-	})
-}
-
-// lock takes the mutex and moves the count under it.
-func (s *Semaphore) lock() {
-	s.mu.Lock()
-	if s.open.Load() != guarded {
-		s.free = s.open.Swap(guarded)
-	}
-}
-
-func (s *Semaphore) unlock() {
-	if s.line.head == nil && s.free >= 0 {
-		s.open.Store(s.free)
-	}
-	s.mu.Unlock()
-}
+// The methods in this file decide who gets units, and need the mutex.
 
 func (s *Semaphore) inUse() int64 { return s.size.Load() - s.free }
 
@@ -71,13 +11,13 @@ func (s *Semaphore) admit(n int64, trace *locktrace.Entry) bool {
 	if n == 0 {
 		return true
 	}
-	if n > min(s.free, s.maxRequest) || !s.line.overtake() {
+	if n > min(s.free, s.maxRequest) || !s.waiters.tryOvertake() {
 		return false
 	}
 	s.free -= n
 	trace.Hold()
-	if head := s.line.head; head != nil && !s.line.mayPass(head) {
-		s.serve(nil) // or a head that is waking up would hold back everyone else
+	if head := s.waiters.head; head != nil && !s.waiters.mayOvertake(head) {
+		s.serve(nil) // grant the head now, or everyone would wait for it to wake up
 	}
 	return true
 }
@@ -96,61 +36,22 @@ func (s *Semaphore) arrive(n int64, trace *locktrace.Entry) (mustQueue bool, err
 }
 
 func (s *Semaphore) enqueue(w *waiter, n int64) {
-	s.line.enter(w, n)
+	s.waiters.enter(w, n)
 	s.serve(w)
-}
-
-func (s *Semaphore) wait(ctx context.Context, n int64) error {
-	checkCount(n)
-	trace := s.trace("semaphore.Acquire", n, false)
-	s.lock()
-	mustQueue, err := s.arrive(n, trace)
-	if !mustQueue {
-		s.unlock()
-		return err
-	}
-	w := s.line.queue.PushBlocking(ctx, &s.mu, request{}, trace)
-	s.enqueue(w, n)
-	for err == nil && !w.Granted() {
-		s.unlock()
-		err = w.Park(ctx)
-		s.lock()
-		if s.waking == w {
-			s.waking = nil
-		}
-		if err != nil {
-			s.leave(w)
-		} else {
-			s.serve(w)
-			w.ResetWake()
-		}
-	}
-	s.line.queue.Recycle(&s.mu, w)
-	s.unlock()
-	return err
 }
 
 // leave gives up w's place in the queue, or its units if it was granted.
 func (s *Semaphore) leave(w *waiter) {
 	if w.Granted() {
-		s.undo(w.Value.units, w.Trace())
+		s.releaseEntry(w.Value.units, w.Trace())
 		return
 	}
-	s.line.remove(w)
+	s.waiters.remove(w)
 	s.serve(nil)
 }
 
-func (s *Semaphore) releaseGuarded(n int64) {
-	checkCount(n)
-	s.lock()
-	defer s.unlock()
-	s.giveBack(n)
-	locktrace.Release(s, n, s.inUse())
-	s.serve(nil)
-}
-
-// undo gives back the n units of one particular request.
-func (s *Semaphore) undo(n int64, trace *locktrace.Entry) {
+// releaseEntry gives back the n units of one particular request.
+func (s *Semaphore) releaseEntry(n int64, trace *locktrace.Entry) {
 	s.giveBack(n)
 	trace.End()
 	locktrace.Release(s, 0, s.inUse())
@@ -164,28 +65,28 @@ func (s *Semaphore) giveBack(n int64) {
 	s.free += n
 }
 
-// serve hands free units to waiters. awake, if not nil, is the caller's own.
+// serve hands free units to waiters. self, if not nil, is the caller's own waiter.
 //
-// Granting units to a sleeping goroutine leaves them idle until it runs, and
-// sends everyone else to sleep behind it. So a head that may still be
-// overtaken is only nudged, and serves the queue itself when it wakes.
-func (s *Semaphore) serve(awake *waiter) {
-	for w := s.line.head; w != nil; w = s.line.head {
+// Granting units to a parked goroutine leaves them idle until it runs, and makes
+// everyone else park behind it. So a head that may still be overtaken is only
+// woken, and serves the queue itself when it runs.
+func (s *Semaphore) serve(self *waiter) {
+	for w := s.waiters.head; w != nil; w = s.waiters.head {
 		if w.Value.units > s.free {
-			if w = s.line.smallest(); w == nil || w.Value.units > s.free || !s.line.overtake() {
+			if w = s.waiters.smallest(); w == nil || w.Value.units > s.free || !s.waiters.tryOvertake() {
 				return
 			}
-		} else if w != awake && w.IsBlocking() && s.line.mayPass(w) {
+		} else if w != self && w.IsBlocking() && s.waiters.mayOvertake(w) {
 			if s.waking == nil {
 				s.waking = w
 				w.Wake()
 			}
 			return
 		}
-		if w != awake && w.IsBlocking() {
+		if w != self && w.IsBlocking() {
 			s.waking = w
 		}
 		s.free -= w.Value.units
-		s.line.grant(w)
+		s.waiters.grant(w)
 	}
 }

@@ -25,7 +25,7 @@ func (s *Semaphore) Request(n int64) (*Ticket, error) {
 }
 
 func (s *Semaphore) issue(t *Ticket) (*Ticket, error) {
-	if !s.takeOpen(t.units) {
+	if !s.acquireFast(t.units) {
 		checkCount(t.units)
 		t.trace = s.trace("semaphore.Request", t.units, true)
 		s.lock()
@@ -35,7 +35,7 @@ func (s *Semaphore) issue(t *Ticket) (*Ticket, error) {
 			return nil, err
 		}
 		if mustQueue {
-			t.waiter = s.line.queue.PushTicket(request{}, t.trace)
+			t.waiter = s.waiters.queue.PushTicket(request{}, t.trace)
 			s.enqueue(t.waiter, t.units)
 		}
 	}
@@ -52,15 +52,15 @@ func (t *Ticket) Release() {
 	switch {
 	case t == nil || t.released.Swap(true):
 	case t.waiter == nil:
-		if !t.sem.releaseOpen(t.units) {
+		if !t.sem.releaseFast(t.units) {
 			t.sem.lock()
 			defer t.sem.unlock()
-			t.sem.undo(t.units, t.trace)
+			t.sem.releaseEntry(t.units, t.trace)
 		}
 	default:
 		t.sem.lock()
 		defer t.sem.unlock()
 		t.sem.leave(t.waiter)
-		t.sem.line.queue.Recycle(&t.sem.mu, t.waiter)
+		t.sem.waiters.queue.Recycle(&t.sem.mu, t.waiter)
 	}
 }

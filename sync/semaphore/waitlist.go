@@ -14,27 +14,27 @@ type request struct {
 	units     int64
 	arrival   uint64
 	overtaken int // times passed while at the head
-	heapIndex int // in line.small, or -1
+	heapIndex int // in waitList.small, or -1
 }
 
-// A line orders the waiting requests, and finds the next to serve without
+// A waitList orders the waiting requests, and finds the next to serve without
 // scanning them.
-type line struct {
+type waitList struct {
 	queue        waitq.Queue[request]
 	head         *waiter // the oldest request for at most size units
 	size         int64
-	leastSkipped int64 // no request before the head is smaller
+	leastSkipped int64 // a lower bound on the requests before the head, all too large
 	maxOvertakes int
 	arrivals     uint64
 
-	// small holds every request that is smaller than an older one: no other
-	// can fit while the head does not. Equal requests never enter it.
+	// small holds every request that is smaller than an older one, since no other
+	// can fit while the head does not. It stays empty if all requests are equal.
 	small   bySize
-	largest int64 // since the queue was last empty
+	largest int64 // the largest request since the queue was last empty
 }
 
 // enter records the request of w, which has just been pushed on the queue.
-func (l *line) enter(w *waiter, units int64) {
+func (l *waitList) enter(w *waiter, units int64) {
 	if l.queue.Len() == 1 {
 		l.largest = 0
 	}
@@ -49,17 +49,18 @@ func (l *line) enter(w *waiter, units int64) {
 	l.largest = max(l.largest, units)
 }
 
-func (l *line) grant(w *waiter) {
+func (l *waitList) grant(w *waiter) {
 	l.forget(w)
 	l.queue.Grant(w)
 }
 
-func (l *line) remove(w *waiter) {
+func (l *waitList) remove(w *waiter) {
 	l.forget(w)
 	l.queue.Remove(w)
 }
 
-func (l *line) forget(w *waiter) {
+// forget drops the references to w, which is about to leave the queue.
+func (l *waitList) forget(w *waiter) {
 	if w == l.head {
 		l.findHead(w.Next())
 	}
@@ -69,7 +70,7 @@ func (l *line) forget(w *waiter) {
 }
 
 // resize looks again at the requests that were too large only if one may now fit.
-func (l *line) resize(size int64) {
+func (l *waitList) resize(size int64) {
 	l.size = size
 	if size >= l.leastSkipped {
 		l.head, l.leastSkipped = l.queue.Front(), math.MaxInt64
@@ -77,31 +78,32 @@ func (l *line) resize(size int64) {
 	l.findHead(l.head)
 }
 
-func (l *line) findHead(from *waiter) {
+// findHead makes the head the first request, from there on, that the size allows.
+func (l *waitList) findHead(from *waiter) {
 	for ; from != nil && from.Value.units > l.size; from = from.Next() {
 		l.leastSkipped = min(l.leastSkipped, from.Value.units)
 	}
 	l.head = from
 }
 
-// overtake reports whether a request may go before the head, and counts it.
-func (l *line) overtake() bool {
+// tryOvertake reports whether a request may go before the head, and counts it.
+func (l *waitList) tryOvertake() bool {
 	if l.head == nil {
 		return true
 	}
-	if !l.mayPass(l.head) {
+	if !l.mayOvertake(l.head) {
 		return false
 	}
-	if l.head.Value.overtaken++; !l.mayPass(l.head) {
+	if l.head.Value.overtaken++; !l.mayOvertake(l.head) {
 		l.head.Trace().MakeStrict()
 	}
 	return true
 }
 
-func (l *line) mayPass(w *waiter) bool { return w.Value.overtaken < l.maxOvertakes }
+func (l *waitList) mayOvertake(w *waiter) bool { return w.Value.overtaken < l.maxOvertakes }
 
 // smallest returns the best candidate to overtake the head, or nil.
-func (l *line) smallest() *waiter {
+func (l *waitList) smallest() *waiter {
 	if len(l.small) == 0 {
 		return nil
 	}

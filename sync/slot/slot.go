@@ -39,10 +39,10 @@ type Slot[T any] struct {
 	lent   bool // a Turn has the buffer; otherwise nobody waits on the side that is next
 	closed bool
 
-	// The queues are by side. Put and Take wait with a parcel for their value, and
-	// a turn with nil, so that it does not pay for a large T.
+	// The queues are by side. A waiting Put or Take points to a cell for its value.
+	// A turn has nil, so that it does not pay for a large T.
 	queues [2]waitq.Queue[*T]
-	spare  *T // a zeroed parcel
+	spare  *T // a zeroed cell
 	buffer T
 }
 
@@ -76,8 +76,8 @@ type Stats struct {
 	Full bool // whether it has a value
 
 	Waiting int           // producers and consumers in the queue
-	Waits   int64         // puts, takes and turns that have had to wait, those included
-	Waited  time.Duration // the time that all of them have waited so far
+	Waits   int64         // puts, takes and turns that have ever had to wait, including those waiting now
+	Waited  time.Duration // the total time of those waits, so far
 }
 
 // Stats returns the slot's current figures.
@@ -98,7 +98,7 @@ func (s *Slot[T]) trace(who side, turn bool) *locktrace.Entry {
 		calls = [...]string{producer: "slot.RequestPut", consumer: "slot.RequestTake"}
 	}
 	return locktrace.Begin(locktrace.Claim{
-		Call: calls[who], Primitive: s, Pool: locktrace.Pool{ID: s}, Units: locktrace.Whole, Ticket: turn, Instant: !turn,
+		Call: calls[who], Primitive: s, Pool: locktrace.Pool{ID: s}, Units: locktrace.Whole, Ticket: turn, NoHold: !turn,
 	})
 }
 
@@ -125,22 +125,22 @@ func (s *Slot[T]) transfer(ctx context.Context, who side, v *T) (err error) {
 
 // wait queues a transfer, for serve to carry out.
 func (s *Slot[T]) wait(ctx context.Context, who side, v *T) error {
-	q, parcel := &s.queues[who], s.spare
-	if parcel == nil {
-		parcel = new(T)
+	q, cell := &s.queues[who], s.spare
+	if cell == nil {
+		cell = new(T)
 	}
 	s.spare = nil
-	w := q.PushBlocking(ctx, &s.mu, parcel, s.trace(who, false))
+	w := q.PushBlocking(ctx, &s.mu, cell, s.trace(who, false))
 	if who == producer {
-		*parcel = *v
+		*cell = *v
 	}
 	err := q.Await(ctx, &s.mu, w)
 	q.Recycle(&s.mu, w)
 	if who == consumer {
-		*v = *parcel
+		*v = *cell
 	}
-	wipe(parcel)
-	s.spare = parcel
+	setZero(cell)
+	s.spare = cell
 	return err
 }
 
@@ -155,13 +155,13 @@ func (s *Slot[T]) move(v *T) {
 		s.buffer = *v
 	} else {
 		*v = s.buffer
-		wipe(&s.buffer)
+		setZero(&s.buffer)
 	}
 	s.next = s.next.other()
 }
 
-// serve answers every waiter that can be answered. It does a sleeper's Put or
-// Take for it, so that the slot does not stand idle until that goroutine runs.
+// serve answers every waiter that can be answered. It does a blocked caller's Put
+// or Take for it, so that the slot does not stand idle until that goroutine runs.
 func (s *Slot[T]) serve() {
 	for !s.lent && !s.refuses(s.next) {
 		q := &s.queues[s.next]
@@ -183,8 +183,8 @@ func (s *Slot[T]) serve() {
 	}
 }
 
-// wipe drops what *v refers to, for the garbage collector.
-func wipe[T any](v *T) {
+// setZero drops what *v refers to, for the garbage collector.
+func setZero[T any](v *T) {
 	var zero T
 	*v = zero
 }

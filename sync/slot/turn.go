@@ -110,7 +110,8 @@ func (t *Turn[T]) end() {
 	}
 }
 
-// waiting needs no mutex: a grant's answer is written before Ready is closed.
+// waiting reports whether the turn is still queued. It needs no mutex, since the
+// outcome is written before Ready is closed.
 func (t *Turn[T]) waiting() bool {
 	select {
 	case <-t.Ready():
