@@ -103,6 +103,7 @@ func charsetTags(body []byte) (tags []byte) {
 		return nil // which is far cheaper than to tokenize it
 	}
 	z := html.NewTokenizer(&feed{rest: body})
+	var t tag
 	for read := 0; tags == nil || read < prescanBytes; {
 		kind := z.Next()
 		raw := z.Raw()
@@ -114,8 +115,8 @@ func charsetTags(body []byte) (tags []byte) {
 			if tagName(raw[len("<"):]) != atom.Meta || !mentionsCharset(raw) {
 				continue
 			}
-			if tag := z.Token(); value(tag.Attr, "charset") != "" || strings.EqualFold(value(tag.Attr, "http-equiv"), "content-type") {
-				tags = append(tags, tag.String()...)
+			if t.read(z); len(t.value("charset")) > 0 || t.is("http-equiv", "content-type") {
+				tags = append(tags, raw...)
 			}
 		}
 	}

@@ -157,11 +157,25 @@ func TestALongBaseCannotMultiplyAPage(t *testing.T) {
 	assert.NotContains(t, page.Links, origin+"/last")
 }
 
-func TestSkippingMarkupChangesNothingButTheText(t *testing.T) {
+// requireFilterIsInvisible compares what is collected with and without the
+// markup that a sparse feed withholds.
+func requireFilterIsInvisible(t *testing.T, source Source) {
+	t.Helper()
+	for _, checking := range []bool{false, true} {
+		collect := func(unfiltered bool) []any {
+			var s scanner
+			s.scan(Decode(source.Body, source.ContentType), task{checking: checking, unfiltered: unfiltered, xhtml: isXHTML(source.ContentType)})
+			return []any{s.links, s.title, s.directives, s.refresh}
+		}
+		require.Equal(t, collect(true), collect(false), "%s", source.Body)
+	}
+}
+
+func TestSkippingMarkupChangesNothing(t *testing.T) {
 	names := strings.Fields(`a area base frame iframe link math meta noembed noframes noscript plaintext
-		script style svg template textarea title xmp p h1 my-tag A 1 -`)
+		script style svg template textarea title xmp img object td p h1 my-tag A 1 -`)
 	parts := []string{">", ">", ">", "/>", " ", "=", `"`, "'", "x", "<", "<!--", "-->", "<![CDATA[", "]]>", "<?",
-		` id="`, ` id=">"`, ` href="h"`, ` src="s"`, ` rel="canonical"`, ` name="robots" content="none"`}
+		` id="`, ` id=">"`, ` href="h"`, ` src="s"`, ` data="d"`, ` style="b:url(u)"`, ` rel="canonical"`, ` name="robots" content="none"`}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		var body strings.Builder
@@ -173,9 +187,7 @@ func TestSkippingMarkupChangesNothingButTheText(t *testing.T) {
 			fmt.Fprintf(&body, `><a href="%d">`, i)
 		}
 		source := served([]string{"text/html; charset=utf-8", "application/xhtml+xml; charset=utf-8"}[random.IntN(2)], body.String())
-		page := extractor.Page(source, Full)
-		page.Text = ""
-		require.Equal(t, page, extractor.Page(source, LinksOnly), body.String())
+		requireFilterIsInvisible(t, source)
 	}
 }
 
@@ -199,7 +211,9 @@ func FuzzPage(f *testing.F) {
 			assert.False(t, strings.ContainsFunc(text, unicode.IsControl))
 			assert.NotContains(t, text, "  ")
 		}
-		page.Text = ""
-		assert.Equal(t, page, extractor.Page(served("text/html", body), LinksOnly))
+		for _, s := range page.Outline.Sections {
+			assert.Contains(t, page.Text[s.Start:s.End], s.Heading)
+		}
+		requireFilterIsInvisible(t, served("text/html", body))
 	})
 }

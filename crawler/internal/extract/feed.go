@@ -13,6 +13,8 @@ type feed struct {
 	// A sparse feed stops after each ">", so that the tokenizer holds nothing
 	// unread when a tag ends.
 	sparse bool
+	// A checking feed also passes on resources and anchors.
+	checking bool
 }
 
 // Read implements io.Reader.
@@ -39,7 +41,7 @@ func (f *feed) skipInert() {
 			return
 		}
 		f.rest = f.rest[i:]
-		n := inertTag(f.rest)
+		n := f.inertTag()
 		if n == 0 {
 			return
 		}
@@ -47,11 +49,11 @@ func (f *feed) skipInert() {
 	}
 }
 
-// inertTag returns the length of the tag that starts markup, if it has no bearing
-// on links and is as plain as </p> or <p class="x">. It returns 0 for anything
-// else, which is for the tokenizer to judge.
-func inertTag(markup []byte) int {
-	start := len("<")
+// inertTag returns the length of the next tag, if it has no bearing on links and
+// is as plain as </p> or <p class="x">. It returns 0 for anything else, which is
+// for the tokenizer to judge.
+func (f *feed) inertTag() int {
+	markup, start := f.rest, len("<")
 	if bytes.HasPrefix(markup, []byte("</")) {
 		start++
 	}
@@ -59,13 +61,15 @@ func inertTag(markup []byte) int {
 	if i == start || markup[start] < 'a' || start == len("<") && bearsOnLinks(markup[start:i]) {
 		return 0
 	}
-	rest := markup[i:]
-	for plain := true; plain; _, _, rest, plain = cutPlainAttribute(rest) {
+	for rest := markup[i:]; ; {
 		if bytes.HasPrefix(rest, []byte(">")) {
 			return len(markup) - len(rest) + len(">")
 		}
+		name, _, after, plain := cutPlainAttribute(rest)
+		if rest = after; !plain || f.checking && bearsOnCheck(name) {
+			return 0
+		}
 	}
-	return 0
 }
 
 // bearsOnLinks reports whether a start tag has a link or a directive, or changes
@@ -74,6 +78,15 @@ func bearsOnLinks(name []byte) bool {
 	switch string(name) {
 	case "a", "area", "base", "frame", "iframe", "link", "math", "meta", "noembed", "plaintext",
 		"script", "style", "svg", "template", "textarea", "title", "xmp":
+		return true
+	}
+	return false
+}
+
+// bearsOnCheck reports whether an attribute may name an anchor or a resource.
+func bearsOnCheck(name []byte) bool {
+	switch string(name) {
+	case "background", "data", "id", "poster", "src", "srcset", "style":
 		return true
 	}
 	return false

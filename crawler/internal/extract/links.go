@@ -2,88 +2,148 @@ package extract
 
 import (
 	"bytes"
-	"slices"
 
-	"golang.org/x/text/encoding"
+	"golang.org/x/net/html/atom"
 
-	"github.com/braid/braid/crawler/internal/weburl"
+	"github.com/braid/braid/crawler/store"
 )
+
+// maxLinkText is how many bytes of a link's text are kept.
+const maxLinkText = 100
 
 // links holds a page's references as written. They are resolved at the end,
 // because a <base> also governs the links before it.
 type links struct {
 	base, canonical []byte // nil if the page has none
+	references      []reference
+	refresh         int // the index of the reference to which the page refreshes, or -1
+	anchors         store.Anchors
 
-	refs []byte // back to back
-	ends []int  // where each one ends in refs
+	hrefs []byte // back to back
+	texts []byte // likewise
 
-	urls []string
-	seen map[string]struct{}
+	withText  bool
+	wantsText bool  // the open link's text has room for more
+	link      int   // the index of that link
+	text      prose // its text so far
+	alt       prose // or, if it has none, that of its images
 }
 
-// maxReusedSet keeps the set cheap to clear.
-const maxReusedSet = 512
-
-func (l *links) reset() {
-	if l.seen == nil || len(l.seen) > maxReusedSet {
-		l.seen = make(map[string]struct{})
-	}
-	clear(l.seen)
-	*l = links{refs: l.refs[:0], ends: l.ends[:0], urls: l.urls[:0], seen: l.seen}
+// A reference is a URL in a page.
+type reference struct {
+	href, text span
+	element    string
+	shown      bool // a reader sees it, outside navigation and footers
+	isText     bool // its text is part of the page's
 }
 
-func (l *links) add(ref []byte) {
-	l.refs = append(l.refs, ref...)
-	l.ends = append(l.ends, len(l.refs))
-}
+type span struct{ start, end int32 }
 
-// resolve fills in the URLs of the page. legacy is its encoding, or nil for Unicode.
-func (l *links) resolve(page *Page, resolver *weburl.Resolver, source Source, legacy encoding.Encoding) {
-	url, base := source.URL, resolver.Base(source.URL, source.Root)
-	resolve := func(ref []byte) string {
-		if legacy != nil {
-			ref = encodeQuery(ref, legacy)
-		}
-		u, _ := base.Resolve(ref)
-		return u
-	}
-	if u := resolve(l.base); u != "" {
-		url, base = u, resolver.Base(u, source.Root)
-	}
-	if len(l.canonical) > 0 {
-		page.Canonical = resolve(l.canonical)
-	}
-	start, previous := 0, ""
-	for i, end := range l.ends {
-		if end > maxLinkBytes-(i+1)*len(url) {
-			page.Excess = errTooManyLinks
-			break
-		}
-		u := resolve(l.refs[start:end])
-		start = end
-		if u == "" || u == previous {
-			continue
-		}
-		previous = u
-		if l.seen[u] = struct{}{}; len(l.seen) > len(l.urls) {
-			l.urls = append(l.urls, u)
-		}
-	}
-	if len(l.urls) > 0 {
-		page.Links = slices.Clone(l.urls)
+func (l *links) reset(withText bool) {
+	*l = links{
+		references: l.references[:0], refresh: -1, anchors: l.anchors[:0], hrefs: l.hrefs[:0], texts: l.texts[:0],
+		withText: withText, text: l.text[:0], alt: l.alt[:0],
 	}
 }
 
-// encodeQuery returns ref with its query in the page's own encoding, which is
-// how a browser sends it. Paths are always UTF-8.
-func encodeQuery(ref []byte, enc encoding.Encoding) []byte {
-	i := bytes.IndexAny(ref, "?#")
-	if i < 0 || ref[i] == '#' {
-		return ref
+func appendSpan(buffer *[]byte, value []byte) span {
+	*buffer = append(*buffer, value...)
+	return span{int32(len(*buffer) - len(value)), int32(len(*buffer))}
+}
+
+// add notes a reference, with the text that stands for it.
+func (l *links) add(href []byte, element string, alt []byte) {
+	r := reference{href: appendSpan(&l.hrefs, href), element: element}
+	if l.withText && len(alt) > 0 {
+		var buffer [maxLinkText]byte
+		text := prose(buffer[:0])
+		text.write(alt, maxLinkText)
+		r.text = appendSpan(&l.texts, text.trimmed())
 	}
-	query, err := enc.NewEncoder().Bytes(ref[i:])
-	if err != nil {
-		return ref
+	l.references = append(l.references, r)
+}
+
+func (l *links) addRefresh(target []byte) {
+	l.refresh = len(l.references)
+	l.add(target, "meta", nil)
+}
+
+// addFollowed takes in the links of t that every crawl follows.
+func (l *links) addFollowed(t *tag) {
+	switch t.name {
+	case atom.A:
+		l.endText()
+		if href, ok := t.href(); ok {
+			l.link, l.wantsText = len(l.references), l.withText
+			l.add(href, "a", nil)
+			l.references[l.link].shown = true
+		}
+	case atom.Area:
+		if href, ok := t.href(); ok {
+			l.add(href, "area", t.value("alt"))
+		}
+	case atom.Frame, atom.Iframe:
+		if src := t.value("src"); len(src) > 0 {
+			l.add(src, t.name.String(), t.value("title"))
+		}
+	case atom.Img:
+		if l.wantsText {
+			l.alt.space()
+			l.alt.write(t.value("alt"), maxLinkText)
+		}
+	case atom.Base:
+		if href, ok := t.href(); ok && l.base == nil {
+			l.base = append([]byte{}, href...)
+		}
+	case atom.Link:
+		if l.canonical == nil && hasToken(t.value("rel"), "canonical") {
+			l.canonical = append([]byte{}, t.value("href")...)
+		}
 	}
-	return append(ref[:i:i], weburl.EscapeNonASCII(string(query))...)
+}
+
+// writeText adds to the text of the open link, if there is one.
+func (l *links) writeText(text []byte) {
+	if l.wantsText && !l.text.write(text, maxLinkText) {
+		l.endText()
+	}
+}
+
+// endText ends the open link, if there is one.
+func (l *links) endText() {
+	if !l.wantsText {
+		return
+	}
+	r, text := &l.references[l.link], l.text.trimmed()
+	if r.isText = len(text) > 0; !r.isText {
+		text = l.alt.trimmed()
+	}
+	r.text = appendSpan(&l.texts, text)
+	l.wantsText, l.text, l.alt = false, l.text[:0], l.alt[:0]
+}
+
+// conceal notes that a reader does not see the references from this index on.
+func (l *links) conceal(from int) {
+	for i := range l.references[from:] {
+		l.references[from+i].shown = false
+	}
+}
+
+// shownBytes returns the length of the links' texts that a reader sees.
+func (l *links) shownBytes() (n int) {
+	l.endText()
+	for _, r := range l.references {
+		if r.shown && r.isText {
+			n += int(r.text.end - r.text.start)
+		}
+	}
+	return n
+}
+
+// fragmentOf returns the part of href from its "#" on.
+func fragmentOf(href []byte) []byte {
+	if i := bytes.IndexByte(href, '#'); i >= 0 {
+		return href[i:]
+	}
+	return nil
 }

@@ -15,10 +15,7 @@ type prose []byte
 // and reports false.
 func (p *prose) write(text []byte, limit int) bool {
 	for len(text) > limit-len(*p) { // white space shrinks, so the rest may fit yet
-		n := max(limit-len(*p), 0)
-		for n > 0 && !utf8.RuneStart(text[n]) {
-			n--
-		}
+		n := len(cut(text, max(limit-len(*p), 0)))
 		if n == 0 {
 			return false
 		}
@@ -54,6 +51,8 @@ func (p *prose) add(text []byte) {
 	*p = out[:n]
 }
 
+func (p *prose) grow(n int) { *p = slices.Grow(*p, n) }
+
 // space ends the current word.
 func (p *prose) space() {
 	if n := len(*p); n > 0 && (*p)[n-1] != ' ' {
@@ -61,11 +60,24 @@ func (p *prose) space() {
 	}
 }
 
-func (p *prose) String() string { return string(bytes.TrimSuffix(*p, []byte(" "))) }
+func (p *prose) trimmed() []byte { return bytes.TrimSuffix(*p, []byte(" ")) }
+
+func (p *prose) String() string { return string(p.trimmed()) }
 
 // surrender is String without the copy. It leaves p empty.
 func (p *prose) surrender() string {
-	text := bytes.TrimSuffix(*p, []byte(" "))
+	text := p.trimmed()
 	*p = nil
 	return unsafe.String(unsafe.SliceData(text), len(text))
+}
+
+// cut returns the whole characters among the first limit bytes of text.
+func cut[S ~string | ~[]byte](text S, limit int) S {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
 }

@@ -2,7 +2,6 @@ package extract
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -11,32 +10,35 @@ import (
 	"github.com/braid/braid/crawler/internal/robots"
 )
 
-// A scanner collects the parts of one page from its tokens.
-//
-// The tokenizer's TagName and TagAttr allocate on every call, so the scanner
-// works from Raw wherever that says the same.
+// A scanner takes one page's tokens to the parts that collect from them.
 type scanner struct {
-	agent string
-	mode  Mode
-	xhtml bool
+	task
 
-	title, text prose
-	links       links
-	directives  robots.Directives
-	excess      error
+	title      prose
+	language   string
+	directives robots.Directives
+	refresh    refresh
+	excess     error
+	links      links
+	reader     reader // only if the task is reading
 
-	feed                 feed
-	z                    *html.Tokenizer
-	sawTitle, sawRefresh bool
-
-	rawText   atom.Atom // the open element whose content is not markup, if any
-	templates int       // open <template> elements
-	foreign   int       // open <svg> and <math> elements
+	feed     feed
+	z        *html.Tokenizer
+	tag      tag
+	nesting  nesting
+	rawText  atom.Atom // the open element whose content is not markup, if any
+	sawTitle bool
 }
 
-func (s *scanner) reset(agent string, mode Mode, xhtml bool) {
-	s.links.reset()
-	*s = scanner{agent: agent, mode: mode, xhtml: xhtml, title: s.title[:0], text: s.text[:0], links: s.links}
+// A task says what one pass over a page collects.
+type task struct {
+	agent      string
+	reading    bool // this pass collects the text
+	indexing   bool // this pass or another does
+	checking   bool
+	xhtml      bool
+	spareMenu  int  // see [reader.runawayMenu]
+	unfiltered bool // the tokenizer sees all markup, even if not reading
 }
 
 // hugeTag is the size past which a tag may have thousands of attributes. The
@@ -44,10 +46,42 @@ func (s *scanner) reset(agent string, mode Mode, xhtml bool) {
 // replaced after such a one.
 const hugeTag = 8 << 10
 
-func (s *scanner) scan(body []byte) {
-	s.feed = feed{rest: body, sparse: s.mode == LinksOnly}
+func (s *scanner) reset(t task) {
+	s.links.reset(t.reading || t.checking)
+	s.reader.reset(&s.links, t.spareMenu)
+	*s = scanner{
+		task: t, title: s.title[:0], links: s.links, reader: s.reader, tag: s.tag,
+		nesting: nesting{open: s.nesting.open[:0], reader: &s.reader, partial: !t.reading},
+	}
+}
+
+// scan collects from body, which is valid UTF-8.
+func (s *scanner) scan(body []byte, t task) {
+	s.reset(t)
+	if t.reading {
+		s.reader.text.grow(min(len(body), maxTextBytes)) // growing by steps would leave five times as much garbage
+	}
+	s.tokenize(body)
+	if !t.reading {
+		return
+	}
+	if t.spareMenu = s.reader.runawayMenu(s.nesting.open); t.spareMenu != 0 && s.spareMenu == 0 {
+		s.scan(body, t)
+		return
+	}
+	s.nesting.closeFrom(0)
+	if s.reader.breakWord(); s.reader.full {
+		s.excess = errTooMuchText
+	}
+}
+
+func (s *scanner) tokenize(body []byte) {
+	s.feed = feed{rest: body, sparse: !s.reading && !s.unfiltered, checking: s.checking}
 	s.startTokenizer()
-	defer func() { s.z, s.feed = nil, feed{} }()
+	defer func() {
+		s.z, s.feed = nil, feed{}
+		clear(s.tag.attributes[:cap(s.tag.attributes)])
+	}()
 	for worn := false; ; {
 		switch kind := s.z.Next(); kind {
 		case html.ErrorToken:
@@ -57,10 +91,11 @@ func (s *scanner) scan(body []byte) {
 			continue
 		case html.StartTagToken, html.SelfClosingTagToken:
 			worn = worn || len(s.z.Raw()) > hugeTag
-			s.startTag(s.z.Raw(), kind == html.SelfClosingTagToken)
+			s.startTag(kind == html.SelfClosingTagToken)
 		case html.EndTagToken:
-			s.endTag(s.z.Raw())
+			s.endTag(tagName(s.z.Raw()[len("</"):]))
 		}
+		s.allowCDATA()
 		if s.rawText != 0 {
 			continue
 		}
@@ -68,7 +103,7 @@ func (s *scanner) scan(body []byte) {
 		if worn {
 			s.feed.rest, worn = body[len(body)-len(s.feed.rest)-unread:], false
 			s.startTokenizer()
-		} else if unread == 0 && s.wantsOnlyLinks() {
+		} else if s.feed.sparse && unread == 0 && len(s.nesting.open) == 0 && !s.links.wantsText {
 			s.feed.skipInert()
 		}
 	}
@@ -80,150 +115,152 @@ func (s *scanner) startTokenizer() {
 	s.allowCDATA()
 }
 
-// wantsOnlyLinks reports whether text and end tags mean nothing at this point.
-func (s *scanner) wantsOnlyLinks() bool {
-	return s.mode == LinksOnly && s.templates == 0 && s.foreign == 0
-}
-
-func (s *scanner) allowCDATA() { s.z.AllowCDATA(s.foreign > 0 || s.xhtml) }
+func (s *scanner) allowCDATA() { s.z.AllowCDATA(s.xhtml || s.nesting.topTraits().any(foreign)) }
 
 func (s *scanner) characters(raw []byte) {
-	if s.templates > 0 {
+	if s.nesting.inert() {
 		return
 	}
-	switch s.rawText {
-	case 0, atom.Textarea, atom.Xmp, atom.Plaintext:
-		if s.mode == LinksOnly {
-			return
-		}
-		if data, ok := bytes.CutPrefix(raw, []byte("<![CDATA[")); ok && s.rawText == 0 {
-			raw = bytes.TrimSuffix(data, []byte("]]>")) // Text would decode its references
-		} else if bytes.IndexByte(raw, '&') >= 0 {
-			raw = s.z.Text()
-		}
-		if !s.text.write(raw, maxTextBytes) {
-			s.mode, s.excess = LinksOnly, errTooMuchText
+	container := s.rawText
+	if s.nesting.inForeign() && s.nesting.top().name != atom.Title {
+		container = s.nesting.top().name
+	}
+	switch container {
+	case atom.Script, atom.Iframe, atom.Noembed:
+	case atom.Style:
+		if s.checking {
+			s.links.addCSS(raw, "style")
 		}
 	case atom.Title:
-		if !s.sawTitle && s.foreign == 0 {
-			if !s.title.write(s.z.Text(), maxTitleBytes) {
-				s.excess = errTitleTooLong
-			}
-			s.sawTitle = true
+		if !s.sawTitle && !s.title.write(s.z.Text(), maxTitleBytes) {
+			s.excess = errTitleTooLong
+		}
+		s.sawTitle = true
+	default:
+		if s.reading || s.links.wantsText {
+			s.words(raw)
 		}
 	}
 }
 
-func (s *scanner) startTag(raw []byte, selfClosing bool) {
-	tag := tagName(raw[len("<"):])
-	s.breakWordAt(tag)
-	// In HTML proper, "/>" closes nothing.
-	empty := selfClosing && (s.foreign > 0 || s.xhtml || tag == atom.Svg || tag == atom.Math)
-	switch tag {
-	case atom.Noscript, atom.Noframes:
-		s.z.NextIsNotRawText()
-	case atom.Script, atom.Style, atom.Title, atom.Iframe, atom.Noembed, atom.Textarea, atom.Xmp, atom.Plaintext:
-		if empty {
-			s.z.NextIsNotRawText()
-		} else {
-			s.rawText = tag
-		}
-	case atom.Template:
-		if !empty {
-			s.templates++
-		}
-	case atom.Svg, atom.Math:
-		if !empty {
-			s.foreign++
-			s.allowCDATA()
-		}
+func (s *scanner) words(raw []byte) {
+	if data, ok := bytes.CutPrefix(raw, []byte("<![CDATA[")); ok && s.rawText == 0 {
+		raw = bytes.TrimSuffix(data, []byte("]]>")) // Text would decode its references
+	} else if bytes.IndexByte(raw, '&') >= 0 {
+		raw = s.z.Text()
 	}
-	if s.templates == 0 {
-		s.attributes(tag, raw)
+	s.links.writeText(raw)
+	if s.reading && s.reader.write(raw) {
+		s.nesting.fosterParent()
 	}
 }
 
-func (s *scanner) endTag(raw []byte) {
-	s.rawText = 0
-	if s.wantsOnlyLinks() {
-		return
+func (s *scanner) startTag(selfClosing bool) {
+	t, n := &s.tag, &s.nesting
+	t.read(s.z)
+	if t.traits = traitsOf(t.name); t.traits.any(leavesForeign) {
+		n.leaveForeign()
 	}
-	tag := tagName(raw[len("</"):])
-	s.breakWordAt(tag)
-	switch tag {
-	case atom.Template:
-		s.templates = max(s.templates-1, 0)
-	case atom.Svg, atom.Math:
-		s.foreign = max(s.foreign-1, 0)
-		s.allowCDATA()
+	opens := true
+	if n.inForeign() {
+		t.traits = foreignTraitsOf(t.name, n.topTraits().any(mathML))
+	} else if t.name == atom.Svg || t.name == atom.Math {
+		t.traits = foreignTraitsOf(t.name, t.name == atom.Math)
+		n.fosterParent()
+	} else if !n.partial || len(n.open) > 0 {
+		opens = n.makeWay(t.name, t.traits)
+	} else {
+		opens = t.name == atom.Template
+	}
+	empty := selfClosing && (s.xhtml || t.traits.any(foreign)) // in HTML proper, "/>" closes nothing
+	if isRawText(t.name) && !empty && !t.traits.any(foreign) {
+		s.rawText = t.name
+	} else {
+		s.z.NextIsNotRawText() // as in <noscript>
+	}
+
+	inert := n.inert()
+	var e *element
+	if opens {
+		e = n.push(t.name, t.traits)
+		// A template with a shadow root is shown in its parent's place.
+		e.inert = inert || t.name == atom.Template && !t.traits.any(foreign) && !t.has("shadowrootmode")
+	}
+	if !inert {
+		s.enter(t, e)
+	}
+	if empty && (opens || t.name == atom.A) {
+		s.endTag(t.name)
 	}
 }
 
-func (s *scanner) breakWordAt(tag atom.Atom) {
-	if s.mode == Full && s.templates == 0 && breaksWord(tag) {
-		s.text.space()
+// enter takes in an element outside any template. e is nil unless it is kept open.
+func (s *scanner) enter(t *tag, e *element) {
+	if t.traits.any(breaksWord) {
+		s.links.writeText([]byte(" "))
 	}
-}
-
-// attributes reads the links and directives in the current start tag.
-func (s *scanner) attributes(tag atom.Atom, raw []byte) {
-	switch tag {
-	case atom.A, atom.Area:
-		if href, ok := plainHref(raw); ok {
-			s.links.add(href)
-		} else if href, ok := s.attribute("href"); ok {
-			s.links.add(href)
-		}
-	case atom.Frame, atom.Iframe:
-		if src, _ := s.attribute("src"); len(src) > 0 {
-			s.links.add(src)
-		}
-	case atom.Base:
-		if href, ok := s.attribute("href"); ok && s.links.base == nil {
-			s.links.base = append([]byte{}, href...)
-		}
-	case atom.Link:
-		if s.links.canonical == nil && mentionsCanonical(raw) {
-			attrs := s.z.Token().Attr
-			if slices.Contains(strings.Fields(strings.ToLower(value(attrs, "rel"))), "canonical") {
-				s.links.canonical = []byte(value(attrs, "href"))
-			}
-		}
+	switch {
+	case !s.reading:
+	case e != nil:
+		s.reader.enter(t, e, &s.nesting)
+	case t.traits.any(breaksWord):
+		s.reader.breakWord()
+	}
+	switch t.name {
+	case atom.Html, atom.Body:
+		s.declareLanguage(t.value("lang"))
+		s.declareLanguage(t.value("xml:lang"))
 	case atom.Meta:
-		s.meta(s.z.Token().Attr)
+		s.meta(t)
+	}
+	if s.links.addFollowed(t); s.checking {
+		s.links.addChecked(t)
 	}
 }
 
-func (s *scanner) meta(attrs []html.Attribute) {
-	name, content := strings.TrimSpace(value(attrs, "name")), value(attrs, "content")
-	if strings.EqualFold(name, "robots") || name != "" && strings.EqualFold(name, s.agent) {
-		s.directives.Add(content, s.agent)
+func (s *scanner) endTag(name atom.Atom) {
+	s.rawText = 0
+	traits, inert := traitsOf(name), s.nesting.inert()
+	if !inert && name == atom.A {
+		s.links.endText()
 	}
-	if strings.EqualFold(value(attrs, "http-equiv"), "refresh") && !s.sawRefresh {
-		if target := refreshTarget(content); target != "" {
-			s.links.add([]byte(target))
-			s.sawRefresh = true
+	s.nesting.end(name, traits)
+	if traits.any(breaksWord) && !inert {
+		if s.links.writeText([]byte(" ")); s.reading {
+			s.reader.breakWord()
 		}
 	}
 }
 
-// attribute reads the current tag's attributes up to the named one, which
-// older SVG writes with the prefix "xlink:".
-func (s *scanner) attribute(name string) ([]byte, bool) {
-	for more := true; more; {
-		var key, val []byte
-		if key, val, more = s.z.TagAttr(); string(bytes.TrimPrefix(key, []byte("xlink:"))) == name {
-			return val, true
+func (s *scanner) meta(t *tag) {
+	content := t.value("content")
+	switch {
+	case t.is("name", "robots") || s.agent != "" && t.is("name", s.agent):
+		s.directives.Add(string(content), s.agent)
+	case t.is("http-equiv", "content-language"):
+		s.declareLanguage(content)
+	case t.is("http-equiv", "refresh") && s.refresh.target == "":
+		if s.refresh = parseRefresh(string(content)); s.refresh.target != "" {
+			s.refresh.withoutScripts = s.nesting.find(atom.Noscript, 0) >= 0
+			s.links.addRefresh([]byte(s.refresh.target))
 		}
 	}
-	return nil, false
 }
 
-func value(attrs []html.Attribute, name string) string {
-	for _, attr := range attrs {
-		if attr.Key == name {
-			return attr.Val
-		}
+// declareLanguage keeps the first language that a page names.
+func (s *scanner) declareLanguage(declared []byte) {
+	if s.reading && s.language == "" {
+		s.language = languageTag(string(declared))
 	}
-	return ""
+}
+
+// languageTag returns the first tag of a list in lower case, or "" if it is no tag.
+func languageTag(list string) string {
+	const maxLength = 35 // what RFC 5646 asks room for
+	first, _, _ := strings.Cut(list, ",")
+	first = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(first), "_", "-"))
+	if len(first) > maxLength || endOfName([]byte(first), 0) < len(first) {
+		return ""
+	}
+	return first
 }

@@ -2,25 +2,92 @@ package extract
 
 import (
 	"bytes"
-	"regexp"
-	"strings"
 
+	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
-// tagName returns the element whose name starts raw, or 0 if it is unknown.
-func tagName(raw []byte) atom.Atom {
-	var name [len("blockquote") + 1]byte // the longest name that matters here
-	for i, c := range raw[:min(len(raw), len(name))] {
-		switch {
-		case c == '>' || c == ' ' || c == '/' || c == '\n' || c == '\t' || c == '\r' || c == '\f':
-			return atom.Lookup(name[:i])
-		case 'A' <= c && c <= 'Z':
-			c += 'a' - 'A'
-		}
-		name[i] = c
+// A tag is the current start tag. Its attributes are valid until the next token.
+type tag struct {
+	name       atom.Atom
+	traits     traits
+	attributes []attribute
+}
+
+type attribute struct{ name, value []byte }
+
+// read takes in the start tag at which z stands. The tokenizer's TagAttr
+// allocates on every call, so it is asked only where the raw tag may say
+// something else.
+func (t *tag) read(z *html.Tokenizer) {
+	raw := z.Raw()
+	t.name, t.attributes = tagName(raw[len("<"):]), t.attributes[:0]
+	rest := raw[endOfName(raw, len("<")):]
+	if isTagEnd(rest) {
+		return
 	}
-	return 0
+	if bytes.IndexByte(rest, '&') < 0 && bytes.IndexByte(rest, 0) < 0 {
+		for name, value, rest, plain := cutPlainAttribute(rest); plain; name, value, rest, plain = cutPlainAttribute(rest) {
+			if t.attributes = append(t.attributes, attribute{name, value}); isTagEnd(rest) {
+				return
+			}
+		}
+	}
+	t.attributes = t.attributes[:0]
+	for more := true; more; {
+		var a attribute
+		a.name, a.value, more = z.TagAttr()
+		t.attributes = append(t.attributes, a)
+	}
+}
+
+func isTagEnd(rest []byte) bool {
+	return string(rest) == ">" || string(rest) == "/>" || string(rest) == " />"
+}
+
+// lookup returns the value of an attribute, and whether the tag has it.
+func (t *tag) lookup(name string) ([]byte, bool) {
+	for i := range t.attributes {
+		if a := &t.attributes[i]; string(a.name) == name {
+			return a.value, true
+		}
+	}
+	return nil, false
+}
+
+func (t *tag) value(name string) []byte {
+	value, _ := t.lookup(name)
+	return value
+}
+
+func (t *tag) has(name string) bool {
+	_, ok := t.lookup(name)
+	return ok
+}
+
+// is reports whether an attribute has this value, in any case.
+func (t *tag) is(name, keyword string) bool {
+	return bytes.EqualFold(bytes.TrimSpace(t.value(name)), []byte(keyword))
+}
+
+// href returns the attribute that older SVG writes with a prefix.
+func (t *tag) href() ([]byte, bool) {
+	if href, ok := t.lookup("href"); ok || !t.traits.any(foreign) {
+		return href, ok
+	}
+	return t.lookup("xlink:href")
+}
+
+// hasToken reports whether a list separated by spaces has one of tokens, in any case.
+func hasToken(list []byte, tokens ...string) bool {
+	for field := range bytes.FieldsSeq(list) {
+		for _, token := range tokens {
+			if len(field) == len(token) && bytes.EqualFold(field, []byte(token)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // endOfName returns where the lower-case name at markup[i:] ends.
@@ -44,55 +111,4 @@ func cutPlainAttribute(markup []byte) (name, value, rest []byte, ok bool) {
 		return nil, nil, nil, false
 	}
 	return markup[len(" "):end], rest[:n], rest[n+1:], true
-}
-
-// plainHref returns the link in the commonest form of anchor, which has only
-// plain attributes up to its href, and nothing to decode.
-func plainHref(raw []byte) (href []byte, ok bool) {
-	for rest, plain := bytes.CutPrefix(raw, []byte("<a")); plain; {
-		var name []byte
-		if name, href, rest, plain = cutPlainAttribute(rest); string(name) == "href" {
-			return href, bytes.IndexByte(href, '&') < 0 && bytes.IndexByte(href, 0) < 0
-		}
-	}
-	return nil, false
-}
-
-// mentionsCanonical spares most <link> tags the decoding of their attributes.
-func mentionsCanonical(raw []byte) bool {
-	return bytes.Contains(bytes.ToLower(raw), []byte("canonical"))
-}
-
-var refreshDelay = regexp.MustCompile(`^(?i)\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?`)
-
-// refreshTarget returns the URL in the content of a meta refresh, such as
-// "5; url='next.html'", or "" if there is none.
-func refreshTarget(content string) string {
-	delay := refreshDelay.FindString(content)
-	target := content[len(delay):]
-	if delay == "" || target == "" {
-		return ""
-	}
-	if quote := target[:1]; quote == `"` || quote == `'` {
-		target, _, _ = strings.Cut(target[1:], quote)
-	}
-	return target
-}
-
-// breaksWord reports whether a browser sets the element apart from the text
-// around it. Unknown elements are inline, and so do not.
-func breaksWord(tag atom.Atom) bool {
-	switch tag {
-	case atom.Address, atom.Article, atom.Aside, atom.Audio, atom.Blockquote, atom.Body, atom.Br,
-		atom.Button, atom.Canvas, atom.Caption, atom.Center, atom.Dd, atom.Details, atom.Dialog,
-		atom.Dir, atom.Div, atom.Dl, atom.Dt, atom.Embed, atom.Fieldset, atom.Figcaption,
-		atom.Figure, atom.Footer, atom.Form, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6,
-		atom.Header, atom.Hgroup, atom.Hr, atom.Iframe, atom.Img, atom.Input, atom.Legend, atom.Li,
-		atom.Listing, atom.Main, atom.Math, atom.Menu, atom.Nav, atom.Noframes, atom.Object, atom.Ol,
-		atom.Optgroup, atom.Option, atom.P, atom.Plaintext, atom.Pre, atom.Rt, atom.Search,
-		atom.Section, atom.Select, atom.Summary, atom.Svg, atom.Table, atom.Tbody, atom.Td,
-		atom.Textarea, atom.Tfoot, atom.Th, atom.Thead, atom.Tr, atom.Ul, atom.Video, atom.Xmp:
-		return true
-	}
-	return false
 }
