@@ -5,20 +5,27 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/braid/braid/crawler/internal/words"
 )
 
-// A Query is a parsed search. A page matches if its title or text has every
-// term of Include and neither has a term of Exclude. With nothing to include,
-// no page matches.
+// A Query is a parsed search. It asks for pages whose title or text has the terms
+// of Include, and no term of Exclude. With nothing to include, no page matches.
 type Query struct {
 	Include, Exclude []Term
 }
 
 // A Term is one word, or several that must follow one another.
 type Term struct {
-	Words  []string // folded as in a [Document]; never empty
+	Words  []string // as from [Words]; never empty
 	Prefix bool     // the last word may go on
+	Quoted bool     // exactly these words: no other forms of them, and no corrections
+	Source Span     // where the query has it
 }
+
+// Words returns the words of text as a search compares them: without case, accents
+// or width. In Chinese and other scripts without spaces, each character is a word.
+func Words(text string) []string { return words.Split(text) }
 
 // Parse reads a query. It accepts any text:
 //
@@ -29,9 +36,9 @@ type Term struct {
 //	-tree         not this word, phrase or prefix; --verbose is just a word
 //
 // Other punctuation only separates words, and AND, OR and NOT are words.
-func Parse(text string) Query {
+func Parse(query string) Query {
 	var q Query
-	for {
+	for text := query; ; {
 		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text == "" {
 			return q
 		}
@@ -39,11 +46,13 @@ func Parse(text string) Query {
 		if strings.HasPrefix(text, "-") && !strings.HasPrefix(text, "--") {
 			terms, text = &q.Exclude, text[1:]
 		}
-		var source string
-		source, text = cutTerm(text)
-		words, n := fold(source)
-		term := Term{Words: strings.Fields(words), Prefix: strings.HasSuffix(source, "*")}
-		if n > 0 && !slices.ContainsFunc(*terms, term.equal) {
+		source, rest := cutTerm(text)
+		term := Term{
+			Words: Words(source), Prefix: strings.HasSuffix(source, "*"), Quoted: strings.IndexFunc(text, isQuote) == 0,
+			Source: Span{len(query) - len(text), len(query) - len(rest)},
+		}
+		text = rest
+		if len(term.Words) > 0 && !slices.ContainsFunc(*terms, term.equal) {
 			*terms = append(*terms, term)
 		}
 	}
@@ -74,7 +83,9 @@ func cutBefore(text string, stop func(rune) bool) (before, rest string) {
 // isQuote accepts the quotes that phones and word processors substitute.
 func isQuote(r rune) bool { return strings.ContainsRune(`"“”„«»＂`, r) }
 
-func (t Term) equal(u Term) bool { return t.Prefix == u.Prefix && slices.Equal(t.Words, u.Words) }
+func (t Term) equal(u Term) bool {
+	return t.Prefix == u.Prefix && t.Quoted == u.Quoted && slices.Equal(t.Words, u.Words)
+}
 
 // String returns the term as a quoted phrase, with a star if it is a prefix.
 func (t Term) String() string {

@@ -52,9 +52,6 @@ func FuzzParse(f *testing.F) {
 				require.False(t, strings.ContainsAny(word, "\"'\\* \x00"), word)
 			}
 		}
-		for _, term := range q.Include {
-			require.NotEmpty(t, Query{Include: []Term{term}}.Highlight(text), "a query has its own term %v", term)
-		}
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-func words(text string) string {
+func folded1(text string) string {
 	folded, _ := fold(text)
 	return strings.TrimSuffix(folded, " ")
 }
@@ -30,7 +30,7 @@ func TestWordsAreRunsOfLettersAndDigits(t *testing.T) {
 		"北京。都市 x 京":              "北 京 · 都 市 x 京",
 		"ภาษา":                   "ภ า ษ า",
 	} {
-		assert.Equal(t, want, words(text), "%q", text)
+		assert.Equal(t, want, folded1(text), "%q", text)
 	}
 }
 
@@ -52,19 +52,19 @@ func TestCaseAccentsAndWidthDoNotMatter(t *testing.T) {
 		{"한국어", norm.NFD.String("한국어")},
 	} {
 		for _, variant := range same[1:] {
-			assert.Equal(t, words(same[0]), words(variant), "%q", variant)
+			assert.Equal(t, folded1(same[0]), folded1(variant), "%q", variant)
 		}
 	}
 }
 
 func TestMarksThatTellWordsApartAreKept(t *testing.T) {
-	assert.NotEqual(t, words("かき"), words("かぎ"))
-	assert.NotEqual(t, words("कल"), words("काल"))
+	assert.NotEqual(t, folded1("かき"), folded1("かぎ"))
+	assert.NotEqual(t, folded1("कल"), folded1("काल"))
 }
 
 func TestLongWordsAreCutBetweenCharacters(t *testing.T) {
-	assert.Len(t, words(strings.Repeat("a", 1000)), maxWordBytes)
-	cut := words("a" + strings.Repeat("ж", 1000))
+	assert.Len(t, folded1(strings.Repeat("a", 1000)), maxWordBytes)
+	cut := folded1("a" + strings.Repeat("ж", 1000))
 	assert.Len(t, cut, maxWordBytes-1)
 	assert.True(t, utf8.ValidString(cut))
 }
@@ -75,7 +75,7 @@ func TestNoCharacterFoldsToPunctuation(t *testing.T) {
 	for r := range rune(0x20000) {
 		text.WriteString(string(r) + " ")
 	}
-	assert.Equal(t, -1, strings.IndexFunc(words(text.String()), func(r rune) bool {
+	assert.Equal(t, -1, strings.IndexFunc(folded1(text.String()), func(r rune) bool {
 		if r < utf8.RuneSelf {
 			return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789 ", r)
 		}

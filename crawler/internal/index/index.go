@@ -1,2 +1,151 @@
-// Package index is the full-text index of a crawl.
+// Package index is the full-text index of a crawl. A store keeps its rows, in two
+// tables that it need not understand, and commits them together with the pages.
+//
+// The index is a set of immutable segments. [Analyze] turns a page into a document,
+// and [Build] turns the documents of a commit into a segment, without reading
+// anything. A page is replaced or deleted by a later segment that has it too.
+// [Index.Merge] keeps the segments few, and drops what has been replaced.
+//
+// A search takes these steps, each in a file of its own:
+//
+//	view.go     finds out which documents count
+//	term.go     reads the posting lists for each term, with its other forms and its phrases
+//	typo.go     mends the words that no page has
+//	filter.go   narrows the documents down by host, path and language
+//	match.go    decides which of them match
+//	rank.go     scores those
+//	present.go  finds the best passage and section of each hit
+//
+// format.go describes the bytes, and rows.go what a store provides.
 package index
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/braid/braid/crawler/internal/cache"
+	"github.com/braid/braid/crawler/search"
+)
+
+// ErrVersion is the error for segments that are [Outdated].
+var ErrVersion = errors.New("another version of the crawler wrote the search index; run a crawl to index the pages again")
+
+var errDamaged = errors.New("the search index is damaged")
+
+// An Index reads and merges the segments of one store, and caches what it has read.
+// The zero value is ready for concurrent use.
+type Index struct {
+	latest atomic.Pointer[view]
+
+	mu     sync.Mutex
+	blocks cache.Cache[cacheKey, []byte]
+}
+
+// Outdated reports whether another version of the analyzer wrote any of segments. The
+// store must then remove them all, and index its pages again.
+func Outdated(segments []Segment) bool {
+	return slices.ContainsFunc(segments, func(s Segment) bool {
+		_, err := decodeSummary(s.Summary)
+		return errors.Is(err, ErrVersion)
+	})
+}
+
+// Search answers a request. If that is past a limit, the error matches [search.ErrBadRequest].
+func (x *Index) Search(ctx context.Context, store Snapshot, req search.Request) (search.Results, error) {
+	query, err := req.Parse()
+	if err != nil {
+		return search.Results{}, err
+	}
+	r, err := x.newReader(ctx, store)
+	if err != nil {
+		return search.Results{}, err
+	}
+	m, err := r.match(ctx, req, query)
+	if err != nil {
+		return search.Results{}, err
+	}
+	ranker := rankers.Get().(*ranker)
+	defer ranker.release()
+	r.dropDuplicates(m.documents, &ranker.table)
+	results := search.Results{Total: m.documents.len(), Hits: []search.Hit{}, Corrected: m.corrected}
+	if req.Offset >= results.Total {
+		return results, nil
+	}
+	best, err := ranker.rank(ctx, r.view, m, req.Offset+min(req.Limit, results.Total-req.Offset))
+	if err != nil {
+		return search.Results{}, err
+	}
+	if results.Hits, err = r.present(ctx, store, m.terms, best[req.Offset:]); err != nil {
+		return search.Results{}, err
+	}
+	return results, nil
+}
+
+// Hosts lists the hosts that have pages which a search can find, the largest first.
+func (x *Index) Hosts(ctx context.Context, rows Rows) ([]search.Host, error) {
+	r, err := x.newReader(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	hosts := r.hosts.Load()
+	if hosts == nil {
+		counted, err := r.countHosts(ctx)
+		if err != nil {
+			return nil, err
+		}
+		hosts = &counted
+		r.hosts.Store(hosts)
+	}
+	return slices.Clone(*hosts), nil
+}
+
+func (r reader) countHosts(ctx context.Context) ([]search.Host, error) {
+	contents := map[string][]uint64{}
+	err := r.scan(ctx, []keyRange{startingWith(hostKeys)}, func(_ int, key []byte, l list) {
+		host := string(key[len(hostKeys):])
+		found := contents[host]
+		for c := l.cursor(); c.next(); {
+			if r.live.has(l.part.base + c.document) {
+				found = append(found, l.part.record(c.document).content())
+			}
+		}
+		contents[host] = found
+	})
+	var hosts []search.Host
+	for name, found := range contents {
+		if slices.Sort(found); len(found) > 0 {
+			hosts = append(hosts, search.Host{Name: name, Pages: len(slices.Compact(found))})
+		}
+	}
+	slices.SortFunc(hosts, func(a, b search.Host) int { return cmp.Or(b.Pages-a.Pages, strings.Compare(a.Name, b.Name)) })
+	return hosts, err
+}
+
+// ShownFor returns the page that a search without filters finds for the words of page:
+// itself, or a duplicate. It reports false if page is not indexed.
+func (x *Index) ShownFor(ctx context.Context, rows Rows, page int64) (shown int64, ok bool, err error) {
+	v, err := x.view(ctx, rows)
+	if err != nil {
+		return 0, false, err
+	}
+	var best *record
+	for _, r := range v.records(v.live) {
+		if r.page() == page {
+			best = r
+		}
+	}
+	if best == nil {
+		return 0, false, nil
+	}
+	for _, r := range v.records(v.live) {
+		if r.content() == best.content() && isPreferred(r, best) {
+			best = r
+		}
+	}
+	return best.page(), true, nil
+}

@@ -58,3 +58,6 @@ func (r *Reader[D]) Next(n int) D {
 	r.at += n
 	return r.data[r.at-n : r.at]
 }
+
+// Offset returns how many bytes have been read.
+func (r *Reader[D]) Offset() int { return r.at }

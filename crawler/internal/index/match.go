@@ -1,0 +1,115 @@
+package index
+
+import (
+	"context"
+	"slices"
+
+	"github.com/braid/braid/crawler/search"
+)
+
+// A match is the documents that answer a query, duplicates included.
+type match struct {
+	terms     []*term
+	documents bitset
+	corrected string // the query that they answer, if it is not the request's
+}
+
+// match answers a request as it stands or, if that finds nothing, as it was probably meant.
+func (r reader) match(ctx context.Context, req search.Request, query search.Query) (match, error) {
+	allowed, err := r.filter(ctx, req)
+	if err != nil {
+		return match{}, err
+	}
+	if err := r.exclude(ctx, allowed, query.Exclude); err != nil {
+		return match{}, err
+	}
+	asked, err := r.matchText(ctx, req.Query, allowed)
+	if err != nil {
+		return match{}, err
+	}
+	if last := len(asked.terms) - 1; req.Typing && last >= 0 && asked.documents.len() == 0 {
+		if t := asked.terms[last]; t.isLoose() && t.Source.End == len(req.Query) {
+			if m, err := r.matchCorrected(ctx, req.Query+"*", allowed); err != nil || m.documents.len() > 0 {
+				return m, err
+			}
+		}
+	}
+	corrected, err := r.correct(ctx, req.Query, asked.terms)
+	if err != nil {
+		return match{}, err
+	}
+	if corrected != req.Query {
+		if m, err := r.matchCorrected(ctx, corrected, allowed); err != nil || m.documents.len() > 0 {
+			return m, err
+		}
+	}
+	return asked, nil
+}
+
+// exclude removes the documents that have any of terms, exactly as they are written.
+func (r reader) exclude(ctx context.Context, documents bitset, terms []search.Term) error {
+	excluded := make([]*term, len(terms))
+	for i, t := range terms {
+		t.Quoted = true
+		excluded[i] = &term{Term: t}
+	}
+	if err := r.lookUp(ctx, excluded); err != nil {
+		return err
+	}
+	for _, t := range excluded {
+		documents.subtract(t.documents)
+	}
+	return nil
+}
+
+func (r reader) matchCorrected(ctx context.Context, query string, allowed bitset) (match, error) {
+	m, err := r.matchText(ctx, query, allowed)
+	m.corrected = query
+	return m, err
+}
+
+// matchText finds the allowed documents that have the terms which a query includes.
+func (r reader) matchText(ctx context.Context, query string, allowed bitset) (match, error) {
+	m := match{terms: newTerms(query, search.Parse(query)), documents: newBitset(r.documents)}
+	if err := r.lookUp(ctx, m.terms); err != nil || len(m.terms) == 0 {
+		return m, err
+	}
+	var loose []bitset
+	m.documents.union(allowed)
+	for _, t := range m.terms {
+		switch {
+		case t.stop:
+		case t.isLoose():
+			loose = append(loose, t.documents)
+		default:
+			m.documents.intersect(t.documents)
+		}
+	}
+	strict := lackingAtMost(0, loose, m.documents)
+	if T.Fallback > 0 && strict.len() >= int(T.Fallback) {
+		m.documents = strict
+		return m, nil
+	}
+	m.documents = lackingAtMost(mayLack(len(loose)), loose, m.documents)
+	return m, nil
+}
+
+// mayLack returns how many of a query's loose terms a page may lack. A question or an
+// error message seldom has only words that its answer has.
+func mayLack(terms int) int { return (terms - 1) / int(T.Lack) }
+
+// lackingAtMost returns those of documents that are in all but n of sets.
+func lackingAtMost(n int, sets []bitset, documents bitset) bitset {
+	lacking := make([]bitset, n+1) // lacking[i] is those that have missed at most i sets so far
+	for i := range lacking {
+		lacking[i] = slices.Clone(documents)
+	}
+	for _, set := range sets {
+		for i := n; i >= 0; i-- {
+			if lacking[i].intersect(set); i > 0 {
+				lacking[i].union(lacking[i-1])
+			}
+		}
+	}
+	return lacking[n]
+}

@@ -1,0 +1,264 @@
+package index
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"sort"
+	"sync/atomic"
+
+	"github.com/braid/braid/crawler/internal/varint"
+	"github.com/braid/braid/crawler/search"
+)
+
+// A segment is what stays in memory of a [Segment]: its summary and block 0.
+type segment struct {
+	summary
+	id      int64
+	records []byte
+	blocks  []blockRange // blocks[i] is that of block i+1
+}
+
+// A blockRange is the first and the last key of a block.
+type blockRange struct{ first, last string }
+
+func (s *segment) decodeFirstBlock(data []byte) (ok bool) {
+	in := varint.NewReader(data)
+	s.records = bytes.Clone(in.String())
+	directory := varint.NewReader(string(data[in.Offset():]))
+	s.blocks = make([]blockRange, 0, min(s.bytes/blockBytes, len(data))+1)
+	for directory.More() {
+		s.blocks = append(s.blocks, blockRange{directory.String(), directory.String()})
+	}
+	return !in.Damaged() && !directory.Damaged() && len(s.records)%recordBytes == 0
+}
+
+func (s *segment) documents() int { return len(s.records) / recordBytes }
+
+func (s *segment) record(document int) *record { return (*record)(s.records[document*recordBytes:]) }
+
+func (s *segment) generation(document int) int64 {
+	return cmp.Or(s.record(document).generation(), s.id)
+}
+
+// cursor returns one that is before the first posting of a list of this segment.
+func (s *segment) cursor(list []byte) cursor { return cursor{list: list, documents: s.documents()} }
+
+// A view is the index as of one moment. It numbers the documents of all segments in one
+// sequence, and knows which of them count. Searches share it, and do not change it.
+type view struct {
+	parts     []part
+	documents int
+	current   bitset // the latest document of each page
+	live      bitset // those of them that are not tombstones
+	pages     int    // in live
+	meanBody  float64
+
+	hosts atomic.Pointer[[]search.Host] // once they have been asked for
+}
+
+// A part is a segment in a view.
+type part struct {
+	*segment
+	base int // the view's number for its first document
+}
+
+// view returns the index as rows has it.
+func (x *Index) view(ctx context.Context, rows Rows) (*view, error) {
+	segments, err := readSummaries(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	return x.viewOf(ctx, rows, segments)
+}
+
+// readSummaries returns segments that still lack what block 0 says.
+func readSummaries(ctx context.Context, rows Rows) ([]*segment, error) {
+	stored, err := rows.Segments(ctx)
+	if err != nil {
+		return nil, err
+	}
+	segments := make([]*segment, len(stored))
+	for i, s := range stored {
+		segments[i] = &segment{id: s.ID}
+		if segments[i].summary, err = decodeSummary(s.Summary); err != nil {
+			return nil, err
+		}
+	}
+	return segments, nil
+}
+
+// viewOf returns the view of segments from readSummaries. It reads only those that
+// the latest view lacks.
+func (x *Index) viewOf(ctx context.Context, rows Rows, segments []*segment) (*view, error) {
+	latest := cmp.Or(x.latest.Load(), new(view))
+	var unread []*segment
+	var keys []BlockKey
+	for i, s := range segments {
+		at, found := slices.BinarySearchFunc(latest.parts, s.id, func(p part, id int64) int { return cmp.Compare(p.id, id) })
+		if found && latest.parts[at].nonce == s.nonce {
+			segments[i] = latest.parts[at].segment
+		} else {
+			unread, keys = append(unread, s), append(keys, BlockKey{s.id, 0})
+		}
+	}
+	if len(unread) == 0 && len(segments) == len(latest.parts) {
+		return latest, nil
+	}
+	err := readBlocks(ctx, rows, keys, func(i int, data []byte) bool { return unread[i].decodeFirstBlock(data) })
+	if err != nil {
+		return nil, err
+	}
+	v := newView(segments)
+	x.latest.Store(v)
+	return v, nil
+}
+
+// readBlocks is [Rows.Blocks] for blocks that must exist, and that visit must accept.
+func readBlocks(ctx context.Context, rows Rows, keys []BlockKey, visit func(i int, data []byte) (ok bool)) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	missing := len(keys)
+	err := rows.Blocks(ctx, keys, func(i int, data []byte) {
+		if visit(i, data) {
+			missing--
+		}
+	})
+	if err == nil && missing != 0 {
+		return errDamaged
+	}
+	return err
+}
+
+func newView(segments []*segment) *view {
+	v := new(view)
+	for _, s := range segments {
+		v.parts = append(v.parts, part{s, v.documents})
+		v.documents += s.documents()
+	}
+	v.current, v.live = newBitset(v.documents), newBitset(v.documents)
+	v.findCurrent()
+	bodyWords := 0.0
+	for document, r := range v.records(v.current) {
+		if !r.is(tombstoneFlag) {
+			v.live.add(document)
+			v.pages++
+			bodyWords += float64(r.bodyWords())
+		}
+	}
+	v.meanBody = max(bodyWords/float64(max(v.pages, 1)), 1)
+	return v
+}
+
+// findCurrent compares the generations of only those pages that have several documents.
+func (v *view) findCurrent() {
+	type latest struct {
+		document   int
+		generation int64
+	}
+	contested := map[int64]latest{}
+	var seen pageSet
+	for _, p := range v.parts {
+		for i := range p.documents() {
+			if page := p.record(i).page(); !seen.add(page) {
+				contested[page] = latest{document: -1}
+			}
+		}
+	}
+	for _, p := range v.parts {
+		for i := range p.documents() {
+			page := p.record(i).page()
+			rival, isContested := contested[page]
+			if isContested && rival.document >= 0 {
+				if rival.generation > p.generation(i) {
+					continue
+				}
+				v.current.remove(rival.document)
+			}
+			if v.current.add(p.base + i); isContested {
+				contested[page] = latest{p.base + i, p.generation(i)}
+			}
+		}
+	}
+}
+
+// A pageSet is a set of page IDs, which stores give out close together. The zero
+// value is empty.
+type pageSet struct {
+	runs    map[int64]bitset
+	lastKey int64
+	last    bitset
+}
+
+// add reports whether page is new.
+func (s *pageSet) add(page int64) bool {
+	const runBits = 12
+	if key := page >> runBits; s.last == nil || key != s.lastKey {
+		if s.runs == nil {
+			s.runs = map[int64]bitset{}
+		}
+		if s.lastKey, s.last = key, s.runs[key]; s.last == nil {
+			s.last = newBitset(1 << runBits)
+			s.runs[key] = s.last
+		}
+	}
+	i := int(page & (1<<runBits - 1))
+	isNew := !s.last.has(i)
+	s.last.add(i)
+	return isNew
+}
+
+// records yields some documents in ascending order, with their records.
+func (v *view) records(documents bitset) iter.Seq2[int, *record] {
+	return func(yield func(int, *record) bool) {
+		parts := v.parts
+		for document := range documents.all() {
+			for len(parts) > 1 && document >= parts[1].base {
+				parts = parts[1:]
+			}
+			if !yield(document, parts[0].record(document-parts[0].base)) {
+				return
+			}
+		}
+	}
+}
+
+// partOf returns the part that has a document.
+func (v *view) partOf(document int) *part {
+	return &v.parts[sort.Search(len(v.parts), func(i int) bool { return v.parts[i].base > document })-1]
+}
+
+func (v *view) record(document int) *record {
+	p := v.partOf(document)
+	return p.record(document - p.base)
+}
+
+// dropDuplicates leaves one of each group of documents that have the same title and
+// text: one that names no other URL as canonical if there is any, and then the page
+// that has been known longest.
+func (v *view) dropDuplicates(documents bitset, groups *numberTable) {
+	size := documents.len()
+	groups.reset(size)
+	kept := make([]int32, 0, size) // for each group
+	for document, r := range v.records(documents) {
+		switch group, added := groups.add(r.content()); {
+		case added:
+			kept = append(kept, int32(document))
+		case isPreferred(r, v.record(int(kept[group]))):
+			documents.remove(int(kept[group]))
+			kept[group] = int32(document)
+		default:
+			documents.remove(document)
+		}
+	}
+}
+
+func isPreferred(r, duplicate *record) bool {
+	if r.is(aliasFlag) != duplicate.is(aliasFlag) {
+		return duplicate.is(aliasFlag)
+	}
+	return r.page() < duplicate.page()
+}
