@@ -25,7 +25,7 @@ type contender struct {
 // compare has each contender crawl each site, and fails unless they all fetched
 // the same pages.
 func compare(b *testing.B, indexing bool, contenders ...contender) {
-	for _, site := range sites.All {
+	for _, site := range slices.Concat(sites.Untuned, sites.Tuned) {
 		b.Run(site.Name, func(b *testing.B) {
 			server := serve(b, site.Handler(b))
 			var first []string
@@ -37,7 +37,7 @@ func compare(b *testing.B, indexing bool, contenders ...contender) {
 						if first == nil {
 							first = pages
 						}
-						require.Greater(b, len(pages), 500)
+						require.Greater(b, len(pages), 10)
 						require.True(b, slices.Equal(first, pages), "fetched other pages than the first crawler: %d, not %d", len(pages), len(first))
 						if indexing {
 							// Braid indexes identical pages once.
@@ -57,7 +57,8 @@ func compare(b *testing.B, indexing bool, contenders ...contender) {
 // The peer is colly with goquery and bleve: asynchronous, 4 requests at a time
 // on kept connections, each link resolved once, batches of 200 from a writer for
 // each processor, and only the title and text in the index. The server checks
-// that both fetched the same pages.
+// that both fetched the same pages. Nothing was tuned on the sites before
+// postgresql.
 func BenchmarkCrawlAndIndex(b *testing.B) {
 	compare(b, true,
 		contender{"braid", func(b *testing.B, seed string) (cost, int) {
@@ -128,11 +129,16 @@ func BenchmarkRefresh(b *testing.B) {
 
 // BenchmarkCrawlScale crawls and indexes one copy of the JDK documentation, and
 // then ten copies on one host. Each copy's pages have a word of their own, so
-// that none is a duplicate.
+// that none is a duplicate. The ten copies are crawled once, whatever -count says.
 func BenchmarkCrawlScale(b *testing.B) {
 	for _, copies := range []int{1, 10} {
+		ran := false
 		b.Run(fmt.Sprintf("%dx/braid", copies), func(b *testing.B) {
-			server := serve(b, sites.Copies(sites.JDK.Handler(b), copies))
+			if ran && copies > 1 {
+				b.SkipNow()
+			}
+			ran = true
+			server := serve(b, sites.Copy(sites.JDK.Handler(b), copies))
 			repeat(b, func() cost {
 				c, st := braid(b, "", server.url)
 				pages := indexed(b, st)

@@ -38,7 +38,7 @@ var stores = []struct {
 var copies = flag.Int("copies", 1, "crawl so many copies of the JDK documentation, to see how costs grow")
 
 func serveJDK(b *testing.B) (seed string) {
-	server := httptest.NewServer(sites.Copies(sites.JDK.Handler(b), *copies))
+	server := httptest.NewServer(sites.Copy(sites.JDK.Handler(b), *copies))
 	b.Cleanup(server.Close)
 	return server.URL
 }

@@ -1,5 +1,5 @@
-// Package search_test compares the crawler's search with bleve's, on the JDK,
-// Python and PostgreSQL documentation.
+// Package search_test compares the speed of the crawler's search with bleve's, and
+// its answers with Pagefind's.
 package search_test
 
 import (
@@ -7,6 +7,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,9 +15,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid/braid/bench/internal/programs"
 	"github.com/braid/braid/bench/internal/sites"
 	"github.com/braid/braid/bench/search/peer"
-	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/sqlite"
 	"github.com/braid/braid/crawler/store"
@@ -43,10 +44,7 @@ type corpus struct {
 	sites []*sites.Site
 }
 
-var (
-	allSites = corpus{"all", sites.All}
-	jdkAlone = corpus{"jdk", []*sites.Site{sites.JDK}}
-)
+var allSites = corpus{"all", sites.Tuned}
 
 func (c corpus) storePath() string { return filepath.Join(*indexDir, c.name+".db") }
 func (c corpus) blevePath() string { return filepath.Join(*indexDir, c.name+".bleve") }
@@ -83,20 +81,18 @@ func (c corpus) openStore(b *testing.B) *sqlite.Store {
 		for _, site := range c.sites {
 			seeds = append(seeds, site.Serve(b))
 		}
-		require.NoError(b, os.MkdirAll(*indexDir, 0o750))
-		st, err := sqlite.Open(b.Context(), c.storePath())
-		require.NoError(b, err)
-		require.NoError(b, newCrawler(b, seeds...).Run(b.Context(), st))
-		require.NoError(b, st.Close())
+		c.crawl(b, seeds...)
 	}
 	return openStore(b, c.storePath())
 }
 
-func newCrawler(b *testing.B, seeds ...string) *crawler.Crawler {
+// crawl runs the crawl command on the corpus's store.
+func (c corpus) crawl(b *testing.B, args ...string) {
 	b.Helper()
-	c, err := crawler.New(crawler.Config{Seeds: seeds})
-	require.NoError(b, err)
-	return c
+	require.NoError(b, os.MkdirAll(*indexDir, 0o750))
+	args = append([]string{"crawl", "--db", c.storePath()}, args...)
+	out, err := exec.CommandContext(b.Context(), programs.Crawler(b), args...).CombinedOutput()
+	require.NoError(b, err, "%s", out)
 }
 
 func openStore(b *testing.B, path string) *sqlite.Store {

@@ -15,11 +15,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/braid/braid/bench/internal/sites"
+	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/web"
 )
 
-// BenchmarkSearchDuringCrawl is one search over HTTP, by one of 64 clients that
+// BenchmarkSearchDuringCrawl is the median search over HTTP, by one of 64 clients that
 // search without a pause for as long as it takes to crawl the Python
 // documentation into the same store. Any error fails the benchmark. bleve is
 // absent because another process cannot search it while it is written.
@@ -34,7 +35,9 @@ func BenchmarkSearchDuringCrawl(b *testing.B) {
 		b.Cleanup(server.Close)
 		server.Client().Transport.(*http.Transport).MaxIdleConnsPerHost = clients
 
-		c, crawled := newCrawler(b, seed), make(chan struct{})
+		c, err := crawler.New(crawler.Config{Seeds: []string{seed}})
+		require.NoError(b, err)
+		crawled := make(chan struct{})
 		var group errgroup.Group
 		group.Go(func() error {
 			defer close(crawled)

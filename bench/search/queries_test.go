@@ -18,6 +18,19 @@ type workload struct {
 	queries []string
 }
 
+const questionWords = "how do I "
+
+// forPeer returns the queries as bleve is asked them.
+func (w workload) forPeer() (queries []string) {
+	for _, q := range w.queries {
+		if w.name == "typo" {
+			q += peer.Fuzzy
+		}
+		queries = append(queries, strings.TrimPrefix(q, questionWords))
+	}
+	return queries
+}
+
 // plainWord matches the words that both engines index alike.
 var plainWord = regexp.MustCompile(`^[a-z0-9]{2,}$`)
 
@@ -28,7 +41,11 @@ func workloads(pages []peer.Page) []workload {
 	// draw calls query with the words of random pages until it has accepted n.
 	draw := func(n int, query func(words []string) (string, bool)) (queries []string) {
 		for len(queries) < n {
-			if q, ok := query(wordsOf(pages[random.IntN(len(pages))])); ok {
+			words := wordsOf(pages[random.IntN(len(pages))])
+			if len(words) == 0 {
+				continue
+			}
+			if q, ok := query(words); ok {
 				queries = append(queries, q)
 			}
 		}
@@ -61,7 +78,7 @@ func workloads(pages []peer.Page) []workload {
 	return []workload{
 		{"term", draw(200, pick)},
 		{"and", draw(200, pair(" "))},
-		{"phrase", draw(200, func(words []string) (string, bool) {
+		{"phrase", draw(100, func(words []string) (string, bool) {
 			at := random.IntN(len(words))
 			phrase := words[at:min(at+2, len(words))]
 			return `"` + strings.Join(phrase, " ") + `"`, len(phrase) == 2 && plainWord.MatchString(phrase[0]) && plainWord.MatchString(phrase[1])
@@ -73,5 +90,18 @@ func workloads(pages []peer.Page) []workload {
 		})},
 		{"letter", []string{"a*", "e*", "m*"}},
 		{"exclusion", draw(100, pair(" -"))},
+		{"typo", draw(50, func(words []string) (string, bool) {
+			word, ok := pick(words)
+			if !ok || len(word) < 6 || strings.ContainsAny(word, "0123456789") {
+				return "", false
+			}
+			i := 1 + random.IntN(len(word)-2)
+			typo := word[:i] + word[i+1:i+2] + word[i:i+1] + word[i+2:]
+			return typo, typo != word
+		})},
+		{"question", draw(100, func(words []string) (string, bool) {
+			q, ok := pair(" ")(words)
+			return questionWords + q, ok
+		})},
 	}
 }

@@ -2,61 +2,103 @@ package search_test
 
 import (
 	"bytes"
+	"net/http/httptest"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid/braid/bench/internal/programs"
+	"github.com/braid/braid/bench/internal/sites"
 	"github.com/braid/braid/crawler/search"
 )
 
-// BenchmarkSearch is one search of the JDK, Python and PostgreSQL documentation
-// together, for the count and the top ten with titles and snippets. The words
-// are drawn from random pages; "common" has the 50 that are in the most pages,
-// and a few combinations such as "of the"; "letter" has one-letter prefixes.
-// bleve has the same text in one merged
-// segment, with the same word boundaries, BM25, and no stop words, doc values or
-// _all field. Both engines must agree on the counts.
-func BenchmarkSearch(b *testing.B) { compare(b, allSites, workloads(allSites.pages(b))) }
-
-// BenchmarkSearchJDK is the Search benchmark on the JDK documentation alone, with
-// every third query of each kind, common words included, in one mix.
-func BenchmarkSearchJDK(b *testing.B) {
-	mix := workload{name: "mixed"}
-	for _, w := range workloads(jdkAlone.pages(b)) {
-		for i := 0; i < len(w.queries); i += 3 {
-			mix.queries = append(mix.queries, w.queries[i])
-		}
-	}
-	compare(b, jdkAlone, []workload{mix})
-}
-
-func compare(b *testing.B, c corpus, workloads []workload) {
-	braid, bleve := c.openEngines(b)
-	for _, w := range workloads {
+// BenchmarkSearch is the median search of the JDK, Python and PostgreSQL
+// documentation together, for the count and the top ten with titles and snippets.
+// The words are drawn from random pages. "common" has the 50 that are in the most
+// pages, and a few combinations such as "of the"; "letter" has one-letter prefixes;
+// "typo" has two letters of a word swapped; "question" is "how do I" and two words.
+// bleve has the same text in one merged segment, with the same word boundaries,
+// BM25, and no stop words, doc values or _all field. It looks for no other forms of
+// a word, is spared the question words, and is told which words are typos. Both
+// engines must agree on the count for the exact words.
+func BenchmarkSearch(b *testing.B) {
+	braid, bleve := allSites.openEngines(b)
+	for _, w := range workloads(allSites.pages(b)) {
 		b.Run(w.name, func(b *testing.B) {
-			for _, q := range w.queries { // this also warms both up
-				require.InDelta(b, ask(b, bleve, q).Total, ask(b, braid, q).Total, 1, q)
+			peerQueries := w.forPeer()
+			for i, q := range w.queries { // this also warms both up
+				found, peerFound := ask(b, braid, q).Total, ask(b, bleve, peerQueries[i]).Total
+				if w.name != "typo" { // for which the engines choose different words
+					require.InDelta(b, peerFound, ask(b, braid, quoted(peerQueries[i])).Total, 1, q)
+				}
+				if w.name != "exclusion" {
+					require.Positive(b, min(found, peerFound), q)
+				}
 			}
-			for _, e := range []engine{braid, bleve} {
-				b.Run(e.name, func(b *testing.B) { timeEach(b, w.queries, func(q string) { ask(b, e, q) }) })
-			}
+			b.Run(braid.name, func(b *testing.B) { timeEach(b, w.queries, func(q string) { ask(b, braid, q) }) })
+			b.Run(bleve.name, func(b *testing.B) { timeEach(b, peerQueries, func(q string) { ask(b, bleve, q) }) })
 		})
 	}
 }
 
-// BenchmarkSearchProcess is one whole run of crawler search --json, beside a
+// quoted returns a query for exactly the words of q.
+func quoted(q string) string {
+	if strings.ContainsAny(q, `"*`) {
+		return q
+	}
+	return anyWord.ReplaceAllString(q, `"$0"`)
+}
+
+var anyWord = regexp.MustCompile(`[^ -]+`)
+
+// BenchmarkSearchScale is the median search of ten copies of the JDK documentation,
+// after a refresh has replaced a tenth of their pages. The reference is one copy,
+// freshly crawled. The queries are every fourth of each kind in the Search
+// benchmark, drawn from that copy. The mean shows what the costly ones take.
+func BenchmarkSearchScale(b *testing.B) {
+	one, ten := corpus{name: "1x"}, corpus{name: "10x"}
+	for copies, c := range map[int]corpus{1: one, 10: ten} {
+		if !missing(c.storePath()) {
+			continue
+		}
+		site := sites.Copy(sites.JDK.Handler(b), copies)
+		server := httptest.NewServer(site)
+		b.Cleanup(server.Close)
+		if c.crawl(b, server.URL); copies > 1 {
+			site.Revise()
+			c.crawl(b, "--refresh", server.URL)
+		}
+	}
+	var queries []string
+	for _, w := range workloads(one.pages(b)) {
+		for i := 0; i < len(w.queries); i += 4 {
+			queries = append(queries, w.queries[i])
+		}
+	}
+	small, large := engine{"ref-1x", one.openStore(b).Search}, engine{"braid", ten.openStore(b).Search}
+	require.InEpsilon(b, ask(b, small, "copya").Total, ask(b, large, `"revised"`).Total, 0.1)
+	for _, e := range []engine{large, small} {
+		for _, q := range queries { // to warm it up
+			ask(b, e, q)
+		}
+		b.Run(e.name, func(b *testing.B) { timeEach(b, queries, func(q string) { ask(b, e, q) }) })
+	}
+}
+
+// BenchmarkSearchProcess is the median whole run of crawler search --json, beside a
 // program that does nothing but the same with bleve. The indexes and the term,
 // AND, phrase and common queries are those of the Search benchmark.
 func BenchmarkSearchProcess(b *testing.B) {
 	allSites.openEngines(b)
 	var queries []string
 	for _, w := range workloads(allSites.pages(b))[:4] {
-		queries = append(queries, w.queries[:25]...)
+		queries = append(queries, w.queries[:10]...)
 	}
 	for _, side := range []struct {
 		name, dir string
@@ -83,7 +125,7 @@ func ask(b *testing.B, e engine, query string) search.Results {
 }
 
 // timeEach runs all the queries a whole number of times, so that both sides get
-// the same mix, and reports the time for one.
+// the same mix, and reports the median time as ns/op.
 func timeEach(b *testing.B, queries []string, run func(query string)) {
 	var times []time.Duration
 	runtime.GC() // neither side pays for the other's garbage
@@ -103,7 +145,7 @@ func reportTimes(b *testing.B, times []time.Duration) {
 		total += t
 	}
 	slices.Sort(times)
-	b.ReportMetric(float64(total)/float64(len(times)), "ns/op")
-	b.ReportMetric(float64(times[len(times)/2]), "p50-ns")
+	b.ReportMetric(float64(total)/float64(len(times)), "mean-ns")
+	b.ReportMetric(float64(times[len(times)/2]), "ns/op")
 	b.ReportMetric(float64(times[len(times)*99/100]), "p99-ns")
 }

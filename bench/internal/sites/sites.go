@@ -27,12 +27,23 @@ type Site struct {
 	err   error
 }
 
-// The sites, smallest first.
+// The sites on which speed and ranking were tuned, smallest first.
 var (
 	PostgreSQL = &Site{Name: "postgresql", Package: "postgresql-doc-15", Dir: "/usr/share/doc/postgresql-doc-15/html"}
 	Python     = &Site{Name: "python", Package: "python3.11-doc", Dir: "/usr/share/doc/python3.11/html"}
 	JDK        = &Site{Name: "jdk", Package: "openjdk-17-doc", Dir: "/usr/share/doc/openjdk-17-jre-headless/api"}
-	All        = []*Site{PostgreSQL, Python, JDK}
+	Tuned      = []*Site{PostgreSQL, Python, JDK}
+)
+
+// The sites on which nothing is tuned, smallest first. Each is made by a different
+// tool.
+var (
+	MkDocs  = &Site{Name: "mkdocs", Package: "mkdocs-doc", Dir: "/usr/share/doc/mkdocs/html"}
+	Apache  = &Site{Name: "apache", Package: "apache2-doc", Dir: "/usr/share/doc/apache2-doc/manual/en"}
+	Git     = &Site{Name: "git", Package: "git-doc", Dir: "/usr/share/doc/git-doc"}
+	SQLite  = &Site{Name: "sqlite", Package: "sqlite3-doc", Dir: "/usr/share/doc/sqlite3"}
+	Django  = &Site{Name: "django", Package: "python-django-doc", Dir: "/usr/share/doc/python-django-doc/html"}
+	Untuned = []*Site{MkDocs, Apache, Git, SQLite, Django}
 )
 
 // Serve serves the site until tb ends, and returns the URL of its first page.
@@ -83,7 +94,7 @@ func (s *Site) load() {
 	s.files = make(map[string][]byte)
 	dir := os.DirFS(s.Dir)
 	s.err = fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
+		if err == nil && (entry.Type().IsRegular() || name == "index.html") { // Git's is a symbolic link
 			s.files["/"+name], err = fs.ReadFile(dir, name)
 		}
 		return err

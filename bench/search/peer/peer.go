@@ -88,13 +88,16 @@ func Open(dir string) (Index, error) {
 // Close releases the index.
 func (x Index) Close() error { return x.index.Close() }
 
+// Fuzzy ends a query whose words may be misspelt.
+const Fuzzy = "~"
+
 // Search returns the count and the best hits, each with its title and snippet.
 func (x Index) Search(ctx context.Context, req search.Request) (search.Results, error) {
 	parsed, err := req.Parse()
 	if err != nil {
 		return search.Results{}, err
 	}
-	request := bleve.NewSearchRequestOptions(translate(parsed), req.Limit, req.Offset, false)
+	request := bleve.NewSearchRequestOptions(translate(parsed, strings.HasSuffix(req.Query, Fuzzy)), req.Limit, req.Offset, false)
 	request.Fields = []string{"title"}
 	request.Highlight = bleve.NewHighlight()
 	request.Highlight.AddField("text")
@@ -111,10 +114,10 @@ func (x Index) Search(ctx context.Context, req search.Request) (search.Results, 
 	return results, nil
 }
 
-func translate(q search.Query) query.Query {
+func translate(q search.Query, fuzzy bool) query.Query {
 	inEither := func(terms []search.Term) (queries []query.Query) {
 		for _, term := range terms {
-			queries = append(queries, bleve.NewDisjunctionQuery(inField(term, "title", titleBoost), inField(term, "text", 1)))
+			queries = append(queries, bleve.NewDisjunctionQuery(inField(term, "title", titleBoost, fuzzy), inField(term, "text", 1, fuzzy)))
 		}
 		return queries
 	}
@@ -129,7 +132,7 @@ func translate(q search.Query) query.Query {
 }
 
 // inField ignores the star on a phrase, for which bleve has no query.
-func inField(term search.Term, field string, boost float64) query.Query {
+func inField(term search.Term, field string, boost float64, fuzzy bool) query.Query {
 	var q interface {
 		query.FieldableQuery
 		SetBoost(float64)
@@ -139,6 +142,8 @@ func inField(term search.Term, field string, boost float64) query.Query {
 		q = bleve.NewPhraseQuery(term.Words, field)
 	case term.Prefix:
 		q = bleve.NewPrefixQuery(term.Words[0])
+	case fuzzy:
+		q = bleve.NewFuzzyQuery(term.Words[0]) // at one edit, swaps included
 	default:
 		q = bleve.NewTermQuery(term.Words[0])
 	}
