@@ -45,6 +45,9 @@ func BenchmarkExtract(b *testing.B) {
 			continue
 		}
 	})
+	run("check/braid", func(url string, body []byte) {
+		checker.Page(Source{URL: url, ContentType: "text/html", Body: body}, LinksOnly)
+	})
 	run("links/braid", func(url string, body []byte) {
 		extractor.Page(Source{URL: url, ContentType: "text/html", Body: body}, LinksOnly)
 	})
