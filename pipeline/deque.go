@@ -19,6 +19,15 @@ func (d *deque[T]) extend() *T {
 	return d.at(d.len - 1)
 }
 
+// extendFront adds an element at the front, for the caller to fill.
+func (d *deque[T]) extendFront() {
+	if d.len == len(d.ring) {
+		d.grow()
+	}
+	d.head = (d.head - 1) & (len(d.ring) - 1)
+	d.len++
+}
+
 func (d *deque[T]) grow() {
 	ring := make([]T, max(8, 2*d.len))
 	n := copy(ring, d.ring[d.head:])

@@ -12,7 +12,7 @@ func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, a A, emit func(B
 	if cfg := configure(n, opts); cfg.workers > 0 {
 		return bulkStream(n, func(st *stage, emit bulkEmit[B]) error {
 			p := newPool[A, B](st, cfg, nil, nil)
-			p.emitting = f
+			p.flatMap = f
 			return p.run(emit, func() error { return s.openBulk(st.scope, p.submit) })
 		})
 	}

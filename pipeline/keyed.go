@@ -46,12 +46,13 @@ func usableKey[K comparable](op string, k K) K {
 	return k
 }
 
-// turns keeps a pool from running two jobs of one key at once.
-type turns[A any] interface {
-	// begin reports whether j may run now. If not, a later end makes it ready.
-	begin(j *job[A]) bool
-	// end adds to ready the job that has been waiting for j, if any.
-	end(j *job[A], ready *deque[job[A]])
+// keyLocks keeps a pool from running two jobs of one key at once. It is an
+// interface because the pool does not know the type of the keys.
+type keyLocks[A any] interface {
+	// lock reports whether j may run now. If not, a later unlock makes it ready.
+	lock(j *job[A]) bool
+	// unlock adds to ready the job that has been waiting for j, if any.
+	unlock(j *job[A], ready *deque[job[A]])
 }
 
 type keyed[K comparable, A any] struct {
@@ -73,7 +74,7 @@ type lane[K comparable, A any] struct {
 	next    *lane[K, A] // in its bucket, or among the spare
 }
 
-func newLanes[K comparable, A any](capacity int) turns[keyed[K, A]] {
+func newLanes[K comparable, A any](capacity int) keyLocks[keyed[K, A]] {
 	return &lanes[K, A]{buckets: make([]*lane[K, A], 2<<bits.Len(uint(min(capacity, 1<<16))))}
 }
 
@@ -86,7 +87,7 @@ func (t *lanes[K, A]) find(k *keyed[K, A]) **lane[K, A] {
 	return place
 }
 
-func (t *lanes[K, A]) begin(j *job[keyed[K, A]]) bool {
+func (t *lanes[K, A]) lock(j *job[keyed[K, A]]) bool {
 	place := t.find(&j.item)
 	if *place != nil {
 		*(*place).waiting.extend() = *j
@@ -101,7 +102,7 @@ func (t *lanes[K, A]) begin(j *job[keyed[K, A]]) bool {
 	return true
 }
 
-func (t *lanes[K, A]) end(j *job[keyed[K, A]], ready *deque[job[keyed[K, A]]]) {
+func (t *lanes[K, A]) unlock(j *job[keyed[K, A]], ready *deque[job[keyed[K, A]]]) {
 	place := t.find(&j.item)
 	l := *place
 	if l.waiting.len > 0 {

@@ -35,6 +35,7 @@ func (p *pool[A, B]) pause(reserve bool, wait func()) {
 	}
 	p.st.meter.leave()
 	out.mu.Lock()
+	p.revokeAll()
 	p.running--
 	p.paused++
 	p.reserving += reserving
@@ -47,6 +48,7 @@ func (p *pool[A, B]) pause(reserve bool, wait func()) {
 	wait()
 
 	out.mu.Lock()
+	p.revokeAll() // so that the next job to end frees a worker
 	p.paused--
 	p.reserving -= reserving
 	p.resuming++

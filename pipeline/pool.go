@@ -2,52 +2,64 @@ package pipeline
 
 import (
 	"context"
-	"slices"
 	"sync"
+	"sync/atomic"
 )
 
-// A pool runs a stage that has Workers. The upstream stages submit jobs from
-// one goroutine, workers claim them one at a time, so that a slow job strands no
-// other, and the goroutine that opened the stage reads results from out.
+// A pool runs a stage that has Workers. Its writer, the goroutine of the stages
+// upstream, submits a job for each item. Workers claim and run the jobs. Its reader,
+// the goroutine that opened the stage, takes the results from out.
 //
-// Everything is guarded by out.mu, and:
+// Everything is guarded by out.mu, "the lock", and:
 //   - out.promised counts the jobs submitted and not yet retired. A job retires
 //     when it has finished and all its results are in out.
 //   - At most cfg.workers jobs are running. A paused job is not, and keeps its
 //     goroutine, so there can be more goroutines than that.
-//   - While a job is ready and may start, a goroutine is waking. That one wakes
+//   - While a job is yet to start and may do so, a worker is waking. That one wakes
 //     the next if it leaves any. Quick jobs therefore share one wake-up, and slow
 //     ones spread over all the workers.
-//   - In an ordered pool only the oldest job writes to out. Jobs that emit
-//     early are claimed in order, so it has a goroutine whenever another job
-//     waits for it, and itself waits only for the reader.
+//   - In an ordered pool only the oldest job writes to out. The jobs of a FlatMap
+//     are claimed singly and in order, so the oldest has a goroutine whenever another
+//     job waits for it, and itself waits only for the reader.
 type pool[A, B any] struct {
-	st       *stage
-	ctx      context.Context // for the stage's function
-	cfg      config
-	do       Func[A, B]
-	emitting func(context.Context, A, func(B) error) error // takes the place of do for a FlatMap
-	turns    turns[A]                                      // nil unless jobs have keys
-	out      *queue[B]
-	writer   *meter // of the stage upstream
+	st      *stage
+	ctx     context.Context // for the stage's function
+	cfg     config
+	do      Func[A, B]
+	flatMap func(context.Context, A, func(B) error) error // takes the place of do
+	keys    keyLocks[A]                                   // nil unless jobs have keys
+	out     *queue[B]
 
 	ready      deque[job[A]]
 	submitted  uint
 	unfinished int
 	running    int
-	claimable  sync.Cond
-	idle       int
-	waking     bool
-	full       bool // submit waits for room, and has not been signalled
+	claimable  sync.Cond // a job may start
+	idle       int       // workers that wait on claimable
+	waking     bool      // a worker has been signalled or started, and is yet to run
 
+	writerMeter    *meter
+	writerState    writerState
+	writerRan      sync.Cond     // it has woken from a wait for room
+	awaitingRefill int           // workers that wait on writerRan
+	waker          *worker[A, B] // the last to have woken the reader or the writer
+
+	claims[A, B]
 	pauses
 	reorder[B]
+	jobFailures
 
-	// These are used only if the stage defers its failure.
-	claimed   []uint // the jobs that are running or paused
-	failure   error  // of the earliest job that has failed
-	failedJob uint
+	_            [64]byte    // keeps the writes above off the cache line that workers read for each job
+	readerAsleep atomic.Bool // and no result has woken it yet
 }
+
+type writerState uint8
+
+const (
+	writerRunning writerState = iota
+	writerWaiting             // for room
+	writerWoken               // by a worker, and yet to run
+)
 
 type job[A any] struct {
 	seq     uint
@@ -58,19 +70,26 @@ type job[A any] struct {
 // before compares the numbers of two jobs, which may have wrapped around.
 func before(a, b uint) bool { return int(a-b) < 0 }
 
-func newPool[A, B any](st *stage, cfg config, do Func[A, B], turns turns[A]) *pool[A, B] {
-	p := &pool[A, B]{st: st, cfg: cfg, do: do, turns: turns, out: newQueue[B](st, 1)}
+// newPool returns a pool whose jobs call do. If that is nil, the caller sets flatMap.
+func newPool[A, B any](st *stage, cfg config, do Func[A, B], keys keyLocks[A]) *pool[A, B] {
+	p := &pool[A, B]{st: st, cfg: cfg, do: do, keys: keys, out: newQueue[B](st, 1)}
 	if p.ctx = st.ctx; !cfg.serial {
 		p.ctx = &stageContext{Context: st.ctx, marked: st.ctx, sink: st.parent, pool: p}
 	}
-	p.writer = st.meterOf(st.node.inputs[0])
+	p.writerMeter = st.meterOf(st.node.inputs[0])
 	p.out.meter = nil // the stage's queue is its jobs, not its results
-	p.claimable.L, p.advanced.L, p.resumable.L = &p.out.mu, &p.out.mu, &p.out.mu
+	lock := &p.out.mu
+	p.claimable.L, p.writerRan.L, p.advanced.L, p.resumable.L = lock, lock, lock, lock
+	p.out.beforeSleep = p.beforeReaderSleeps
+	// The other kinds of pool must know at all times which jobs have started or finished.
+	if do != nil && st.deferred == nil && cfg.maxJobs == 0 {
+		p.maxClaim = largestClaim
+	}
 	return p
 }
 
-// run passes on the results of the jobs that fill, which runs the stage
-// upstream, submits.
+// run calls fill on a new goroutine, where it runs the stages upstream and submits
+// their items. Meanwhile it passes the results to emit.
 func (p *pool[A, B]) run(emit bulkEmit[B], fill func() error) error {
 	defer p.abandon()
 	var failure error
@@ -78,8 +97,13 @@ func (p *pool[A, B]) run(emit bulkEmit[B], fill func() error) error {
 	return p.out.drain(emit)
 }
 
+// abandon ends every wait in the pool, and lets no further job start.
 func (p *pool[A, B]) abandon() {
 	p.out.abandon()
+	p.out.mu.Lock()
+	p.revokeAll()
+	p.out.mu.Unlock()
+	p.writerRan.Broadcast()
 	p.claimable.Broadcast()
 	p.advanced.Broadcast()
 	p.resumable.Broadcast()
@@ -102,7 +126,7 @@ func (p *pool[A, B]) submit(c chunk[A]) (int, error) {
 		if j.seq, j.item = p.submitted, items[i]; i < len(receipts) {
 			j.receipt = receipts[i]
 		}
-		if p.submitted++; p.turns != nil && !p.turns.begin(j) {
+		if p.submitted++; p.keys != nil && !p.keys.lock(j) {
 			*j = job[A]{}
 			p.ready.len--
 		}
@@ -110,16 +134,19 @@ func (p *pool[A, B]) submit(c chunk[A]) (int, error) {
 	p.wakeWorker()
 	room := p.room()
 	if room <= 0 {
-		p.writer.block()
+		p.writerMeter.block()
 		for ; room <= 0 && !out.abandoned; room = p.room() {
-			p.full = true
+			p.writerState = writerWaiting
 			out.writable.Wait()
+			p.writerState = writerRunning
+			p.writerRan.Broadcast()
 		}
-		p.writer.unblock()
+		p.writerMeter.unblock()
 	}
 	return room, out.unlock()
 }
 
+// room returns how many more jobs the pool may accept.
 func (p *pool[A, B]) room() int {
 	undelivered := p.out.waiting.len()
 	room := p.cfg.capacity - p.out.promised - undelivered
@@ -133,7 +160,7 @@ func (p *pool[A, B]) room() int {
 }
 
 func (p *pool[A, B]) mayStart() bool {
-	return p.ready.len > 0 && p.running+p.setAside < p.cfg.workers
+	return p.ready.len+len(p.claimants) > 0 && p.running+p.setAside < p.cfg.workers
 }
 
 func (p *pool[A, B]) wakeWorker() {
@@ -147,122 +174,41 @@ func (p *pool[A, B]) wakeWorker() {
 	}
 }
 
-// work returns only when the pool is finished with or its context has ended.
-func (p *pool[A, B]) work() {
-	st, out := p.st, p.out
-	ctx, defers := st.ctx, st.deferred != nil
-	st.labelGoroutine()
-	var j job[A]
-	do := p.do
-	if p.emitting != nil {
-		do = p.emittingEarly(&j)
-	}
-	do = metered(st.meter, do)
-
-	out.mu.Lock()
-	p.waking = false
-	for {
-		for !p.mayStart() && !out.abandoned {
-			j = job[A]{} // let go of the item
-			p.idle++
-			p.claimable.Wait()
-			p.idle--
-			p.waking = false
-		}
-		if out.abandoned {
-			out.mu.Unlock()
-			return
-		}
-		if p.ready.popInto(&j); defers && !p.claim(j.seq) {
-			continue
-		}
-		if p.running++; !p.waking && p.running < p.cfg.workers {
-			p.wakeWorker()
-		}
-		out.mu.Unlock()
-
-		if ctx.Err() != nil {
-			return
-		}
-		st.meter.addQueued(-1)
-		result, err := do(p.ctx, j.item)
-		ok := err == nil
-		if !ok && (isNoResult(err) || st.skips(err)) {
-			err = nil
-			j.receipt.Release()
-		} else if !ok && (!defers || hasEnded(ctx)) {
-			_ = st.fail(err)
-			return
-		}
-
-		out.mu.Lock()
-		if p.running--; p.resuming > 0 {
-			p.resumable.Broadcast()
-		}
-		if err == nil {
-			p.finish(&j, result, ok)
-		}
-		if defers {
-			p.unclaim(j.seq, err)
-		}
-	}
-}
-
-// finish delivers a job's result, if ok, and retires the job when it can.
-func (p *pool[A, B]) finish(j *job[A], result B, ok bool) {
+// finish delivers the results of jobs, and retires those that it can. It reports
+// whether it has woken the reader or the writer.
+func (p *pool[A, B]) finish(jobs []claimedJob[A, B]) (woke bool) {
 	out := p.out
-	p.unfinished--
-	if !p.inTurn(j.seq) {
-		if p.aheadFor(j.seq).finished = true; ok {
-			p.deliverEarly(j.seq, result, j.receipt)
+	p.unfinished -= len(jobs)
+	for i := range jobs {
+		j := &jobs[i]
+		if !p.inTurn(j.seq) {
+			if p.aheadFor(j.seq).finished = true; j.hasResult {
+				p.deliverEarly(j.seq, j.result, j.receipt)
+			}
+		} else {
+			if j.hasResult {
+				out.add(j.result, j.receipt)
+			}
+			out.promised--
+			if p.oldest++; p.early.len > 0 {
+				p.catchUp()
+			}
 		}
-	} else {
-		if ok {
-			out.add(result, j.receipt)
+		if p.keys != nil {
+			p.keys.unlock(&j.job, &p.ready)
 		}
-		out.promised--
-		if p.oldest++; p.early.len > 0 {
-			p.catchUp()
-		}
+	}
+	if out.waiting.len() > 0 && p.readerAsleep.Load() {
+		p.readerAsleep.Store(false)
+		woke = true
 	}
 	// Jobs without results change what the reader and the writer wait for, too.
 	if out.promised == 0 && out.waiting.len() == 0 {
 		out.readable.Signal()
 	}
-	if p.full && (out.waiting.len() == 0 || p.cfg.maxJobs > 0) {
-		p.full = false
+	if p.writerState == writerWaiting && (out.waiting.len() == 0 || p.cfg.maxJobs > 0) && p.room() > 0 {
+		p.writerState, woke = writerWoken, true
 		out.writable.Broadcast()
 	}
-	if p.turns != nil {
-		p.turns.end(j, &p.ready)
-	}
-}
-
-// claim reports whether a job is to run, which none after a failed one is.
-func (p *pool[A, B]) claim(seq uint) bool {
-	if p.failure != nil && before(p.failedJob, seq) {
-		return false
-	}
-	p.claimed = append(p.claimed, seq)
-	return true
-}
-
-// unclaim notes how a job ended. Once one has failed and all those before it
-// have finished, the results end with that failure.
-func (p *pool[A, B]) unclaim(seq uint, err error) {
-	i, last := slices.Index(p.claimed, seq), len(p.claimed)-1
-	p.claimed[i], p.claimed = p.claimed[last], p.claimed[:last]
-	if err != nil && (p.failure == nil || before(seq, p.failedJob)) {
-		p.failure, p.failedJob = trace(p.st.blame(err), p.st.node), seq
-	}
-	if p.failure == nil || slices.ContainsFunc(p.claimed, func(seq uint) bool { return before(seq, p.failedJob) }) {
-		return
-	}
-	for i := range p.ready.len { // a job that waits for its key has one of these before it
-		if before(p.ready.at(i).seq, p.failedJob) {
-			return
-		}
-	}
-	p.out.failure, p.out.promised = p.failure, 0
-	p.out.readable.Signal()
+	return woke
 }

@@ -15,7 +15,7 @@ type queue[T any] struct {
 	circuit *circuit
 	meter   *meter // of the stage that reads
 
-	mu        sync.Mutex
+	mu        queueMutex
 	readable  sync.Cond
 	writable  sync.Cond
 	waiting   chunk[T]
@@ -27,6 +27,10 @@ type queue[T any] struct {
 	holding   bool  // the circuit
 	woken     bool
 	abandoned bool
+
+	// These are for a pool.
+	readerWaiting bool   // it is asleep, or woken and yet to run
+	beforeSleep   func() // called with mu held; may add items, but not the last that is promised
 }
 
 func newQueue[T any](st *stage, writers int) *queue[T] {
@@ -137,7 +141,14 @@ func (q *queue[T]) take() (c chunk[T], open bool) {
 		if q.woken || !q.expectsMore() {
 			break
 		}
+		if q.beforeSleep != nil {
+			if q.beforeSleep(); q.waiting.len() > 0 {
+				break
+			}
+		}
+		q.readerWaiting = true
 		q.readable.Wait()
+		q.readerWaiting = false
 	}
 	open = !q.abandoned && (q.waiting.len() > 0 || q.expectsMore())
 	q.waiting, q.taken = q.taken, q.waiting

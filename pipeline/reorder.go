@@ -21,8 +21,8 @@ type ahead[B any] struct {
 	finished bool
 }
 
-// emittingEarly returns the work of a FlatMap for the goroutine whose job is j.
-func (p *pool[A, B]) emittingEarly(j *job[A]) Func[A, B] {
+// flatMapWork returns the work of a FlatMap for the goroutine whose job is j.
+func (p *pool[A, B]) flatMapWork(j *job[A]) Func[A, B] {
 	var current atomic.Uint32 // the token of the running call, or zero
 	ring := emitRing[B]{send: func(token uint32, b B) error {
 		if m := p.st.meter; m != nil {
@@ -45,7 +45,7 @@ func (p *pool[A, B]) emittingEarly(j *job[A]) Func[A, B] {
 	return func(_ context.Context, a A) (none B, _ error) {
 		token, emit := ring.next()
 		current.Store(token)
-		err := expand(&watched, p.emitting, a, j.receipt, emit)
+		err := expand(&watched, p.flatMap, a, j.receipt, emit)
 		if j.receipt.isZero() {
 			current.Store(0)
 		} else {

@@ -4,6 +4,7 @@ package parallel
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +23,9 @@ type Job struct {
 	Items   []int
 	Work    func(int) int
 	Workers int
+
+	// OneByOne makes Braid read the items from an iterator, not a slice.
+	OneByOne bool
 }
 
 // An Implementation runs a Job, and returns the sum of the results.
@@ -74,7 +78,11 @@ func churn(n, rounds int) int {
 // BraidMap runs a job as a Map with more options.
 func BraidMap(opts ...pipeline.Option) func(context.Context, Job) (int, error) {
 	return func(ctx context.Context, job Job) (sum int, err error) {
-		results := pipeline.Map(pipeline.FromSlice(job.Items), func(_ context.Context, n int) (int, error) { return job.Work(n), nil },
+		source := pipeline.FromSlice(job.Items)
+		if job.OneByOne {
+			source = pipeline.FromSeq(slices.Values(job.Items))
+		}
+		results := pipeline.Map(source, func(_ context.Context, n int) (int, error) { return job.Work(n), nil },
 			append([]pipeline.Option{pipeline.Workers(job.Workers)}, opts...)...)
 		err = results.Each(ctx, func(_ context.Context, n int) error { sum += n; return nil })
 		return sum, err
