@@ -23,7 +23,8 @@ func (c *chunk[T]) receipt(i int) Receipt {
 
 func (c *chunk[T]) add(item T, r Receipt) {
 	if !r.isZero() {
-		c.addReceipts(r)
+		c.padReceipts()
+		c.receipts = append(c.receipts, r)
 	}
 	c.items = append(c.items, item)
 }
@@ -34,17 +35,17 @@ func (c *chunk[T]) addAll(more chunk[T]) {
 		return
 	}
 	if len(more.receipts) > 0 {
-		c.addReceipts(more.receipts...)
+		c.padReceipts()
+		c.receipts = append(c.receipts, more.receipts...)
 	}
 	c.items = append(c.items, more.items...)
 }
 
-// addReceipts is for the items that are about to be added.
-func (c *chunk[T]) addReceipts(receipts ...Receipt) {
+// padReceipts stores the zero receipts that were left out at the end.
+func (c *chunk[T]) padReceipts() {
 	for len(c.receipts) < len(c.items) {
 		c.receipts = append(c.receipts, Receipt{})
 	}
-	c.receipts = append(c.receipts, receipts...)
 }
 
 // slice returns the items from i up to j, in the same arrays.

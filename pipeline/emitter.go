@@ -10,9 +10,9 @@ import (
 // cost an allocation, and with a single one, an emit that was kept from an
 // earlier call would go unnoticed.
 type emitRing[T any] struct {
-	send  func(token uint32, item T) error
-	emits [8]func(T) error
-	calls uint32
+	newEmit func(token uint32) func(T) error
+	emits   [8]func(T) error
+	calls   uint32
 }
 
 // The low bits of a token are free for an emitter's state. No token is zero.
@@ -27,7 +27,7 @@ func (r *emitRing[T]) next() (uint32, func(T) error) {
 	r.calls++
 	token := firstToken * (turn + 1)
 	if r.emits[turn] == nil {
-		r.emits[turn] = func(item T) error { return r.send(token, item) }
+		r.emits[turn] = r.newEmit(token)
 	}
 	return token, r.emits[turn]
 }
@@ -50,7 +50,9 @@ type emitter[T any] struct {
 
 func newEmitter[T any](st *stage, next emitFunc[T]) *emitter[T] {
 	e := &emitter[T]{st: st, next: unmetered(st.meter, next)}
-	e.ring.send = func(token uint32, item T) error { return e.send(token, item, Receipt{}) }
+	e.ring.newEmit = func(token uint32) func(T) error {
+		return func(item T) error { return e.send(token, item, Receipt{}) }
+	}
 	return e
 }
 

@@ -19,11 +19,15 @@ func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, a A, emit func(B
 	return newStream(n, func(st *stage, emit emitFunc[B]) error {
 		out := newEmitter(st, emit)
 		watched := watchedContext{Context: st.ctx}
-		return s.open(st.scope, noting(&out.receipt, fuse(st, func(_ context.Context, a A) (none B, _ error) {
+		call := fuse(st, func(_ context.Context, a A) (none B, _ error) {
 			err := expand(&watched, f, a, out.receipt, out.open())
 			out.close()
 			return none, orNoResult(err)
-		}, emit)))
+		}, emit)
+		return s.open(st.scope, func(a A, r Receipt) error {
+			out.receipt = r
+			return call(a, r)
+		})
 	})
 }
 

@@ -24,7 +24,7 @@ type ahead[B any] struct {
 // flatMapWork returns the work of a FlatMap for the goroutine whose job is j.
 func (p *pool[A, B]) flatMapWork(j *job[A]) Func[A, B] {
 	var current atomic.Uint32 // the token of the running call, or zero
-	ring := emitRing[B]{send: func(token uint32, b B) error {
+	send := func(token uint32, b B) error {
 		if m := p.st.meter; m != nil {
 			m.leave()
 			defer m.enter()
@@ -40,6 +40,9 @@ func (p *pool[A, B]) flatMapWork(j *job[A]) Func[A, B] {
 		}
 		p.out.mu.Unlock()
 		return err
+	}
+	ring := emitRing[B]{newEmit: func(token uint32) func(B) error {
+		return func(b B) error { return send(token, b) }
 	}}
 	watched := watchedContext{Context: p.ctx}
 	return func(_ context.Context, a A) (none B, _ error) {

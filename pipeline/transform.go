@@ -74,14 +74,6 @@ func fuse[A, B any](st *stage, do Func[A, B], emit emitFunc[B]) emitFunc[A] {
 	}
 }
 
-// noting keeps the receipt of each item in current, for a stage whose work needs it.
-func noting[T any](current *Receipt, emit emitFunc[T]) emitFunc[T] {
-	return func(item T, r Receipt) error {
-		*current = r
-		return emit(item, r)
-	}
-}
-
 // Distinct drops every item that equals an earlier one. It remembers them all.
 func Distinct[T comparable](s Stream[T]) Stream[T] {
 	return distinct(s, declare("Distinct", s.node), func(item T) T { return item })
@@ -111,23 +103,25 @@ func distinct[T any, K comparable](s Stream[T], n *node, key func(T) K) Stream[T
 func Reduce[A, B any](s Stream[A], initial B, f func(ctx context.Context, sum B, a A) (B, error)) Stream[B] {
 	n := calling(declare("Reduce", s.node).notInLoop().unleased(), f).unbounded()
 	return newStream(n, func(st *stage, emit emitFunc[B]) error {
-		sum := initial
+		ctx, sum := st.ctx, initial
 		var held []Receipt
-		var r Receipt
-		add := fuse(st, func(ctx context.Context, a A) (none B, _ error) {
-			next, err := f(ctx, sum, a)
-			if err != nil {
-				return none, err
+		fold := metered(st.meter, func(ctx context.Context, a A) (B, error) { return f(ctx, sum, a) })
+		failure := s.open(st.scope, func(a A, r Receipt) error {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			if sum = next; !r.isZero() {
-				held = append(held, r.Clone())
+			switch next, err := fold(ctx, a); {
+			case err == nil:
+				if sum = next; !r.isZero() {
+					held = append(held, r)
+				}
+			case st.skips(err):
+				r.Release()
+			default:
+				return st.fail(err)
 			}
-			return none, errNoResult
-		}, emit)
-		if n.tracked {
-			add = noting(&r, add)
-		}
-		failure := s.open(st.scope, add)
+			return nil
+		})
 		if failure == nil && st.ctx.Err() == nil {
 			_ = emit(sum, Join(held...))
 		}
