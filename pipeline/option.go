@@ -16,6 +16,7 @@ type config struct {
 
 // Workers gives a stage up to n goroutines of its own, which call its function
 // concurrently. Results keep the order of the input unless [Unordered] is given.
+// With more than one worker, the calls may start out of order.
 func Workers(n int) Option {
 	check(n > 0, "Workers", "need at least one worker")
 	return func(c *config) { c.workers = n }

@@ -13,10 +13,10 @@ import (
 
 // BenchmarkGraph visits every node of a graph per op, through an unordered stage
 // with 4 workers. Loop runs on a tree with 4 children a node. Walk runs on the
-// same tree with one more edge from each node to a scattered other, and both
-// sides keep a map of the nodes seen. rill has no loops, so it is given a
-// hand-written coordinator that owns an unbounded queue and counts the nodes in
-// flight.
+// same tree with one more edge from each node to a scattered other. rill has no
+// loops, so it is given a hand-written coordinator that owns an unbounded queue and
+// counts the nodes in flight. That keeps the nodes seen in a Go map, whereas Walk has
+// a hash set of its own, which is part of its lead.
 func BenchmarkGraph(b *testing.B) {
 	for _, size := range []int{100_000, 1_000_000} {
 		edges := make([]int, 5*size)

@@ -1,4 +1,4 @@
-// Package pipeline_test compares Braid's pipelines with rill and conc.
+// Package pipeline_test compares Braid's pipelines with channels and other libraries.
 package pipeline_test
 
 import (

@@ -58,10 +58,10 @@ func Compute(d time.Duration) func(int) int {
 
 var nanosecondsPerRound = sync.OnceValue(func() float64 {
 	const rounds = 1 << 18
-	fastest := time.Hour
-	for n := range 20 {
+	fastest, n := time.Hour, 0
+	for range 20 {
 		start := time.Now()
-		churn(n, rounds)
+		n = churn(n, rounds)
 		fastest = min(fastest, time.Since(start))
 	}
 	return float64(fastest) / rounds
