@@ -177,7 +177,7 @@ func TestDuplicatesGiveOneHit(t *testing.T) {
 	})
 	d := crawl(t, crawler.Config{}, s.url)
 	assert.Equal(t, []string{"/copy1"}, d.hits("twin", s.url))
-	assert.Equal(t, []string{"/article"}, d.hits("story", s.url))
+	assert.ElementsMatch(t, []string{"/article", "/print"}, d.hits("story", s.url), "their words differ")
 	assert.Equal(t, []string{"/orphan"}, d.hits("lonely", s.url), "its canonical URL was never crawled")
 	assert.Len(t, d.hits("ball", s.url), 1)
 

@@ -2,11 +2,9 @@ package memory
 
 import (
 	"context"
-	"errors"
 	"iter"
 
 	"github.com/braid/braid/crawler/internal/graph"
-	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -62,6 +60,9 @@ func (t *tables) page(n *node, filter store.Filter) store.Page {
 	if filter.Wants(store.WithText) {
 		page.Text = r.Text
 	}
+	if filter.Wants(store.WithOutline) {
+		page.Outline = r.Outline
+	}
 	if filter.Wants(store.WithReferences) {
 		page.References = r.References
 	}
@@ -85,7 +86,11 @@ func (s *Store) Lookup(ctx context.Context, url string) (entry store.Entry, err 
 			n = &node{Node: graph.NewNode(url)}
 		}
 		entry = n.Entry(s.tables.page(n, store.Filter{Brief: true}))
-		return nil
+		shown, ok, err := s.index.ShownFor(ctx, s.tables, n.ID)
+		if ok {
+			entry.IndexedAs = s.tables.node(shown).URL
+		}
+		return err
 	})
 	return entry, err
 }
@@ -94,7 +99,7 @@ func (s *Store) Lookup(ctx context.Context, url string) (entry store.Entry, err 
 func (s *Store) Referrers(ctx context.Context, urls []string) (map[string][]store.Referrer, error) {
 	found := map[string][]store.Referrer{}
 	return found, s.read(ctx, func() error {
-		t := &s.tables
+		t := s.tables
 		wanted := make([]bool, len(t.nodes)+1) // by ID
 		for _, url := range urls {
 			id, _, _ := t.Peek(url)
@@ -123,11 +128,3 @@ func (s *Store) Counts(ctx context.Context) (counts store.Counts, err error) {
 	})
 	return counts, err
 }
-
-// Search implements [store.Reader]. This store has no index yet.
-func (s *Store) Search(context.Context, search.Request) (search.Results, error) {
-	return search.Results{}, errors.ErrUnsupported
-}
-
-// Hosts implements [store.Reader].
-func (s *Store) Hosts(context.Context) ([]search.Host, error) { return nil, nil }

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -79,7 +80,7 @@ func (s *session) Commit(ctx context.Context, batch store.Batch) ([]int, error) 
 		if len(batch.Settings) > 0 {
 			s.settings = slices.Clone(batch.Settings)
 		}
-		err := graph.Commit(&s.tables, batch)
+		err := graph.Commit(s.tables, batch)
 		for i := range batch.Results {
 			n := s.tables.node(batch.Results[i].Task.ID)
 			if delete(n.host.handedOut, n); n.Queued {
@@ -89,7 +90,7 @@ func (s *session) Commit(ctx context.Context, batch store.Batch) ([]int, error) 
 		for name, pause := range batch.Pauses {
 			s.tables.queue.host(name).pause(pause)
 		}
-		return err
+		return errors.Join(err, s.flushIndex(ctx))
 	})
 }
 
@@ -119,8 +120,21 @@ func (s *session) Refresh(ctx context.Context) error {
 
 func (s *session) Exclude(ctx context.Context, excluded func(string, bool) bool) error {
 	return s.write(ctx, func() error {
-		s.changeAll(func(n *graph.Node) { n.Excluded = n.Outcome != "" && excluded(n.URL, n.Sitemap) })
-		return nil
+		t := s.tables
+		for _, n := range t.nodes {
+			if n.record == nil || n.Excluded == excluded(n.URL, n.Sitemap) {
+				continue
+			}
+			t.change(n, func(n *graph.Node) { n.Excluded = !n.Excluded })
+			if n.Excluded {
+				t.pending.Put(n.ID, nil)
+			} else if n.isSearchable() {
+				if err := t.pending.PutStored(n.ID, new(t.page(n, store.Filter{With: store.Analyzed}))); err != nil {
+					return err
+				}
+			}
+		}
+		return s.flushIndex(ctx)
 	})
 }
 

@@ -10,13 +10,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/braid/braid/crawler/internal/index"
 	"github.com/braid/braid/crawler/store"
 )
 
 // A Store is a [store.Store] in memory. It takes one crawl at a time.
 type Store struct {
 	mu     sync.RWMutex // guards everything below, and the session
-	tables tables
+	tables *tables
+	index  index.Index
 
 	settings   []byte
 	run        store.Run

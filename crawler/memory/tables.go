@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/braid/braid/crawler/internal/graph"
+	"github.com/braid/braid/crawler/internal/indexing"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -17,6 +18,9 @@ type tables struct {
 	seeds  []store.Seed // only ever appended to; a forgotten one is zero
 	counts store.Counts
 	queue  queue
+
+	segments
+	pending indexing.Buffer
 }
 
 type node struct {
@@ -26,14 +30,19 @@ type node struct {
 	seed   int     // its place in seeds, from 1
 }
 
+func (n *node) isSearchable() bool { return n.record != nil && n.record.searchable }
+
 type record struct {
-	page   store.Page // without Links
-	links  []int64
-	follow bool
+	page               store.Page // without Links
+	links              []int64
+	follow, searchable bool
 }
 
-func newTables() tables {
-	return tables{byURL: map[string]*node{}, counts: store.Counts{Outcomes: map[store.Outcome]int{}}, queue: queue{hosts: map[string]*host{}}}
+func newTables() *tables {
+	t := &tables{byURL: map[string]*node{}}
+	t.counts.Outcomes, t.queue.hosts, t.blocks = map[store.Outcome]int{}, map[string]*host{}, map[int64][][]byte{}
+	t.pending.Write = t.add
+	return t
 }
 
 func (t *tables) node(id int64) *node { return t.nodes[id-1] }
@@ -90,7 +99,10 @@ func (t *tables) tally(n *node, sign int) {
 
 func (t *tables) SaveRecord(saved *graph.Node, r *store.Result, links []int64) error {
 	n := t.node(saved.ID)
-	n.record = &record{page: r.Page, links: slices.Clone(links), follow: !r.NoFollow}
+	if r.Index != nil || n.isSearchable() {
+		t.pending.Put(n.ID, r.Index)
+	}
+	n.record = &record{page: r.Page, links: slices.Clone(links), follow: !r.NoFollow, searchable: r.Index != nil}
 	n.record.page.Links, n.record.page.Fetched = nil, r.Page.Fetched.Truncate(time.Second)
 	if r.Budget != "" {
 		n.host.spent[r.Budget]++
@@ -122,6 +134,9 @@ func (t *tables) Forget(saved *graph.Node) error {
 	n := t.node(saved.ID)
 	if n.seed != 0 {
 		t.seeds[n.seed-1] = store.Seed{}
+	}
+	if n.isSearchable() {
+		t.pending.Put(n.ID, nil)
 	}
 	n.record, n.seed = nil, 0
 	return nil

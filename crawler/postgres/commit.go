@@ -10,8 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/braid/braid/crawler/internal/ranking"
-	"github.com/braid/braid/crawler/postgres/internal/postings"
+	"github.com/braid/braid/crawler/internal/index"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -47,14 +46,11 @@ func (w *session) Commit(ctx context.Context, batch store.Batch) ([]int, error) 
 	}
 }
 
-// A result is a [store.Result] with its IDs in the database.
+// A result is a [store.Result] with the ID of its host in the database.
 type result struct {
 	*store.Result
-	host     int64
-	document int64 // if it is indexed
+	host int64
 }
-
-func (r result) isIndexed() bool { return !r.Keep && r.Index != nil }
 
 func (w *session) sift(results []store.Result) (accepted []result, refused []int) {
 	for i := range results {
@@ -70,7 +66,7 @@ func (w *session) sift(results []store.Result) (accepted []result, refused []int
 // send makes one transaction of a batch. The bulk goes first, as only the last
 // statements take the lock that workers share.
 func (w *session) send(ctx context.Context, batch store.Batch, results []result) error {
-	documents, err := w.numberDocuments(ctx, results)
+	removals, err := w.removals(ctx, batch.Forget)
 	if err != nil {
 		return err
 	}
@@ -82,19 +78,9 @@ func (w *session) send(ctx context.Context, batch store.Batch, results []result)
 	tx.Queue("SELECT fence($1, $2, $3)", w.id, w.commits, hosts)
 	queuePages(&tx, results)
 	queueBudgets(&tx, results)
-	if len(documents) > 0 {
-		var index postings.Builder
-		for _, r := range results {
-			if r.isIndexed() {
-				words := r.Index.Words
-				words.Body += ranking.HostWord(r.host) + " "
-				index.Add(r.document, words)
-			}
-		}
-		queueSegment(&tx, documents, index.Blocks())
-	}
-	if len(batch.Forget) > 0 {
-		tx.Queue("SELECT forget_seeds($1)", batch.Forget)
+	queueSegment(&tx, results)
+	for _, url := range batch.Forget {
+		tx.Queue("SELECT forget_seed($1, $2, $3)", url, removals[url].Summary, removals[url].Blocks)
 	}
 	queueNoted(&tx, "add_seeds", batch.Seeds, func(s store.Seed) (string, string) { return s.URL, s.From })
 	queueNoted(&tx, "add_sitemaps", batch.Sitemaps, func(s store.Sitemap) (string, string) { return s.URL, s.Trail })
@@ -114,22 +100,36 @@ func (w *session) send(ctx context.Context, batch store.Batch, results []result)
 	return w.pool.SendBatch(ctx, &tx).Close()
 }
 
-// numberDocuments gives each indexed result a document ID, and returns them.
-func (w *session) numberDocuments(ctx context.Context, results []result) (ids []int64, err error) {
-	var indexed []*result
-	for i := range results {
-		if results[i].isIndexed() {
-			indexed = append(indexed, &results[i])
-		}
-	}
-	if len(indexed) == 0 {
+// removals returns, for each of urls that is in the index, a segment that takes it out.
+func (w *session) removals(ctx context.Context, urls []string) (map[string]index.NewSegment, error) {
+	if len(urls) == 0 {
 		return nil, nil
 	}
-	err = w.pool.QueryRow(ctx, "SELECT array_agg(nextval('document_ids')) FROM generate_series(1, $1::int)", len(indexed)).Scan(&ids)
-	for i, id := range ids {
-		indexed[i].document = id
+	rows, _ := w.pool.Query(ctx, `
+		SELECT id, url FROM urls u WHERE url = ANY ($1) AND (SELECT searchable FROM pages WHERE id = u.id)`, urls)
+	segments := map[string]index.NewSegment{}
+	var id int64
+	var url string
+	_, err := pgx.ForEachRow(rows, []any{&id, &url}, func() error {
+		segments[url] = index.Build([]index.Change{{Page: id}})
+		return nil
+	})
+	return segments, err
+}
+
+// queueSegment must follow fence and queuePages. The segment then gets a greater
+// ID than any other that has one of its pages.
+func queueSegment(tx *pgx.Batch, results []result) {
+	var changes []index.Change
+	for _, r := range results {
+		if !r.Keep && (r.Index != nil || r.Task.Outcome != "") {
+			changes = append(changes, index.Change{Page: r.Task.ID, Document: r.Index})
+		}
 	}
-	return ids, err
+	if len(changes) > 0 {
+		segment := index.Build(changes)
+		tx.Queue(addSegment, segment.Summary, segment.Blocks)
+	}
 }
 
 func queuePages(tx *pgx.Batch, results []result) {

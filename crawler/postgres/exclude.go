@@ -9,7 +9,7 @@ import (
 
 // Exclude changes a few records in each transaction, so that other workers go on.
 func (w *session) Exclude(ctx context.Context, excluded func(url string, sitemap bool) bool) error {
-	const scanned, changed = 5000, 64
+	const scanned = 5000
 	type record struct {
 		ID                int64
 		URL               string
@@ -32,7 +32,7 @@ func (w *session) Exclude(ctx context.Context, excluded func(url string, sitemap
 			}
 		}
 		for hide, all := range changes {
-			for ids := range slices.Chunk(all, changed) {
+			for ids := range slices.Chunk(all, pageChunk) {
 				if err := w.persist(ctx, func(ctx context.Context) error { return w.setExcluded(ctx, ids, hide) }); err != nil {
 					return err
 				}
@@ -42,6 +42,22 @@ func (w *session) Exclude(ctx context.Context, excluded func(url string, sitemap
 }
 
 func (w *session) setExcluded(ctx context.Context, ids []int64, hide bool) error {
-	_, err := w.pool.Exec(ctx, "SELECT set_excluded($1, $2)", ids, hide)
-	return err
+	defer signal(w.indexed)
+	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
+		var batch pgx.Batch
+		batch.Queue(lockPages)
+		batch.Queue("SELECT set_excluded($1, $2)", ids, hide)
+		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+			return err
+		}
+		buffer := newIndexBuffer(ctx, tx)
+		if hide {
+			for _, id := range ids {
+				buffer.Put(id, nil)
+			}
+		} else if err := indexStored(ctx, tx, buffer, ids); err != nil {
+			return err
+		}
+		return buffer.Flush()
+	})
 }

@@ -4,31 +4,19 @@ import "github.com/braid/braid/crawler/store"
 
 // A graphResult is the SQL type result.
 type graphResult struct {
-	ID        int64          `json:"id"`
-	Host      int64          `json:"host"`
-	Depth     int            `json:"depth"`
-	Sitemap   bool           `json:"sitemap"`
-	Outcome   store.Outcome  `json:"outcome,omitempty"`
-	Detail    store.Detail   `json:"detail"`
-	Listed    bool           `json:"listed"`
-	Charged   bool           `json:"charged"`
-	Follow    bool           `json:"follow"`
-	Inspected bool           `json:"inspected"`
-	Failure   store.Failure  `json:"failure,omitzero"`
-	Target    string         `json:"target,omitempty"`
-	Trail     string         `json:"trail"`
-	Document  *graphDocument `json:"document,omitempty"`
-}
-
-// A graphDocument is a row of the table documents.
-type graphDocument struct {
-	ID        int64 `json:"id"`
-	Page      int64 `json:"page"`
-	Host      int64 `json:"host"`
-	Content   int64 `json:"content"`
-	Identity  int64 `json:"identity"`
-	BodyWords int   `json:"body_words"`
-	Alias     bool  `json:"alias"`
+	ID        int64         `json:"id"`
+	Host      int64         `json:"host"`
+	Depth     int           `json:"depth"`
+	Sitemap   bool          `json:"sitemap"`
+	Outcome   store.Outcome `json:"outcome,omitempty"`
+	Detail    store.Detail  `json:"detail"`
+	Listed    bool          `json:"listed"`
+	Charged   bool          `json:"charged"`
+	Follow    bool          `json:"follow"`
+	Inspected bool          `json:"inspected"`
+	Failure   store.Failure `json:"failure,omitzero"`
+	Target    string        `json:"target,omitempty"`
+	Trail     string        `json:"trail"`
 }
 
 func graphResults(results []result) []graphResult {
@@ -45,9 +33,6 @@ func graphResults(results []result) []graphResult {
 		row.Charged = row.Listed && row.Outcome.Requested()
 		if row.Follow && row.Outcome == store.Redirect && len(r.Page.Links) > 0 {
 			row.Target, row.Trail = r.Page.Links[0], r.LinkTrail
-		}
-		if index := r.Index; index != nil {
-			row.Document = &graphDocument{r.document, r.Task.ID, r.host, index.Content, index.Identity, index.Words.Lengths.Body, index.Alias}
 		}
 	}
 	return rows

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"crypto/rand"
+	"fmt"
 	"sync"
 	"testing"
 	"time"
@@ -87,12 +88,8 @@ func (w worker) commit(results ...store.Result) (refused []int) {
 
 // visited returns the result of finding some text and links, unlike any other page's.
 func visited(task store.Task, text string, links ...string) store.Result {
-	return store.Result{
-		Task:   task,
-		Page:   store.Page{URL: task.URL, Outcome: store.OK, Status: 200, Text: text, Links: links},
-		Detail: store.Complete,
-		Index:  &store.Index{Words: search.Analyze("", text), Content: task.ID, Identity: task.ID},
-	}
+	page := store.Page{URL: task.URL, Outcome: store.OK, Status: 200, Title: fmt.Sprint("p", task.ID), Text: text, Links: links}
+	return store.Result{Task: task, Page: page, Detail: store.Complete, Index: store.Analyze(&page)}
 }
 
 func total(tb testing.TB, s store.Reader, query string) int {

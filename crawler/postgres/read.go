@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/pgdb"
 )
@@ -18,7 +17,7 @@ import (
 // connection if theirs has died.
 func (s *Store) read(ctx context.Context, statements func() error) error {
 	return s.explain(pgdb.Retry(ctx, readerPatience, func() error {
-		if err := s.prepare(ctx, s.pool); err != nil {
+		if err := s.prepare(ctx); err != nil {
 			return err
 		}
 		return statements()
@@ -45,8 +44,7 @@ func collect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], query 
 // Pages implements [store.Reader]. It reads a few pages at a time and holds no
 // transaction open, so a slow consumer costs the database nothing.
 func (s *Store) Pages(ctx context.Context, filter store.Filter) iter.Seq2[store.Page, error] {
-	const chunk = 128
-	source, condition, args := "pages", "u.listed", []any{int64(0), chunk}
+	source, condition, args := "pages", "u.listed", []any{int64(0), pageChunk}
 	if filter.Queued {
 		source, condition = "queue", "true"
 	} else if filter.Unlisted {
@@ -80,10 +78,10 @@ func (s *Store) Pages(ctx context.Context, filter store.Filter) iter.Seq2[store.
 					return
 				}
 			}
-			if len(pages) < chunk {
+			if len(pages) < pageChunk {
 				return
 			}
-			args[0] = pages[chunk-1].id
+			args[0] = pages[pageChunk-1].id
 		}
 	}
 }
@@ -99,7 +97,7 @@ func selectEntries(filter store.Filter, keys string) string {
 	}
 	return `
 		SELECT u.id, u.url, u.depth, u.sitemap, u.outcome, u.inspected, u.outcome <> '' AND NOT u.listed, coalesce(u.failure, '{}'),
-			u.excluded, u.detail, coalesce(p.searchable, false), coalesce(p.status, 0), coalesce(p.error, ''),
+			u.excluded, u.detail, coalesce(p.status, 0), coalesce(p.error, ''),
 			coalesce(p.content_type, ''), coalesce(p.title, ''), coalesce(p.canonical, ''), p.fetched` +
 		part(store.WithText, "coalesce(p.text, '')", "''") +
 		part(store.WithLinks, "p.links", "CASE u.outcome WHEN 'redirect' THEN p.links END") +
@@ -113,14 +111,13 @@ func selectEntries(filter store.Filter, keys string) string {
 // An entry is a known URL. Its Queued and IndexedAs are not set.
 type entry struct {
 	store.Entry
-	id         int64
-	searchable bool
+	id int64
 }
 
 func scanEntry(row pgx.CollectableRow) (e entry, err error) {
 	var fetched pgtype.Timestamptz
 	err = row.Scan(&e.id, &e.URL, &e.Depth, &e.Sitemap, &e.Outcome, &e.Inspected, &e.Unlisted, &e.Failure,
-		&e.Excluded, &e.Detail, &e.searchable, &e.Status, &e.Error, &e.ContentType, &e.Title, &e.Canonical, &fetched,
+		&e.Excluded, &e.Detail, &e.Status, &e.Error, &e.ContentType, &e.Title, &e.Canonical, &fetched,
 		&e.Text, &e.Links, &e.Outline, (*[]byte)(&e.References), (*[]byte)(&e.Anchors))
 	e.Known, e.Fetched = true, fetched.Time.UTC()
 	return e, err
@@ -139,7 +136,12 @@ func (s *Store) Lookup(ctx context.Context, url string) (found store.Entry, err 
 			return err
 		}
 		found = entries[0].Entry
-		return tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM queue WHERE id = $1)", entries[0].id).Scan(&found.Queued)
+		shown, _, err := s.index.ShownFor(ctx, indexRows{tx}, entries[0].id)
+		if err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM queue WHERE id = $1), coalesce((SELECT url FROM urls WHERE id = $2), '')",
+			entries[0].id, shown).Scan(&found.Queued, &found.IndexedAs)
 	})
 	return found, err
 }
@@ -162,12 +164,6 @@ func (s *Store) Referrers(ctx context.Context, urls []string) (map[string][]stor
 		referrers[l.To] = append(referrers[l.To], l.Referrer)
 	}
 	return referrers, nil
-}
-
-// Hosts implements [store.Reader].
-func (s *Store) Hosts(ctx context.Context) ([]search.Host, error) {
-	return collect(ctx, s, pgx.RowToStructByPos[search.Host],
-		"SELECT name, visible FROM hosts WHERE visible > 0 ORDER BY visible DESC, name")
 }
 
 // countsColumns, selected from crawl, are the fields of a [store.Counts].

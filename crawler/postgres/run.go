@@ -39,7 +39,10 @@ func (k *keeper) startRun(ctx context.Context, conn *pgx.Conn) error {
 }
 
 // End leaves it to Close to tell the database, which it does as the worker leaves.
-func (w *session) End(_ context.Context, state store.RunState, cause string) error {
+func (w *session) End(ctx context.Context, state store.RunState, cause string) error {
+	if state == store.Finished { // a failure leaves the index as good, if slower
+		_ = w.pool.attempt(ctx, func(ctx context.Context) error { return mergeIndex(ctx, w.pool, true, w.store.index.Compact) })
+	}
 	w.ending.Store(&store.Run{State: state, Cause: cause})
 	return nil
 }

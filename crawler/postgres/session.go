@@ -49,10 +49,10 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	w.closing = sync.OnceValue(w.close)
 	k := newKeeper(w)
 	err = w.persist(ctx, func(ctx context.Context) error {
+		if err := s.prepare(ctx); err != nil {
+			return err
+		}
 		return pool.probe(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-			if err := s.prepare(ctx, conn); err != nil {
-				return err
-			}
 			if w.id == 0 {
 				if err := conn.QueryRow(ctx, "SELECT nextval('worker_ids')").Scan(&w.id); err != nil {
 					return err

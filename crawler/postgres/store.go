@@ -14,7 +14,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"strconv"
 	"sync/atomic"
@@ -23,6 +22,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/braid/braid/crawler/internal/index"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/pgdb"
 )
@@ -49,12 +49,11 @@ type Store struct {
 	schema   pgdb.Schema
 	leaseTTL time.Duration
 
-	setUp    schemaAction
-	prepared atomic.Bool // setUp has succeeded
-}
+	index index.Index
 
-// A schemaAction is [pgdb.Schema.Ensure] or [pgdb.Schema.Check].
-type schemaAction func(pgdb.Schema, context.Context, pgdb.Querier) error
+	mayCreate bool
+	prepared  atomic.Bool // the schema has been found or made fit for use
+}
 
 var _ store.Store = (*Store)(nil)
 
@@ -64,29 +63,32 @@ var _ store.Store = (*Store)(nil)
 // the password file. Its parameter schema names the crawl's schema, by default
 // braid_crawl. No error shows the password.
 //
+// A crawl of an older format is upgraded, which takes the role that owns it, and
+// fails with [store.ErrBusy] while older workers are running.
+//
 // Open fails if no server answers. If one does but is not ready, as during a
 // failover, the crawl is checked or created at its first use, so that
 // [Store.Join] can wait for the server and say so.
 func Open(ctx context.Context, url string) (*Store, error) {
-	return open(ctx, url, pgdb.Schema.Ensure)
+	return open(ctx, url, true)
 }
 
 // OpenExisting is like [Open], but fails with [store.ErrNotFound] instead of
 // creating anything.
 func OpenExisting(ctx context.Context, url string) (*Store, error) {
-	return open(ctx, url, pgdb.Schema.Check)
+	return open(ctx, url, false)
 }
 
-func open(ctx context.Context, url string, setUp schemaAction) (*Store, error) {
+func open(ctx context.Context, url string, mayCreate bool) (*Store, error) {
 	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
 	params := config.ConnConfig.RuntimeParams
 	s := &Store{
-		schema:   pgdb.Schema{Name: cmp.Or(params["schema"], defaultSchema), Version: formatVersion, DDL: ddl()},
-		leaseTTL: 10 * time.Second,
-		setUp:    setUp,
+		schema:    newSchema(cmp.Or(params["schema"], defaultSchema)),
+		leaseTTL:  10 * time.Second,
+		mayCreate: mayCreate,
 	}
 	if len(s.schema.Name) > 63 {
 		return nil, errors.New("postgres: the schema's name is longer than 63 bytes")
@@ -100,7 +102,7 @@ func open(ctx context.Context, url string, setUp schemaAction) (*Store, error) {
 		return nil, fmt.Errorf("postgres: %w", err)
 	}
 
-	err = pgdb.Retry(ctx, readerPatience, func() error { return s.prepare(ctx, s.pool) })
+	err = pgdb.Retry(ctx, readerPatience, func() error { return s.prepare(ctx) })
 	if err == nil || pgdb.IsNotReady(err) && ctx.Err() == nil {
 		return s, nil
 	}
@@ -108,12 +110,12 @@ func open(ctx context.Context, url string, setUp schemaAction) (*Store, error) {
 	return nil, s.explain(err)
 }
 
-// prepare checks or creates the schema, unless that has been done.
-func (s *Store) prepare(ctx context.Context, db pgdb.Querier) error {
+// prepare checks, creates or upgrades the schema, unless that has been done.
+func (s *Store) prepare(ctx context.Context) error {
 	if s.prepared.Load() {
 		return nil
 	}
-	err := s.setUp(s.schema, ctx, db)
+	err := s.upgrade(ctx)
 	switch {
 	case err == nil:
 		s.prepared.Store(true)
@@ -146,13 +148,19 @@ func (s *Store) configure(ctx context.Context, conn *pgx.Conn) error {
 	return err
 }
 
-func ddl() (script string) {
-	names, _ := fs.Glob(sqlFiles, "sql/*.sql")
-	for _, name := range names {
-		text, _ := sqlFiles.ReadFile(name) // embedded, so it cannot fail
-		script += string(text)
+func newSchema(name string) pgdb.Schema {
+	script := func(names ...string) (sql string) {
+		for _, name := range names {
+			text, _ := sqlFiles.ReadFile("sql/" + name + ".sql") // embedded, so it cannot fail
+			sql += string(text)
+		}
+		return sql
 	}
-	return script
+	return pgdb.Schema{
+		Name: name, Version: formatVersion,
+		DDL:        script("tables", "since_format_2", "graph", "fleet"),
+		Migrations: map[int]string{1: script("from_format_1", "since_format_2", "grants", "graph", "fleet")},
+	}
 }
 
 // String names the crawl, without any password.

@@ -93,7 +93,7 @@ func checkDatabase(sql *statements) error {
 
 func checkFormat(id, version int64) error {
 	switch {
-	case id != applicationID || version < formatVersion:
+	case id != applicationID || version < 1:
 		return store.ErrForeign
 	case version > formatVersion:
 		return fmt.Errorf("%w (format %d; this one reads %d)", store.ErrNewer, version, formatVersion)

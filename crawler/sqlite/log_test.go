@@ -15,12 +15,12 @@ import (
 
 // fillLog commits about 400 pages, one commit each step, to a log that should
 // start again after 40. It returns the most pages that the log's file had.
-func fillLog(x testIndex, step time.Duration) (pages int64) {
+func fillLog(x testStore, step time.Duration) (pages int64) {
 	x.writer.log.every = 40
 	for id := range 40 {
 		time.Sleep(step)
 		require.NoError(x.t, x.writer.write(x.t.Context(), func() error {
-			return x.writer.sql.exec(`INSERT INTO links VALUES (?, 0, ?)`, id, []byte(strings.Repeat("x", 64<<10)))
+			return x.writer.sql.exec(`INSERT INTO links VALUES (?, 0, ?)`, id+2, []byte(strings.Repeat("x", 64<<10)))
 		}))
 	}
 	info, err := os.Stat(x.path + "-wal")
@@ -30,7 +30,7 @@ func fillLog(x testIndex, step time.Duration) (pages int64) {
 
 // keepReading starts readers that each take hold for a transaction, over and
 // over, staggered so that one is always open.
-func keepReading(x testIndex, readers int, hold time.Duration) (stop func()) {
+func keepReading(x testStore, readers int, hold time.Duration) (stop func()) {
 	ctx, cancel := context.WithCancel(x.t.Context())
 	var group errgroup.Group
 	for i := range readers {
@@ -53,7 +53,7 @@ func keepReading(x testIndex, readers int, hold time.Duration) (stop func()) {
 
 func TestLogStaysShortWhileReadsOverlap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		x := newTestIndex(t)
+		x := newTestStore(t)
 		defer keepReading(x, 3, 50*time.Millisecond)()
 		assert.Less(t, fillLog(x, 10*time.Millisecond), int64(60))
 	})
@@ -61,7 +61,7 @@ func TestLogStaysShortWhileReadsOverlap(t *testing.T) {
 
 func TestLongReadHardlyDelaysWrites(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		x := newTestIndex(t)
+		x := newTestStore(t)
 		defer keepReading(x, 1, time.Hour)()
 		synctest.Wait()
 		start := time.Now()

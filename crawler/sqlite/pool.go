@@ -17,15 +17,20 @@ type reader struct {
 
 // read calls f in a transaction, so that it sees the crawl as of one commit.
 func (s *Store) read(ctx context.Context, f func(*statements) error) error {
+	return s.wrap(s.readRaw(ctx, f))
+}
+
+// readRaw is read, but does not name the file in its error.
+func (s *Store) readRaw(ctx context.Context, f func(*statements) error) error {
 	r, err := s.readers.take()
 	if r == nil && err == nil {
 		r, err = s.connectReader()
 	}
 	if err != nil {
-		return s.wrap(err)
+		return err
 	}
 	defer s.readers.put(r)
-	return s.wrap(r.sql.transact(ctx, `BEGIN`, func() error { return f(r.sql) }))
+	return r.sql.transact(ctx, `BEGIN`, func() error { return f(r.sql) })
 }
 
 func (s *Store) connectReader() (*reader, error) {

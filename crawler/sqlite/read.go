@@ -31,11 +31,16 @@ func (s *Store) Pages(ctx context.Context, filter store.Filter) iter.Seq2[store.
 
 // Lookup implements [store.Reader].
 func (s *Store) Lookup(ctx context.Context, url string) (entry store.Entry, err error) {
-	unknown := graph.NewNode(url)
-	entry = unknown.Entry(unknown.Page())
 	err = s.read(ctx, func(sql *statements) error {
-		return readPages(sql, store.Filter{Brief: true, URL: url}, `true`, func(n *graph.Node, page store.Page) bool {
-			entry = n.Entry(page)
+		n, err := findNode(sql, url)
+		if entry = n.Entry(n.Page()); err != nil || n.Outcome == "" {
+			return err
+		}
+		if entry.IndexedAs, err = s.indexedAs(ctx, sql, n.ID); err != nil {
+			return err
+		}
+		return readPages(sql, store.Filter{Brief: true, URL: url}, `true`, func(_ *graph.Node, page store.Page) bool {
+			entry.Page = page
 			return false
 		})
 	})
@@ -71,7 +76,8 @@ func readPages(sql *statements, filter store.Filter, condition string, yield fun
 		part(store.WithText, `text`, `NULL`) +
 		part(store.WithLinks, links, `iif(outcome = 'redirect', `+links+`, NULL)`) +
 		part(store.WithReferences, `(SELECT refs FROM markup WHERE id = urls.id)`, `NULL`) +
-		part(store.WithAnchors, `(SELECT anchors FROM markup WHERE id = urls.id)`, `NULL`) + `
+		part(store.WithAnchors, `(SELECT anchors FROM markup WHERE id = urls.id)`, `NULL`) +
+		part(store.WithOutline, `(SELECT outline FROM outlines WHERE id = urls.id)`, `NULL`) + `
 		FROM urls LEFT JOIN pages USING (id) WHERE ` + condition + ` AND ?1 IN ('', outcome) AND ` + match + ` ORDER BY urls.id`
 	names := cache.Cache[int64, string]{Size: urlCacheSize}
 	var failure error
@@ -83,7 +89,7 @@ func readPages(sql *statements, filter store.Filter, condition string, yield fun
 			p.Status, p.Error, p.ContentType = row.ColumnInt(at), row.ColumnText(at+1), row.ColumnText(at+2)
 			p.Canonical, p.Fetched = row.ColumnText(at+3), time.Unix(row.ColumnInt64(at+4), 0)
 			p.Title, p.Text = row.ColumnText(at+5), row.ColumnText(at+6)
-			p.References, p.Anchors = row.ColumnBlob(at+8, nil), row.ColumnBlob(at+9, nil)
+			p.References, p.Anchors, p.Outline = row.ColumnBlob(at+8, nil), row.ColumnBlob(at+9, nil), row.ColumnBlob(at+10, nil)
 			p.Links, failure = linkURLs(sql, &names, row.ColumnBlob(at+7, nil))
 		}
 		return failure == nil && yield(&n, p)

@@ -14,7 +14,7 @@ import (
 func (s *Store) LatestRun(ctx context.Context) (store.Run, error) {
 	run, err := s.recordedRun(ctx)
 	for err == nil && run.State == store.Running {
-		if isCrawling(s.path) {
+		if isCrawling(s.Path()) {
 			run.Ended = time.Time{}
 			break
 		}
@@ -44,6 +44,9 @@ func (w *writer) startRun() error {
 }
 
 func (s *session) End(ctx context.Context, state store.RunState, cause string) error {
+	if state == store.Finished {
+		s.writer.mergeIndex(ctx, s.store.index.Compact)
+	}
 	return s.write(ctx, func(w *writer) error { return w.sql.exec(`UPDATE run SET state = ?, cause = ?`, string(state), cause) })
 }
 

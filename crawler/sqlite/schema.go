@@ -9,7 +9,7 @@ import (
 )
 
 // schema keeps what the loop reads and rewrites, in urls and links, apart from
-// the bulk, in pages. The tables up to hosts share the id of urls.
+// the bulk, in pages. Those three, markup and outlines share their IDs.
 const schema = `
 CREATE TABLE urls (
 	id       INTEGER PRIMARY KEY,
@@ -24,13 +24,7 @@ CREATE TABLE urls (
 	unlisted INTEGER NOT NULL,
 	etag     TEXT NOT NULL,
 	modified TEXT NOT NULL,
-	checksum INTEGER NOT NULL,
-
-	inspected       INTEGER NOT NULL DEFAULT 0,
-	excluded        INTEGER NOT NULL DEFAULT 0,
-	failure_outcome TEXT NOT NULL DEFAULT '',
-	failure_status  INTEGER NOT NULL DEFAULT 0,
-	failure_error   TEXT NOT NULL DEFAULT ''
+	checksum INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX frontier ON urls (host, depth) WHERE queued;
 
@@ -51,22 +45,6 @@ CREATE TABLE pages (
 	title        TEXT NOT NULL,
 	text         TEXT NOT NULL
 ) STRICT;
-
-CREATE TABLE markup (
-	id      INTEGER PRIMARY KEY,
-	anchors BLOB NOT NULL, -- a store.Anchors
-	refs    BLOB NOT NULL  -- a store.References
-) STRICT;
-
-CREATE TABLE twins ( -- the pages that may be indexed
-	id       INTEGER PRIMARY KEY,
-	content  INTEGER NOT NULL,
-	identity INTEGER NOT NULL,
-	alias    INTEGER NOT NULL,
-	shown    INTEGER NOT NULL -- it is in the index
-) STRICT;
-CREATE INDEX twins_by_content ON twins (content, alias);
-CREATE INDEX twins_by_identity ON twins (identity, alias);
 
 CREATE TABLE hosts (
 	name   TEXT PRIMARY KEY,
@@ -92,13 +70,44 @@ CREATE TABLE counters ( -- one for each outcome, and those named below
 	name TEXT PRIMARY KEY,
 	n    INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
+` + sinceFormat2
+
+// sinceFormat2 is the part of the schema that an upgrade from format 1 adds.
+const sinceFormat2 = `
+ALTER TABLE urls ADD inspected       INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE urls ADD excluded        INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE urls ADD failure_outcome TEXT NOT NULL DEFAULT '';
+ALTER TABLE urls ADD failure_status  INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE urls ADD failure_error   TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE markup (
+	id      INTEGER PRIMARY KEY,
+	anchors BLOB NOT NULL, -- a store.Anchors
+	refs    BLOB NOT NULL  -- a store.References
+) STRICT;
+
+CREATE TABLE outlines (
+	id         INTEGER PRIMARY KEY,
+	searchable INTEGER NOT NULL, -- the page is in the index, unless it is excluded
+	outline    BLOB NOT NULL
+) STRICT;
+
+-- The search index. Package index gives the format of summaries and blocks.
+CREATE TABLE segments (
+	id      INTEGER PRIMARY KEY AUTOINCREMENT,
+	summary BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE blocks (
+	id   INTEGER PRIMARY KEY, -- its segment's ID << 24 | its number
+	data BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE crawl ( -- one row
-	analyzer INTEGER NOT NULL, -- the version that made the index
 	serial   INTEGER NOT NULL, -- how often the settings have changed
 	settings BLOB NOT NULL
 ) STRICT;
-INSERT INTO crawl VALUES (0, 0, x'');
+INSERT INTO crawl VALUES (0, x'');
 
 CREATE TABLE run ( -- the latest, if any
 	id      INTEGER PRIMARY KEY,
@@ -117,8 +126,7 @@ const (
 )
 
 func createSchema(conn *sqlite3.Conn) error {
-	return conn.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, formatVersion) +
-		schema + indexSchema)
+	return conn.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, formatVersion) + schema)
 }
 
 func packTargets(ids []int64) []byte {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,6 +39,9 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if s.denial != nil {
+		return nil, s.wrap(s.denial)
+	}
 	unlock, err := lockCrawl(s.path)
 	if err != nil {
 		return nil, s.wrap(err)
@@ -54,7 +58,7 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 		reader, err = s.connectReader()
 	}
 	if err != nil {
-		return nil, s.wrap(errors.Join(err, w.sql.disconnect(), unlock()))
+		return nil, s.wrap(errors.Join(err, w.close(), unlock()))
 	}
 	return &session{mu: newConnectionLock(), store: s, unlock: unlock, writer: w, reader: reader.sql, leases: map[string]map[int64]bool{}}, nil
 }
@@ -163,10 +167,13 @@ func (s *session) Commit(ctx context.Context, batch store.Batch) ([]int, error) 
 		return nil, err
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	for i := range batch.Results {
 		task := &batch.Results[i].Task
 		delete(s.leases[store.HostOf(task.URL)], task.ID)
+	}
+	s.mu.Unlock()
+	if slices.ContainsFunc(batch.Results, func(r store.Result) bool { return r.Index != nil }) {
+		s.writer.mergeIndex(ctx, s.store.index.Merge)
 	}
 	return nil, nil
 }
@@ -183,9 +190,14 @@ func (s *session) Exclude(ctx context.Context, excluded func(string, bool) bool)
 	return s.write(ctx, func(w *writer) error { return w.exclude(excluded) })
 }
 
-// write runs f as one transaction.
+// write runs f as one transaction, which is also a sign of life.
 func (s *session) write(ctx context.Context, f func(*writer) error) error {
-	return s.store.wrap(s.writer.write(ctx, func() error { return f(s.writer) }))
+	return s.store.wrap(s.writer.write(ctx, func() error {
+		if err := f(s.writer); err != nil {
+			return err
+		}
+		return s.writer.sql.exec(`UPDATE run SET active = ?`, time.Now().UnixMilli())
+	}))
 }
 
 func (s *session) Close() error {
@@ -194,7 +206,7 @@ func (s *session) Close() error {
 	if s.reader == nil {
 		return nil
 	}
-	err := errors.Join(s.reader.disconnect(), s.writer.sql.disconnect(), s.unlock())
+	err := errors.Join(s.reader.disconnect(), s.writer.close(), s.unlock())
 	s.reader = nil
 	return s.store.wrap(err)
 }

@@ -7,14 +7,17 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/braid/braid/crawler/internal/index"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/sync/semaphore"
 )
@@ -29,6 +32,11 @@ type Store struct {
 	path     string // absolute, and so never one of SQLite's special names
 	readers  readerPool
 	searches *semaphore.Semaphore // one for each search in progress
+	index    index.Index
+
+	// These are set if the file is a temporary copy; see upgradeCopy.
+	copyOf string
+	denial error
 }
 
 var _ store.Store = (*Store)(nil)
@@ -36,37 +44,53 @@ var _ store.Store = (*Store)(nil)
 // Open opens the store at path, creating it if the file is missing or empty. A
 // file that is something else, or is newer, is left untouched, and the error
 // wraps [store.ErrForeign] or [store.ErrNewer].
+//
+// An older store is upgraded, in one transaction that indexes its pages again.
+// That fails with [store.ErrBusy] while an older crawler is running on it.
 func Open(ctx context.Context, path string) (*Store, error) {
-	s, err := newStore(ctx, path)
+	s, err := locate(ctx, path)
 	if err == nil || errors.Is(err, store.ErrNotFound) {
 		err = s.create(ctx)
 	}
+	if err == nil {
+		err = s.upgrade(ctx)
+	}
 	if err != nil {
-		return nil, s.wrap(err)
+		return nil, errors.Join(s.wrap(err), s.Close())
 	}
 	return s, nil
 }
 
 // OpenExisting is like [Open], but fails with [store.ErrNotFound] rather than
-// create a store.
+// create a store. If an older store cannot be upgraded, for lack of rights or
+// because a crawl is running, it reads a temporary copy as of this moment.
 func OpenExisting(ctx context.Context, path string) (*Store, error) {
-	s, err := newStore(ctx, path)
+	s, err := locate(ctx, path)
 	if err != nil {
 		return nil, s.wrap(err)
 	}
-	return s, nil
+	if err = s.upgrade(ctx); err == nil {
+		return s, nil
+	}
+	defer s.Close()
+	if !isDenied(err) {
+		return nil, s.wrap(err)
+	}
+	upgraded, err := s.upgradeCopy(ctx, err)
+	return upgraded, s.wrap(err)
 }
 
-// newStore returns a Store even with an error.
-func newStore(ctx context.Context, name string) (s *Store, err error) {
-	s = &Store{name: name, searches: semaphore.New(int64(maxSearches()))}
-	if s.path, err = filepath.Abs(name); err != nil {
-		return s, err
+// locate returns a Store even with an error.
+func locate(ctx context.Context, name string) (*Store, error) {
+	path, err := filepath.Abs(name)
+	if err = cmp.Or(err, ctx.Err()); err == nil {
+		err = checkHeader(path)
 	}
-	if err := ctx.Err(); err != nil {
-		return s, err
-	}
-	return s, checkHeader(s.path)
+	return newStore(name, path), err
+}
+
+func newStore(name, path string) *Store {
+	return &Store{name: name, path: path, searches: semaphore.New(int64(maxSearches()))}
 }
 
 // create gives the file its schema, unless it has one. It does so before the
@@ -80,7 +104,7 @@ func (s *Store) create(ctx context.Context) (err error) {
 	if err := s.check(sql); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	if err := errors.Join(registerIndex(sql.conn), sql.conn.Exec(`PRAGMA page_size = 8192`)); err != nil {
+	if err := sql.conn.Exec(`PRAGMA page_size = 8192`); err != nil {
 		return err
 	}
 	return sql.transact(ctx, `BEGIN IMMEDIATE`, func() error {
@@ -129,7 +153,13 @@ func (s *Store) wrap(err error) error {
 }
 
 // Path returns the absolute path of the file.
-func (s *Store) Path() string { return s.path }
+func (s *Store) Path() string { return cmp.Or(s.copyOf, s.path) }
 
 // Close releases the file. Close any session first.
-func (s *Store) Close() error { return s.wrap(s.readers.close()) }
+func (s *Store) Close() error {
+	err := s.readers.close()
+	if s.copyOf != "" {
+		err = errors.Join(err, os.RemoveAll(filepath.Dir(s.path)))
+	}
+	return s.wrap(err)
+}

@@ -107,7 +107,26 @@ func (w *writer) SaveRecord(n *graph.Node, r *store.Result, links []int64) error
 	if err != nil {
 		return err
 	}
-	return w.saveTwin(n, r.Index, true)
+	if err := w.unindex(n.ID); err != nil || r.Index == nil && len(p.Outline) == 0 {
+		return err
+	}
+	if r.Index != nil {
+		w.index.Put(n.ID, r.Index)
+	}
+	return w.sql.exec(`INSERT INTO outlines VALUES (?, ?, ?)`, n.ID, r.Index != nil, p.Outline)
+}
+
+// unindex deletes a page's outline, and takes it out of the index if it is there.
+func (w *writer) unindex(id int64) error {
+	var searchable bool
+	err := w.sql.each(`SELECT searchable FROM outlines WHERE id = ?`, func(row *sqlite3.Stmt) { searchable = row.ColumnBool(0) }, id)
+	if searchable {
+		w.index.Put(id, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return w.replaceRow("outlines", id, false, "")
 }
 
 // replaceRow writes the row of a table that has an ID, or else deletes it.
@@ -134,7 +153,7 @@ func (w *writer) Forget(n *graph.Node) error {
 			return err
 		}
 	}
-	if err := w.saveTwin(n, nil, true); err != nil {
+	if err := w.unindex(n.ID); err != nil {
 		return err
 	}
 	return w.sql.exec(`DELETE FROM seeds WHERE url = ?`, n.URL)

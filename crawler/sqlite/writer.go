@@ -11,6 +11,8 @@ import (
 
 	"github.com/braid/braid/crawler/internal/cache"
 	"github.com/braid/braid/crawler/internal/graph"
+	"github.com/braid/braid/crawler/internal/index"
+	"github.com/braid/braid/crawler/internal/indexing"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/rwlock"
 )
@@ -27,7 +29,7 @@ PRAGMA cache_size = -8192;
 `
 
 // A writer is a session's one connection that writes. Its methods other than
-// write must be called from within write.
+// write, mergeIndex and close must be called from within write.
 type writer struct {
 	mu    sync.Locker
 	sql   *statements
@@ -37,7 +39,7 @@ type writer struct {
 	// What the transaction has yet to write.
 	counters map[string]int
 	queued   map[string]int // by host
-	index    []indexChange
+	index    indexing.Buffer
 }
 
 // A place is what most links need of their target. The stored depth is at most
@@ -57,14 +59,14 @@ func newWriter(s *Store) (*writer, error) {
 		return nil, err
 	}
 	if err = s.check(sql); err == nil {
-		err = errors.Join(registerIndex(sql.conn), sql.conn.Exec(writerSettings))
+		err = sql.conn.Exec(writerSettings)
 	}
 	if err != nil {
 		return nil, errors.Join(err, sql.disconnect())
 	}
 	return &writer{
 		mu: newConnectionLock(), sql: sql, log: keepLog(sql.conn), known: cache.Cache[string, place]{Size: urlCacheSize},
-		counters: map[string]int{}, queued: map[string]int{},
+		counters: map[string]int{}, queued: map[string]int{}, index: indexing.Buffer{Write: indexRows{sql}.add},
 	}, nil
 }
 
@@ -83,7 +85,7 @@ func (w *writer) write(ctx context.Context, f func() error) error {
 	}
 	clear(w.counters)
 	clear(w.queued)
-	w.index = nil
+	w.index.Discard()
 	w.log.trim(ctx)
 	return err
 }
@@ -104,11 +106,22 @@ func (w *writer) flush() error {
 			return err
 		}
 	}
-	if err := w.sql.exec(`UPDATE run SET active = ?`, time.Now().UnixMilli()); err != nil {
-		return err
-	}
-	return updateIndex(w.sql.conn, w.index)
+	return w.index.Flush()
 }
+
+// mergeIndex takes steps of merging, each in a transaction, while any is due. A
+// failure loses nothing, and whatever caused it will stop the next commit too.
+func (w *writer) mergeIndex(ctx context.Context, step func(context.Context, index.Transaction) (bool, error)) {
+	_ = indexing.Repeat(func() (merged bool, err error) {
+		err = w.write(ctx, func() (err error) {
+			merged, err = step(ctx, indexRows{w.sql})
+			return err
+		})
+		return merged, err
+	})
+}
+
+func (w *writer) close() error { return w.sql.disconnect() }
 
 func (w *writer) pause(pauses map[string]time.Duration) error {
 	for host, pause := range pauses {
@@ -132,8 +145,9 @@ func (w *writer) commit(batch store.Batch) error {
 	return w.pause(batch.Pauses)
 }
 
-// changeNodes edits the nodes that meet an SQL condition, a few at a time.
-func (w *writer) changeNodes(condition string, edit func(*graph.Node) error) error {
+// changeNodes edits the nodes that meet an SQL condition, a few at a time, and calls
+// changed with each that it has saved.
+func (w *writer) changeNodes(condition string, edit func(*graph.Node), changed func(*graph.Node) error) error {
 	const chunk = 1024
 	for after := int64(0); ; {
 		var nodes []graph.Node
@@ -144,28 +158,35 @@ func (w *writer) changeNodes(condition string, edit func(*graph.Node) error) err
 		}
 		for _, old := range nodes {
 			n := old
-			if err = edit(&n); err == nil && n != old {
-				err = w.Save(old, &n)
+			if edit(&n); n != old {
+				if err := w.Save(old, &n); err != nil {
+					return err
+				}
+				if err := changed(&n); err != nil {
+					return err
+				}
 			}
-			if after = n.ID; err != nil {
-				return err
-			}
+			after = n.ID
 		}
 	}
 }
 
 func (w *writer) review(below store.Detail, wanted func(store.Task) bool) error {
-	return w.changeNodes(fmt.Sprintf(`detail < %d AND depth >= 0 AND NOT queued`, below), func(n *graph.Node) error {
-		n.Queued = n.NeedsReview(below) && wanted(n.Task)
-		return nil
-	})
+	return w.changeNodes(fmt.Sprintf(`detail < %d AND depth >= 0 AND NOT queued`, below),
+		func(n *graph.Node) { n.Queued = n.NeedsReview(below) && wanted(n.Task) },
+		func(*graph.Node) error { return nil })
 }
 
 func (w *writer) exclude(excluded func(url string, sitemap bool) bool) error {
-	return w.changeNodes(`outcome != ''`, func(n *graph.Node) error {
-		n.Excluded = excluded(n.URL, n.Sitemap)
-		return nil
-	})
+	return w.changeNodes(`outcome != ''`,
+		func(n *graph.Node) { n.Excluded = excluded(n.URL, n.Sitemap) },
+		func(n *graph.Node) error {
+			if !n.Excluded {
+				return w.indexStored(n.URL)
+			}
+			w.index.Put(n.ID, nil)
+			return nil
+		})
 }
 
 func (w *writer) startRefresh() error {

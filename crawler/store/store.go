@@ -284,19 +284,6 @@ type Result struct {
 	LinkTrail string
 	Budget    string // if not empty, add one to this entry of the host's Spent
 
-	// Index, if not nil, lets searches find the page.
-	Index *Index
-}
-
-// Index says which pages are the same to a reader. A page is found by searches
-// only if it comes first both among the pages with its Content and among those
-// with its Identity. Pages that are not an Alias come first, and then the URL
-// that has been known longest. So a page can enter or leave the search index
-// when another's record is replaced.
-type Index struct {
-	Words search.Document // of the page's title and text
-
-	Content  int64 // a hash of the title and text
-	Identity int64 // a hash of the canonical URL, or else of the page's own
-	Alias    bool  // the canonical URL is not the page's own
+	// Index, if not nil, lets searches find the page. It is what [Analyze] makes of Page.
+	Index *Document
 }

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +8,11 @@ import (
 
 	"github.com/braid/braid/crawler/internal/extract"
 	"github.com/braid/braid/crawler/internal/fetch"
+	"github.com/braid/braid/crawler/internal/index"
 	"github.com/braid/braid/crawler/internal/job"
 	"github.com/braid/braid/crawler/internal/policy"
 	"github.com/braid/braid/crawler/internal/scope"
 	"github.com/braid/braid/crawler/internal/trap"
-	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -81,13 +80,8 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 		e.Chains = trap.ChainStart(url, e.Page.Links)
 	}
 	if mode == extract.Full && !page.NoIndex && !r.NoIndex {
-		identity := cmp.Or(page.Canonical, url)
-		e.Index = &store.Index{
-			Words:   search.Analyze(page.Title, page.Text),
-			Content: digest(page.Title, page.Text), Identity: digest(identity), Alias: identity != url,
-		}
-		if e.Index.Words.Trim() {
-			e.truncate(fmt.Sprintf("only its first %d different words are indexed", search.MaxVocabulary))
+		if e.Index = store.Analyze(&e.Page); e.Index.Truncated {
+			e.truncate(fmt.Sprintf("only its first %d different words are indexed", index.MaxVocabulary))
 		}
 	}
 	return e, nil

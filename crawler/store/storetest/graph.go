@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/braid/braid/crawler/store"
 )
@@ -84,62 +83,5 @@ var graphTests = []test{
 			c.record(results...)
 		}
 		assert.Equal(t, want, c.depths())
-	}},
-
-	{"OnePageOfEachGroupIsFoundInAnyOrder", func(t *testing.T, c *crawl) {
-		type twin struct {
-			text, canonical string
-			alias           bool
-		}
-		random := rand.New(rand.NewPCG(3, 4))
-		var urls []string
-		for i := range 8 {
-			urls = append(urls, fmt.Sprint(site, i))
-		}
-		c.seed(urls...)
-		twins := map[string]twin{}
-		for round := range 20 {
-			var results []store.Result
-			for _, i := range random.Perm(len(urls)) {
-				url := urls[i]
-				switch random.IntN(6) {
-				case 0:
-					delete(twins, url)
-					results = append(results, c.result(url, store.Broken))
-				case 1, 2:
-					canonical := []string{url, urls[random.IntN(3)]}[random.IntN(2)]
-					twins[url] = twin{fmt.Sprint("common word", random.IntN(5)), canonical, canonical != url}
-					results = append(results, c.indexed(url, canonical, twins[url].text))
-				default:
-					results = append(results, store.Result{Task: c.task(url), Keep: true})
-				}
-			}
-			if round == 0 {
-				for i := range results {
-					if results[i].Keep { // so that a refresh queues it
-						results[i] = c.result(results[i].Task.URL, store.Broken)
-					}
-				}
-			}
-			c.record(results...)
-
-			want := []string{}
-			for _, url := range urls {
-				mine, first := twins[url]
-				for rival, theirs := range twins {
-					ahead := mine.alias && !theirs.alias || mine.alias == theirs.alias && rival < url
-					first = first && (!ahead || mine.text != theirs.text && mine.canonical != theirs.canonical)
-				}
-				if first {
-					want = append(want, url)
-				}
-			}
-			require.Equal(t, want, c.hits("common"), "round %d: %v", round, twins)
-			for _, url := range want {
-				require.Equal(t, []string{url}, c.hits(twins[url].text))
-			}
-			require.True(t, c.claimAll().Done)
-			c.refresh()
-		}
 	}},
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -28,6 +29,7 @@ func randomTests() (tests []test) {
 				t.Log("step", step)
 				h.step()
 				h.compareRecords()
+				h.compareSearch()
 				if step == 0 || h.chance(2) { // otherwise the tasks in hand grow stale
 					h.compareQueue()
 				}
@@ -36,6 +38,8 @@ func randomTests() (tests []test) {
 	}
 	return tests
 }
+
+var texts = []string{"common red", "common green", "common blue", "common black"}
 
 type history struct {
 	*crawl
@@ -134,13 +138,19 @@ func (h *history) result(task store.Task) store.Result {
 	case store.Redirect:
 		p.Links = []string{pick(h, h.urls...)}
 	case store.OK:
-		p.Links, p.Title, p.Text = h.some(4), "Title", fmt.Sprint("common word", h.IntN(4))
+		p.Links, p.Title, p.Text = h.some(4), "Title", pick(h, texts...)
 		p.Canonical = pick(h, "", task.URL, h.urls[0])
 		for i := range p.Links {
 			p.References = store.AppendReference(p.References, i, h.word(), h.word(), "a")
 		}
 		if h.chance(2) {
 			p.Anchors = store.AppendAnchor(nil, h.word())
+		}
+		if h.chance(2) {
+			p.Outline = search.Outline{LinkBytes: h.IntN(5)}.Pack()
+		}
+		if !h.chance(5) {
+			r.Index = store.Analyze(p)
 		}
 	}
 	return r
@@ -199,4 +209,20 @@ func (h *history) compareRecords() {
 	require.NoError(h.t, err)
 	require.True(h.t, slices.Equal(h.want.seeds, setup.Seeds), "the seeds: want %v, got %v", h.want.seeds, setup.Seeds)
 	require.Equal(h.t, string(h.want.settings), string(setup.Settings))
+}
+
+func (h *history) compareSearch() {
+	for prefix, req := range map[string]search.Request{
+		"":            {Query: "common"},
+		other:         {Query: "common", Host: store.HostOf(other)},
+		site + "dir/": {Query: "common", Path: "/dir/"},
+	} {
+		var want []string
+		for _, text := range texts {
+			if url := h.want.shownFor(text, prefix); url != "" {
+				want = append(want, url)
+			}
+		}
+		require.ElementsMatch(h.t, want, h.search(req), "%+v", req)
+	}
 }

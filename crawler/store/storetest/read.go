@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -118,8 +119,9 @@ var readTests = []test{
 
 	{"HugePagesAndURLsAreKeptWhole", func(t *testing.T, c *crawl) {
 		var long strings.Builder // that does not compress
-		for i := range 1500 {
-			fmt.Fprintf(&long, "%x", uint64(hash(fmt.Sprint(i))))
+		random := rand.New(rand.NewPCG(5, 6))
+		for range 1500 {
+			fmt.Fprintf(&long, "%x", random.Uint64())
 		}
 		links := []string{site + long.String(), "http://" + long.String() + ".test/"}
 		for i := range 3000 {

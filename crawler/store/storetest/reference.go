@@ -3,6 +3,7 @@ package storetest
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/braid/braid/crawler/store"
 )
@@ -262,5 +263,26 @@ func (r *reference) lookup(url string) store.Entry {
 	if k == nil {
 		return store.Entry{Page: store.Page{URL: url, Depth: store.NoDepth}}
 	}
-	return store.Entry{Page: k.page(store.Filter{Brief: true}), Known: true, Queued: k.queued, Excluded: k.excluded, Detail: k.detail}
+	entry := store.Entry{Page: k.page(store.Filter{Brief: true}), Known: true, Queued: k.queued, Excluded: k.excluded, Detail: k.detail}
+	if k.isSearchable() {
+		entry.IndexedAs = r.shownFor(k.record.Page.Text, "")
+	}
+	return entry
+}
+
+func (k *known) isSearchable() bool { return k.record != nil && k.record.Index != nil && !k.excluded }
+
+// shownFor returns the one URL that a search finds among the pages with a text,
+// whose URLs start with prefix. Titles are taken to be all the same.
+func (r *reference) shownFor(text, prefix string) (url string) {
+	for _, k := range r.urls {
+		if !k.isSearchable() || k.record.Page.Text != text || !strings.HasPrefix(k.url, prefix) {
+			continue
+		}
+		if canonical := k.record.Page.Canonical; canonical == "" || canonical == k.url {
+			return k.url
+		}
+		url = cmp.Or(url, k.url)
+	}
+	return url
 }

@@ -3,7 +3,6 @@
 package storetest
 
 import (
-	"hash/fnv"
 	"slices"
 	"testing"
 	"time"
@@ -17,7 +16,7 @@ import (
 // Run runs the suite. Each of its tests calls create for an empty crawl, and may
 // call open more than once, one at a time. Run closes what it opens.
 func Run(t *testing.T, create func(t *testing.T) (open func() store.Store)) {
-	for _, test := range slices.Concat(queueTests, graphTests, readTests, runTests, randomTests()) {
+	for _, test := range slices.Concat(queueTests, graphTests, readTests, searchTests, runTests, randomTests()) {
 		t.Run(test.name, func(t *testing.T) {
 			c := &crawl{t: t, open: create(t)}
 			c.start()
@@ -166,15 +165,9 @@ func (c *crawl) ok(url string, links ...string) store.Result {
 func (c *crawl) indexed(url, canonical, text string) store.Result {
 	c.t.Helper()
 	r := c.ok(url)
-	r.Page.Title, r.Page.Text = "Title", text
-	r.Index = &store.Index{Words: search.Analyze("Title", text), Content: hash(text), Identity: hash(canonical), Alias: canonical != url}
+	r.Page.Title, r.Page.Text, r.Page.Canonical = "Title", text, canonical
+	r.Index = store.Analyze(&r.Page)
 	return r
-}
-
-func hash(s string) int64 {
-	h := fnv.New64a()
-	h.Write([]byte(s))
-	return int64(h.Sum64())
 }
 
 func (c *crawl) refresh() {
@@ -211,7 +204,13 @@ func (c *crawl) counts() store.Counts {
 // hits returns the URLs that a search finds, sorted.
 func (c *crawl) hits(query string) []string {
 	c.t.Helper()
-	results, err := c.store.Search(c.t.Context(), search.Request{Query: query, Limit: 100})
+	return c.search(search.Request{Query: query})
+}
+
+func (c *crawl) search(req search.Request) []string {
+	c.t.Helper()
+	req.Limit = 100
+	results, err := c.store.Search(c.t.Context(), req)
 	require.NoError(c.t, err)
 	urls := []string{}
 	for _, hit := range results.Hits {

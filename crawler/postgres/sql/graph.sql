@@ -123,23 +123,29 @@ BEGIN
     RETURN fresh || spread(dropped || lowered);
 END $$;
 
--- forget_seeds keeps the rows of the URLs, which keep their place in the order.
-CREATE FUNCTION forget_seeds(links text[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION add_segment(its_summary bytea, its_blocks bytea[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    WITH segment AS (INSERT INTO segments (summary) VALUES (its_summary) RETURNING id)
+    INSERT INTO blocks (segment, number, data)
+    SELECT (SELECT id FROM segment), n - 1, block FROM unnest(its_blocks) WITH ORDINALITY b (block, n);
+END $$;
+
+-- forget_seed leaves a URL nothing but its ID. It takes the segment that removes
+-- the page from the index, or nulls if it is not there.
+CREATE FUNCTION forget_seed(link text, removal bytea, its_blocks bytea[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    link    text;
-    was     urls;
-    tallies tally[];
+    was urls;
 BEGIN
     PERFORM lock_graph();
-    FOREACH link IN ARRAY links LOOP
-        DELETE FROM urls u WHERE url = link AND (SELECT id FROM queue WHERE id = u.id) IS NULL RETURNING * INTO was;
-        CONTINUE WHEN NOT FOUND;
-        INSERT INTO urls (id, url, depth, trail) OVERRIDING SYSTEM VALUE VALUES (was.id, link, -1, '');
-        DELETE FROM seeds WHERE url = link;
-        DELETE FROM pages WHERE id = was.id;
-        tallies := tallies || tally_of(was, -1);
-    END LOOP;
-    PERFORM add_tallies(tallies);
+    DELETE FROM urls u WHERE url = link AND (SELECT id FROM queue WHERE id = u.id) IS NULL RETURNING * INTO was;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    INSERT INTO urls (id, url, depth, trail) OVERRIDING SYSTEM VALUE VALUES (was.id, link, -1, '');
+    DELETE FROM seeds WHERE url = link;
+    DELETE FROM pages WHERE id = was.id;
+    PERFORM add_segment(removal, its_blocks) WHERE removal IS NOT NULL;
+    PERFORM add_tallies(ARRAY[tally_of(was, -1)]);
 END $$;
 
 -- add_roots gives URLs depth 0, and returns their IDs. It takes them all at once,
@@ -199,8 +205,7 @@ CREATE TYPE result AS (
     outcome text, -- null to keep the record
     detail smallint, listed boolean, charged boolean, follow boolean, inspected boolean,
     failure jsonb, -- of a kept record
-    target text, trail text, -- of a redirect
-    document documents
+    target text, trail text -- of a redirect
 );
 
 -- finish ends the tasks of some results, whose pages have been written. Their
@@ -217,7 +222,6 @@ DECLARE
     dropped bigint[] := '{}';
     again   bigint[] := '{}';
     tallies tally[] := '{}';
-    changes document_change[] := '{}';
 BEGIN
     PERFORM lock_graph();
     FOR r IN SELECT * FROM jsonb_populate_recordset(NULL::result, results) LOOP
@@ -244,9 +248,6 @@ BEGIN
         IF was.depth < r.depth THEN
             dropped := array_append(dropped, r.id);
         END IF;
-        IF was.outcome <> '' OR (r.document).id IS NOT NULL THEN
-            changes := changes || replace_document(r.id, r.document);
-        END IF;
 
         IF r.target IS NOT NULL THEN
             again := again || set_resting_trail(r.target, 'redirect', r.trail, again);
@@ -255,7 +256,6 @@ BEGIN
 
     charges := add_tallies(tallies);
     UPDATE receipts SET recorded = recorded + charges WHERE worker = me AND charges <> 0;
-    PERFORM count_documents(changes);
     PERFORM enqueue(again || offer(links, depths, trails, admitted, dropped), removed, drained);
 END $$;
 

@@ -1,14 +1,12 @@
 -- The graph. These tables change only under the lock on crawl's one row, so
--- depths, duplicates and counts come out as they would with a single worker.
+-- depths and counts come out as they would with a single worker.
 
 CREATE TABLE crawl (
     queued     bigint NOT NULL DEFAULT 0,
     requested  bigint NOT NULL DEFAULT 0, -- the URLs that are charged
-    documents  bigint NOT NULL DEFAULT 0,
-    visible    bigint NOT NULL DEFAULT 0, -- the documents that searches find
-    words      bigint NOT NULL DEFAULT 0, -- in the bodies of those
     refreshing boolean NOT NULL DEFAULT false,
-    stale      bigint NOT NULL DEFAULT 0 -- the counted records that have a failure
+    stale      bigint NOT NULL DEFAULT 0, -- the counted records that have a failure
+    indexed    boolean NOT NULL DEFAULT true -- false while the pages wait to be indexed again
 );
 INSERT INTO crawl DEFAULT VALUES;
 
@@ -45,7 +43,6 @@ CREATE TABLE seeds (
 
 CREATE TABLE hosts (
     id      bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
-    visible bigint NOT NULL DEFAULT 0,
     name    text COLLATE "C" NOT NULL,
     EXCLUDE USING hash (name WITH =)
 );
@@ -58,24 +55,6 @@ CREATE TABLE queue (
     depth bigint NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000, vacuum_index_cleanup = on);
 CREATE INDEX ON queue (host, depth, id);
-
-CREATE TABLE documents (
-    id         bigint PRIMARY KEY, -- names one version of a page in the postings
-    page       bigint NOT NULL UNIQUE,
-    host       bigint NOT NULL,
-    content    bigint NOT NULL,
-    identity   bigint NOT NULL,
-    body_words int NOT NULL,
-    alias      boolean NOT NULL,
-    visible    boolean NOT NULL
-);
-CREATE INDEX ON documents (content, alias, page);
-CREATE INDEX ON documents (identity, alias, page);
-CREATE SEQUENCE document_ids;
-
--- The documents in the postings that are not visible, or have been deleted. A
--- merge removes the latter from both, and needs no lock for that.
-CREATE TABLE hidden (document bigint PRIMARY KEY);
 
 -- The bulk of a crawl. Workers write it side by side, each for its own hosts.
 
@@ -102,13 +81,6 @@ CREATE TABLE pages (
 );
 CREATE INDEX ON pages (outcome, id);
 
-DO $$ BEGIN
-    ALTER TABLE pages ALTER text SET COMPRESSION lz4, ALTER links SET COMPRESSION lz4,
-        ALTER outline SET COMPRESSION lz4, ALTER refs SET COMPRESSION lz4, ALTER anchors SET COMPRESSION lz4;
-EXCEPTION WHEN feature_not_supported THEN
-    NULL; -- the server was built with the slower pglz alone
-END $$;
-
 CREATE TABLE budgets (
     host  bigint NOT NULL,
     spent bigint NOT NULL,
@@ -116,41 +88,23 @@ CREATE TABLE budgets (
 );
 CREATE UNIQUE INDEX ON budgets (host, sha256(name));
 
--- A segment is an inverted index of some documents, which may since have been
--- deleted. Package postings gives the format of its blocks.
+-- The search index. Package index gives the format of summaries and blocks.
 CREATE TABLE segments (
-    id        bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
-    bytes     bigint NOT NULL,
-    size      int NOT NULL,
-    documents bigint[] NOT NULL
+    id      bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    summary bytea NOT NULL
 );
 
 CREATE TABLE blocks (
-    segment   bigint NOT NULL,
-    last_word bytea NOT NULL,
-    data      bytea NOT NULL,
-    PRIMARY KEY (segment, last_word)
+    segment bigint NOT NULL,
+    number  int NOT NULL,
+    data    bytea NOT NULL,
+    PRIMARY KEY (segment, number)
 ) WITH (toast_tuple_target = 8160);
 ALTER TABLE blocks ALTER data SET STORAGE EXTERNAL;
 
 -- The fleet. A lease lasts as long as its worker's row.
 
 CREATE SEQUENCE worker_ids;
-
-CREATE TABLE settings (
-    serial bigint NOT NULL DEFAULT 0, -- how often they have changed
-    data   bytea
-);
-INSERT INTO settings DEFAULT VALUES;
-
--- The latest run, as the last worker to leave has described it.
-CREATE TABLE run (
-    started timestamptz,
-    ended   timestamptz,
-    state   text NOT NULL DEFAULT '',
-    cause   text NOT NULL DEFAULT ''
-);
-INSERT INTO run DEFAULT VALUES;
 
 CREATE TABLE workers (
     id        bigint PRIMARY KEY,
