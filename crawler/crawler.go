@@ -22,6 +22,7 @@ import (
 	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/policy"
 	"github.com/braid/braid/crawler/internal/schedule"
+	"github.com/braid/braid/crawler/memory"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -43,6 +44,17 @@ type Crawler struct {
 	stop     chan struct{}
 	stopOnce sync.Once
 	progress progress
+}
+
+// Crawl runs a crawl for the sake of config's callbacks. It keeps its queue in memory
+// and leaves no file behind, so it cannot be resumed or searched.
+func Crawl(ctx context.Context, config Config) error {
+	config.NoIndex = config.NoIndex || config.OnPage == nil && config.OnCommit == nil // nobody would see the text
+	c, err := New(config)
+	if err != nil {
+		return err
+	}
+	return c.Run(ctx, memory.New())
 }
 
 // New checks config and returns a Crawler. It makes no request.
@@ -104,19 +116,17 @@ func (c *Crawler) crawl(ctx context.Context, st store.Reader, session store.Sess
 
 // recordEnd tells the store how the run has ended, which was with err.
 func (c *Crawler) recordEnd(ctx context.Context, session store.Session, err error) error {
-	state, cause := store.Finished, ""
+	state, cause := store.Interrupted, ""
 	switch {
-	case err == nil && c.isStopped(), err != nil && ctx.Err() != nil:
-		state = store.Interrupted
-	case err != nil:
+	case err == nil && !c.isStopped():
+		return session.End(ctx, store.Finished, "")
+	case err != nil && ctx.Err() == nil:
 		state, cause = store.Failed, policy.Printable(err)
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
 	defer cancel()
-	if endErr := session.End(last, state, cause); state == store.Finished {
-		return endErr
-	}
-	return nil // a run with no end on record counts as interrupted, and err says the rest
+	_ = session.End(last, state, cause) // a run with no end on record counts as interrupted
+	return nil
 }
 
 // Stop makes Run start no more requests, commit those in flight and return nil.

@@ -1,14 +1,26 @@
 package crawler
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"net/http"
+	"strings"
+
+	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 
 	"github.com/braid/braid/crawler/internal/extract"
 	"github.com/braid/braid/crawler/internal/fetch"
+	"github.com/braid/braid/crawler/internal/weburl"
 )
 
 // A Document is an HTML page, as [Config.OnHTML] sees it.
+//
+// Its methods take CSS selectors, and parse HTML on their first call. A malformed
+// selector matches nothing, and ends the crawl with an error once OnHTML returns.
 type Document struct {
 	URL    string
 	Header http.Header // of the response; for a file, only its Content-Type
@@ -18,6 +30,80 @@ type Document struct {
 	// dropped leaves the page's record too. One that is added may be relative to URL,
 	// and is still subject to the scope, the limits and robots.txt.
 	Links []string
+
+	folder string // for a file, the URL that its links call "/"
+	tree   *html.Node
+	err    error // of the first malformed selector
+}
+
+// Select returns the elements that match selector, in document order.
+func (d *Document) Select(selector string) []*html.Node {
+	group, err := cascadia.ParseGroup(selector)
+	if err != nil {
+		d.err = cmp.Or(d.err, fmt.Errorf("%q is not a CSS selector: %w", selector, err))
+		return nil
+	}
+	if d.tree == nil {
+		if d.tree, err = html.ParseWithOptions(bytes.NewReader(d.HTML), html.ParseOptionEnableScripting(false)); err != nil {
+			d.tree = new(html.Node) // it is nested too deeply for a tree, which is the page's fault
+		}
+	}
+	return cascadia.QueryAll(d.tree, group)
+}
+
+// Text returns the text in the first element that matches selector, with single
+// spaces and none at the ends. It is empty if there is no such element.
+func (d *Document) Text(selector string) string {
+	matches := d.Select(selector)
+	if len(matches) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	for node := range matches[0].Descendants() {
+		isCode := node.Parent != matches[0] && (node.Parent.DataAtom == atom.Script || node.Parent.DataAtom == atom.Style)
+		if node.Type == html.TextNode && !isCode {
+			text.WriteString(node.Data)
+		} else if node.DataAtom == atom.Br {
+			text.WriteByte(' ')
+		}
+	}
+	return strings.Join(strings.Fields(text.String()), " ")
+}
+
+// Attr returns the named attribute of the first element that matches selector and has it.
+func (d *Document) Attr(selector, name string) string {
+	for _, element := range d.Select(selector) {
+		if value, ok := attribute(element, name); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Hrefs returns the absolute URLs to which the elements that match selector link.
+func (d *Document) Hrefs(selector string) (links []string) {
+	var resolver weburl.Resolver
+	base := resolver.Base(d.URL, d.folder)
+	if url, ok := base.Resolve([]byte(d.Attr("base", "href"))); ok {
+		base = resolver.Base(url, d.folder)
+	}
+	for _, element := range d.Select(selector) {
+		if href, has := attribute(element, "href"); has {
+			if link, ok := base.Resolve([]byte(href)); ok {
+				links = append(links, link)
+			}
+		}
+	}
+	return links
+}
+
+func attribute(element *html.Node, name string) (value string, ok bool) {
+	for _, attr := range element.Attr {
+		if strings.EqualFold(attr.Key, name) {
+			return attr.Val, true
+		}
+	}
+	return "", false
 }
 
 // linkChooser adapts an OnHTML, which may be nil, for a [record.Maker].
@@ -26,11 +112,11 @@ func linkChooser(onHTML func(context.Context, *Document) error) func(context.Con
 		return nil
 	}
 	return func(ctx context.Context, url string, r *fetch.Response, links []string) ([]string, error) {
-		d := &Document{URL: url, Header: r.Header, HTML: extract.Decode(r.Body, r.ContentType), Links: links}
+		d := &Document{URL: url, Header: r.Header, HTML: extract.Decode(r.Body, r.ContentType), Links: links, folder: r.Root}
 		if d.Header == nil {
 			d.Header = http.Header{"Content-Type": {r.ContentType}}
 		}
 		err := onHTML(ctx, d)
-		return d.Links, err
+		return d.Links, cmp.Or(err, d.err)
 	}
 }

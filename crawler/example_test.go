@@ -26,6 +26,17 @@ func newSite() *httptest.Server {
 	}))
 }
 
+// newShop serves two products, which are listed on two pages, and a basket.
+func newShop() *httptest.Server {
+	return httptest.NewServer(http.FileServerFS(fstest.MapFS{
+		"index.html":  {Data: []byte(`<a class=product href=hemp.html>Hemp</a> <a rel=next href=more.html>More</a> <a href=basket.html>Basket</a>`)},
+		"more.html":   {Data: []byte(`<meta charset=utf-8><a class=product href=silk.html>Silk</a>`)},
+		"hemp.html":   {Data: []byte(`<h1>Hemp rope</h1><p class=price>€12`)},
+		"silk.html":   {Data: []byte(`<h1>Silk cord</h1><p class=price>€30`)},
+		"basket.html": {Data: []byte(`<h1>Total</h1><p class=price>€0`)},
+	}))
+}
+
 // newStore opens a store in a temporary folder.
 func newStore() (st *sqlite.Store, remove func()) {
 	dir, err := os.MkdirTemp("", "crawl")
@@ -70,6 +81,30 @@ func Example() {
 	// 200 "Ropes"
 	// 404 ""
 	// found: Knots
+}
+
+// Extracts a name and a price from each product, and follows only the links that
+// lead to products.
+func ExampleCrawl() {
+	shop := newShop()
+	defer shop.Close()
+
+	err := crawler.Crawl(context.Background(), crawler.Config{
+		Seeds: []string{shop.URL},
+		OnHTML: func(_ context.Context, d *crawler.Document) error {
+			if price := d.Text(".price"); price != "" {
+				fmt.Println(d.Text("h1"), price)
+			}
+			d.Links = d.Hrefs("a.product, a[rel=next]")
+			return nil
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Unordered output:
+	// Hemp rope €12
+	// Silk cord €30
 }
 
 // A link check needs no text.

@@ -17,14 +17,22 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/memory"
+	"github.com/braid/braid/crawler/postgres"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/sqlite"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/pgtest"
 )
 
 var long = flag.Bool("long", false, "run the traps at their default budgets, and many random sites, which takes a minute")
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(withPostgres{m}) }
+
+// withPostgres stops the tests' cluster before leaks are looked for.
+type withPostgres struct{ m *testing.M }
+
+func (w withPostgres) Run() int { return pgtest.Run(w.m) }
 
 // routes maps a path and query, or "*" for any other, to its handler.
 type routes map[string]http.HandlerFunc
@@ -170,7 +178,7 @@ func inTurn(handlers ...http.HandlerFunc) http.HandlerFunc {
 
 // A db is a store that a test crawls into and looks at.
 type db struct {
-	*sqlite.Store
+	store.Store
 	t    *testing.T
 	path string
 }
@@ -183,6 +191,26 @@ func openDB(t *testing.T, path string) *db {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, st.Close()) })
 	return &db{st, t, path}
+}
+
+// onEachStore runs test with an empty store of each kind.
+func onEachStore(t *testing.T, test func(t *testing.T, d *db)) {
+	for name, open := range map[string]func(*testing.T) *db{"sqlite": newDB, "memory": newMemoryDB, "postgres": newPostgresDB} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, open(t))
+		})
+	}
+}
+
+func newMemoryDB(t *testing.T) *db { return &db{Store: memory.New(), t: t} }
+
+func newPostgresDB(t *testing.T) *db {
+	t.Helper()
+	st, err := postgres.Open(t.Context(), pgtest.URL(t))
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, st.Close()) })
+	return &db{Store: st, t: t}
 }
 
 func (d *db) try(config crawler.Config, seeds ...string) (crawler.Status, error) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync"
 	"time"
+	"unique"
 
 	"github.com/braid/braid/crawler/internal/policy"
 	"github.com/braid/braid/crawler/internal/record"
@@ -24,7 +25,8 @@ type progress struct {
 	mu        sync.Mutex
 	status    Status
 	started   time.Time
-	schedule  *schedule.Schedule // nil unless the loop runs
+	schedule  *schedule.Schedule              // nil unless the loop runs
+	skipped   map[int64]unique.Handle[string] // the cause, by the ID of the task
 	gotPage   bool
 	staleSeed record.Entry // of a seed whose old copy had to be kept
 }
@@ -33,7 +35,8 @@ type progress struct {
 func (p *progress) begin() (end func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.status.Running, p.status.Skips, p.started = true, map[string]int{}, time.Now()
+	p.status.Running, p.started = true, time.Now()
+	p.status.Skips, p.skipped = map[string]int{}, map[int64]unique.Handle[string]{}
 	return func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -64,9 +67,10 @@ func (p *progress) count(r *result, stored bool) {
 	case r.isNews():
 		p.status.Recorded++
 		p.gotPage = p.gotPage || e.HasPage()
-		if e.Page.Outcome == store.Skipped {
-			p.status.Skips[e.Page.Error]++
+		if e.Unselected {
+			p.status.Unselected++
 		}
+		p.countSkip(e)
 	case !e.Keep || j.Kind == scope.Outside || j.IsAuxiliary():
 	case e.Failure == store.Failure{}:
 		p.status.Unchanged++
@@ -79,16 +83,22 @@ func (p *progress) count(r *result, stored bool) {
 	}
 }
 
-// unskip takes back the count of a skipped URL that is queued again.
-func (p *progress) unskip(cause string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.status.Skips[cause] > 0 {
+// countSkip counts a skipped URL, and takes back the count of one that has been
+// queued again in this run.
+func (p *progress) countSkip(e *record.Entry) {
+	if earlier, ok := p.skipped[e.Task.ID]; ok {
+		cause := earlier.Value()
+		delete(p.skipped, e.Task.ID)
 		p.status.Recorded--
-		p.status.Skips[cause]--
+		if p.status.Skips[cause]--; p.status.Skips[cause] == 0 {
+			delete(p.status.Skips, cause)
+		}
 	}
-	if p.status.Skips[cause] == 0 {
-		delete(p.status.Skips, cause)
+	if cause := e.Page.Error; e.Page.Outcome == store.Skipped {
+		p.status.Skips[cause]++
+		if SettingFor(cause) != "max-pages" { // that one is final, and may be the cause for millions
+			p.skipped[e.Task.ID] = unique.Make(cause)
+		}
 	}
 }
 

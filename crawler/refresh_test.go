@@ -76,6 +76,53 @@ func TestRefreshOfASiteThatIsDownKeepsEverythingAndFails(t *testing.T) {
 	})
 }
 
+func TestRefreshWithoutCredentialsStopsAndKeepsThePages(t *testing.T) {
+	t.Parallel()
+	for cause, refuse := range map[string]http.HandlerFunc{
+		"401 Unauthorized": reply(401, ""), "403 Forbidden": reply(403, ""), "sign-in page": redirect("/accounts/login?next=/"),
+	} {
+		for _, seed := range []string{"/docs/", "/docs"} {
+			site := routes{"/docs": redirect("/docs/"), "/docs/": links("a", "b", "c", "d", "e")}
+			s := serve(t, routes{"*": func(w http.ResponseWriter, r *http.Request) {
+				if r.Header.Get("X-Token") == "" {
+					refuse(w, r)
+				} else if handler := site[r.URL.Path]; handler != nil {
+					handler(w, r)
+				} else {
+					leaf(w, r)
+				}
+			}})
+			signedIn := crawler.Config{Header: http.Header{"X-Token": {"1"}}, Refresh: true}
+			d := crawl(t, signedIn, s.url+seed)
+			before := d.outcomes("")
+			s.log()
+
+			_, err := d.try(crawler.Config{Refresh: true})
+			require.ErrorIs(t, err, crawler.ErrUnreachable)
+			assert.ErrorContains(t, err, cause)
+			assert.Subset(t, []string{"/docs", "/docs/"}, s.asked())
+			assert.Equal(t, before, d.outcomes(""))
+			assert.Len(t, d.hits("leaf", ""), 5)
+
+			assert.Zero(t, d.crawl(signedIn).Counts.Stale)
+			assert.Equal(t, before, d.outcomes(""))
+		}
+	}
+}
+
+func TestSeedThatWantsCredentialsHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/private/": links("a"), "/public/": links("a"), "*": leaf})
+	d := crawl(t, crawler.Config{}, s.url+"/private/", s.url+"/public/")
+	s.set("/private/", reply(401, ""))
+	s.set("*", reply(401, ""))
+	s.set("/public/a", html("fresh"))
+	_, err := d.try(crawler.Config{Refresh: true})
+	assert.ErrorContains(t, err, "/private/: 401 Unauthorized")
+	assert.Equal(t, []string{"/private/a"}, d.hits("leaf", s.url))
+	assert.Equal(t, []string{"/public/a"}, d.hits("fresh", s.url))
+}
+
 func TestRefreshWithALowerLimitDropsNothing(t *testing.T) {
 	t.Parallel()
 	s := serve(t, routes{"/": links("a", "b"), "*": leaf})

@@ -42,13 +42,19 @@ func newRun(config Config, ownSeeds []fetch.Seed, progress *progress) (*run, err
 	if err != nil {
 		return nil, err
 	}
+	extractor := &extract.Extractor{Agent: robots.Token(config.UserAgent)}
+	if config.Content != "" {
+		if extractor.Content, err = extract.ParseSelector(config.Content); err != nil {
+			return nil, err
+		}
+	}
 	r := &run{
 		config: config, ownSeeds: ownSeeds, progress: progress,
 		scope: scope.New(rules), schedule: schedule.New(progress.pace, config.limits()), memory: membudget.New(),
 	}
 	r.records = &record.Maker{
 		Scope: r.scope, PageDetail: config.detailFor(scope.Page), ChooseLinks: linkChooser(config.OnHTML),
-		Extractor: &extract.Extractor{Agent: robots.Token(config.UserAgent)},
+		Extractor: extractor,
 	}
 	r.client, err = fetch.New(fetch.Config{
 		Seeds: ownSeeds, Hosts: rules.AllowHosts,

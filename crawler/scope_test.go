@@ -1,9 +1,11 @@
 package crawler_test
 
 import (
+	"maps"
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,6 +114,38 @@ func TestSeedsOwnRedirectMovesItsScope(t *testing.T) {
 	d := crawl(t, crawler.Config{Transport: w, MaxPages: 5}, "http://site.test/docs")
 	d.crawl(crawler.Config{Transport: w, MaxPages: 99})
 	assert.Equal(t, []string{"/docs", "/docs/", "/docs/en/", "/docs/fr/"}, www.asked())
+}
+
+func TestSeedThatLinksBelowItselfIsADirectory(t *testing.T) {
+	t.Parallel()
+	onEachStore(t, func(t *testing.T, d *db) {
+		s := serve(t, routes{
+			"/robots.txt": html("Sitemap: /map.xml"), "/map.xml": listing("url", "/blog", "/v1.2/orphan"),
+			"/v1.2": links("/v1.2/intro", "/shop/"), "/v1.2/intro": links("/about", "more"), "*": leaf,
+		})
+		d.crawl(crawler.Config{MaxPages: 1}, s.url+"/v1.2")
+		for _, config := range []crawler.Config{{MaxPages: 99}, {Refresh: true}} {
+			d.crawl(config)
+			assert.Equal(t, []string{"/v1.2", "/v1.2/intro", "/v1.2/more", "/v1.2/orphan"}, slices.Sorted(maps.Keys(d.pages(s.url))))
+		}
+		rule, err := crawler.WhyExcluded(t.Context(), d, s.url+"/shop/")
+		require.NoError(t, err)
+		assert.Contains(t, rule, "--whole-site")
+	})
+}
+
+func TestSeedThatRedirectsBelowItselfIsADirectory(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/docs": redirect("/docs/en/intro"), "/docs/en/intro": links("/docs/fr/", "/shop/"), "*": leaf})
+	d := crawl(t, crawler.Config{}, s.url+"/docs")
+	d.crawl(crawler.Config{Refresh: true})
+	assert.Equal(t, []string{"/docs/en/intro", "/docs/fr/"}, d.with(store.OK, s.url))
+}
+
+func TestSeedWithAFilesNameKeepsItsParentDirectory(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/index.php": links("/index.php/Help", "/about"), "*": leaf})
+	assert.Equal(t, []string{"/about", "/index.php", "/index.php/Help"}, crawl(t, crawler.Config{}, s.url+"/index.php").with(store.OK, s.url))
 }
 
 func TestLinksTurnedAwayBeforeASeedMovedAreTakenUp(t *testing.T) {

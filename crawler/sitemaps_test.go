@@ -48,6 +48,61 @@ func TestSitemapsLeadToPagesInScope(t *testing.T) {
 	assert.Equal(t, []string{"/docs/"}, s.asked(), "a sitemap's pages have no path from a seed")
 }
 
+func TestSitemapsMayLieOnAnotherHostButLeadNoFurther(t *testing.T) {
+	t.Parallel()
+	w := web{}
+	third := w.add("http://third.test", routes{"*": leaf})
+	w.add("http://cdn.test", routes{
+		"/robots.txt": html("Sitemap: /own.xml"),
+		"/named.xml":  listing("url", "http://site.test/a", "http://cdn.test/page", "http://third.test/page"),
+		"/moved.xml":  listing("url", "http://site.test/b"),
+		"/part.xml":   listing("sitemap", "/deeper.xml", "http://third.test/map.xml"),
+		"/deeper.xml": listing("url", "http://site.test/c"),
+	})
+	s := w.add("http://site.test", routes{
+		"/robots.txt": html("Sitemap: http://cdn.test/named.xml\nSitemap: /moved.xml\nSitemap: /index.xml"),
+		"/moved.xml":  redirect("http://cdn.test/moved.xml"), "/index.xml": listing("sitemap", "http://cdn.test/part.xml"), "*": leaf,
+	})
+	d := crawl(t, crawler.Config{Transport: w}, s.url)
+	assert.Equal(t, outcomes{"/": store.OK, "/a": store.OK, "/b": store.OK, "/c": store.OK}, d.outcomes(s.url))
+	assert.Empty(t, third.log())
+}
+
+func TestSeedThatIsASitemapLeadsToWhatItLists(t *testing.T) {
+	t.Parallel()
+	const origin = "http://site.test"
+	pages := []string{origin + "/blog/a", origin + "/blog/b/c"}
+	xml := "<?xml version='1.0'?><urlset><url><loc>" + strings.Join(pages, "</loc></url><url><loc>") + "</loc></url></urlset>"
+	for seed, handler := range map[string]http.HandlerFunc{
+		origin + "/sitemap.xml":      listing("url", pages...),
+		origin + "/maps/posts.xml":   listing("url", append(pages, "http://cdn.test/page")...),
+		origin + "/maps/index.xml":   listing("sitemap", "/maps/part"),
+		origin + "/maps/moved":       redirect("part"),
+		origin + "/maps/all.php":     html(xml),
+		origin + "/maps/all.txt":     html(strings.Join(pages, "\r\n"), "Content-Type", "text/plain"),
+		origin + "/maps/all.xml.gz":  html(compressed(t, "gzip", xml)+"\n<!-- cached -->", "Content-Type", "application/octet-stream"),
+		"http://cdn.test/a/site.xml": listing("url", pages...),
+	} {
+		w := web{}
+		w.add("http://cdn.test", routes{"*": leaf})
+		w.add(origin, routes{"/maps/part": listing("url", pages...), "/blog/a": links("linked"), "*": leaf})
+		host := "http://" + store.HostOf(seed)
+		w[host].set(strings.TrimPrefix(seed, host), handler)
+		d := crawl(t, crawler.Config{Transport: w}, seed)
+		for range 2 {
+			assert.Equal(t, []string{"/blog/b/c", "/blog/linked"}, d.hits("leaf", origin), seed)
+			assert.Empty(t, d.with(store.Broken, ""), seed)
+			d.crawl(crawler.Config{Transport: w, Refresh: true})
+		}
+	}
+}
+
+func TestSeedThatIsOtherXMLOrTextIsAnOrdinaryRecord(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/a.svg": html("<svg/>", "Content-Type", "image/svg+xml"), "/b.txt": html("notes", "Content-Type", "text/plain")})
+	assert.Equal(t, outcomes{"/a.svg": store.OK, "/b.txt": store.OK}, crawl(t, crawler.Config{}, s.url+"/a.svg", s.url+"/b.txt").outcomes(s.url))
+}
+
 func TestEndlessSitemapIndexEnds(t *testing.T) {
 	t.Parallel()
 	s := serve(t, routes{"/robots.txt": html("Sitemap: /s"), "/": leaf, "*": func(w http.ResponseWriter, r *http.Request) {

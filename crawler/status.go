@@ -19,16 +19,17 @@ type Status struct {
 	Remembered []string
 
 	// The rest is about this run alone.
-	Recorded  int            // records committed
-	Unchanged int            // pages that a refresh found as they were
-	Stale     int            // pages whose old copy was kept, as they could not be had
-	Bytes     int64          // of bodies, decoded
-	Skips     map[string]int // the URLs skipped, by cause
-	InFlight  int            // requests
-	Waiting   []HostWait     // sorted by host
-	Busy      []HostRequests // sorted by host
-	Limit     Limit          // what holds back the most hosts now; zero if nothing does
-	Pipeline  pipeline.Snapshot
+	Recorded   int            // records committed
+	Unchanged  int            // pages that a refresh found as they were
+	Stale      int            // pages whose old copy was kept, as they could not be had
+	Unselected int            // pages on which Config.Content matched nothing, and which are indexed whole
+	Bytes      int64          // of bodies, decoded
+	Skips      map[string]int // the URLs skipped, by cause
+	InFlight   int            // requests
+	Waiting    []HostWait     // sorted by host
+	Busy       []HostRequests // sorted by host
+	Limit      Limit          // what holds back the most hosts now; zero if nothing does
+	Pipeline   pipeline.Snapshot
 }
 
 // HostRequests describes the requests in flight to one host.

@@ -11,37 +11,29 @@ import (
 // maxTrapRounds bounds how often a run reads all links for the sake of skipped URLs.
 const maxTrapRounds = 8
 
+// A suspect is a URL that was skipped with its trap budget spent.
+type suspect struct {
+	url    string
+	trail  trap.Trail
+	raised bool // the budget has room again
+}
+
 // reconsiderTraps is called when nothing is queued, so that all links are known. It
-// queues the URLs that were skipped as a trap if a listing links to them, or their
-// budget has grown since, and reports whether there were any.
+// queues the URLs that were skipped as a trap if the links show otherwise, or
+// their budget has grown since, and reports whether there were any.
 func (r *run) reconsiderTraps(ctx context.Context) (bool, error) {
-	exhausted := r.schedule.TakeExhausted()
-	if len(exhausted) == 0 {
-		return false, nil
-	}
-	suspects, err := r.trapSuspects(ctx)
+	suspects, err := r.trapSuspects(ctx, r.schedule.TakeExhausted())
 	if err != nil {
 		return false, err
 	}
-	var exemptible []string
-	for _, s := range suspects {
-		if trap.MayExempt(s.url, s.trail) {
-			exemptible = append(exemptible, s.url)
-		}
-	}
-	referrers, err := r.store.Referrers(ctx, exemptible)
+	survey, err := r.survey(ctx, suspects)
 	if err != nil {
 		return false, err
 	}
 	var batch store.Batch
 	for _, s := range suspects {
-		trail, exempt := trap.Exempt(s.url, s.trail, referrers[s.url])
-		if !exempt {
-			trail = s.trail
-		}
-		if exempt || exhausted[schedule.HostBudget{Host: store.HostOf(s.url), Budget: trap.BudgetFor(s.url, s.trail)}] {
+		if trail, exempt := survey.Exempt(s.url, s.trail); exempt || s.raised {
 			batch.Retries = append(batch.Retries, store.Retry{URL: s.url, Trail: trail.String()})
-			r.progress.unskip(s.cause)
 		}
 	}
 	if len(batch.Retries) == 0 {
@@ -52,27 +44,38 @@ func (r *run) reconsiderTraps(ctx context.Context) (bool, error) {
 	return true, err
 }
 
-// A suspect is a URL that was skipped as a trap.
-type suspect struct {
-	url, cause string
-	trail      trap.Trail
-}
-
-func (r *run) trapSuspects(ctx context.Context) (suspects []suspect, err error) {
-	causes := map[string]string{}
-	for page, err := range r.store.Pages(ctx, store.Filter{Outcome: store.Skipped, Brief: true}) {
-		if err != nil {
-			return nil, err
-		}
-		if trap.IsCause(page.Error) && !page.Sitemap {
-			causes[page.URL] = page.Error
-		}
+// trapSuspects returns the skipped URLs of the budgets that have been exhausted.
+func (r *run) trapSuspects(ctx context.Context, exhausted schedule.Exhausted) (suspects []suspect, err error) {
+	if len(exhausted) == 0 {
+		return nil, nil
 	}
-	err = r.session.Review(ctx, store.Checked, func(task store.Task) bool { // only a task has the trail
-		if cause, ok := causes[task.URL]; ok {
-			suspects = append(suspects, suspect{task.URL, cause, trap.ParseTrail(task.Trail)})
+	err = r.session.Review(ctx, store.Checked, func(task store.Task) bool {
+		if task.Outcome == store.Skipped && !task.Sitemap {
+			trail := trap.ParseTrail(task.Trail)
+			budget := schedule.HostBudget{Host: store.HostOf(task.URL), Budget: trap.BudgetFor(task.URL, trail)}
+			if raised, ok := exhausted[budget]; ok {
+				suspects = append(suspects, suspect{task.URL, trail, raised})
+			}
 		}
 		return false
 	})
 	return suspects, err
+}
+
+// survey reads the records, unless none could exempt any of the suspects.
+func (r *run) survey(ctx context.Context, suspects []suspect) (*trap.Survey, error) {
+	survey, needed := trap.NewSurvey(), false
+	for _, s := range suspects {
+		needed = survey.Suspect(s.url, s.trail) || needed
+	}
+	if !needed {
+		return survey, nil
+	}
+	for page, err := range r.store.Pages(ctx, store.Filter{Unlisted: true, Brief: true, With: store.WithLinks}) {
+		if err != nil {
+			return nil, err
+		}
+		survey.Read(page)
+	}
+	return survey, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/braid/braid/crawler/internal/extract"
 	"github.com/braid/braid/crawler/internal/fetch"
@@ -22,7 +21,9 @@ func (m *Maker) readIfChanged(ctx context.Context, j *job.Job, r *fetch.Response
 		return unchanged(j), nil
 	}
 	e, err := m.read(ctx, j, r)
-	e.Version = version
+	if e.Page.Outcome != store.Redirect { // which must be read again, for loops to show
+		e.Version = version
+	}
 	return e, err
 }
 
@@ -49,8 +50,9 @@ func (m *Maker) read(ctx context.Context, j *job.Job, r *fetch.Response) (Entry,
 	case r.HTML:
 		return m.readHTML(ctx, j, r)
 	default:
-		e.Page.Links, e.NoFollow = withRefreshLink(nil, j.Task.URL, r), r.NoFollow
-		e.LinkTrail = j.Trail.Past(j.Task.URL).String()
+		if link, ok := extract.RefreshLink(j.Task.URL, r.Refresh); ok { // any type of content may have the header
+			e.Page.Links, e.NoFollow, e.LinkTrail = []string{link}, r.NoFollow, j.Trail.Past(j.Task.URL).String()
+		}
 	}
 	return e, nil
 }
@@ -60,14 +62,20 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	if m.PageDetail < store.Complete {
 		mode = extract.LinksOnly
 	}
-	page := m.Extractor.Page(extract.Source{URL: url, ContentType: r.ContentType, Body: r.Body, Root: r.Root}, mode)
+	page := m.Extractor.Page(extract.Source{
+		URL: url, Root: r.Root, Body: r.Body,
+		ContentType: r.ContentType, Language: r.Header.Get("Content-Language"), Refresh: r.Refresh,
+	}, mode)
+	if page.Redirect != "" && !r.Truncated && !linksElsewhere(&page) {
+		return m.redirect(j, page.Redirect), nil
+	}
 	m.Scope.Disambiguate(url, page.Links)
 
 	e := newEntry(j, store.OK)
 	e.Detail, e.Unlisted = m.PageDetail, j.Kind == scope.Page && j.IsAuxiliary()
 	e.Page.Title, e.Page.Text, e.Page.Canonical = page.Title, page.Text, page.Canonical
-	e.Page.Links, e.NoFollow = withRefreshLink(page.Links, url, r), page.NoFollow || r.NoFollow
-	e.LinkTrail = j.Trail.Past(url).String()
+	e.Page.Links, e.Page.References, e.Page.Anchors = page.Links, page.References, page.Anchors
+	e.NoFollow, e.LinkTrail = page.NoFollow || r.NoFollow, j.Trail.Past(url).String()
 	if page.Excess != nil {
 		e.truncate(page.Excess.Error())
 	}
@@ -79,7 +87,8 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	if j.IsNew() && !j.Local && !e.NoFollow && j.TrapBudget() == "" {
 		e.Chains = trap.ChainStart(url, e.Page.Links)
 	}
-	if mode == extract.Full && !page.NoIndex && !r.NoIndex {
+	if mode == extract.Full && !page.NoIndex && !r.NoIndex && page.Redirect == "" {
+		e.Page.Outline, e.Unselected = page.Outline.Pack(), page.Unselected && !e.Unlisted
 		if e.Index = store.Analyze(&e.Page); e.Index.Truncated {
 			e.truncate(fmt.Sprintf("only its first %d different words are indexed", index.MaxVocabulary))
 		}
@@ -87,10 +96,14 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	return e, nil
 }
 
-// withRefreshLink adds the target of r's Refresh header, which any type of content may have.
-func withRefreshLink(links []string, url string, r *fetch.Response) []string {
-	if link, ok := extract.RefreshLink(url, r.Refresh); ok && !slices.Contains(links, link) {
-		return append(links, link)
+// linksElsewhere reports whether a stub has links besides the one that it refreshes
+// to, such as a theme's menu. The record of a redirect would lose them.
+func linksElsewhere(stub *extract.Page) bool {
+	for ref := range stub.References.All() {
+		isLink := ref.Element == "a" || ref.Element == extract.NavigationLink
+		if isLink && ref.Link != store.Malformed && stub.Links[ref.Link] != stub.Redirect {
+			return true
+		}
 	}
-	return links
+	return false
 }

@@ -28,6 +28,9 @@ type Entry struct {
 	Chains   trap.Budget // from [trap.ChainStart]
 	Listed   int         // the pages in scope that a sitemap lists
 
+	// Unselected means that the content selector matched nothing, so all of the page is indexed.
+	Unselected bool
+
 	// LockedOut means that a seed which once gave a page now wants credentials.
 	LockedOut bool
 }

@@ -30,16 +30,16 @@ func (s *Scope) Add(seed store.Seed) bool {
 	if _, known := s.seeds[seed.URL]; known {
 		return false
 	}
-	origin := weburl.Origin(seed.URL)
+	origin, target := weburl.Origin(seed.URL), weburl.Target(seed.URL)
 	r := root{dir: weburl.Dir(seed.URL), from: seed.From}
 	from, moved := s.seeds[seed.From]
 	if moved {
 		r.moves = from.moves + 1
 	}
-	switch path := weburl.Target(from.dir); {
-	case moved && weburl.Target(seed.URL) == weburl.Target(seed.From)+"/":
+	if below := weburl.Target(seed.From) + "/"; moved && strings.HasPrefix(target, below) && (target == below || s.isAmbiguous(seed.From)) {
 		s.narrow(seed.From)
-	case moved && strings.HasPrefix(weburl.Target(seed.URL), path):
+	}
+	if path := weburl.Target(s.seeds[seed.From].dir); moved && strings.HasPrefix(target, path) {
 		r.dir = origin + path
 	}
 	s.seeds[seed.URL], s.origins[origin] = r, true

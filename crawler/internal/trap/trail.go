@@ -18,7 +18,7 @@ type Trail struct {
 	growth  int   // how many pages in a row, up to it, were longer than the last and of its pattern
 	hops    []int // hashes of the redirects, or sitemap indexes, since then
 
-	exemptions int // how many pages on the way were let past a budget by [Exempt]
+	exemptions int // how many pages on the way were let past a budget by a [Survey]
 
 	// FromSeed marks a sitemap that belongs to an index which a user gave as a seed.
 	FromSeed bool

@@ -9,7 +9,7 @@
 //   - Short chains, such as the pages of a forum's topics. Each chain that starts
 //     from a page of another kind earns its pattern an allowance: see [ChainStart].
 //   - Items that link to each other, such as a shop's products. One that a listing
-//     links to is [Exempt], whichever link was found first.
+//     links to is exempt, whichever link was found first: see [Survey].
 //
 // All verdicts depend only on what the store keeps, so a later run with another
 // limit can judge the same URL afresh.
@@ -17,10 +17,7 @@ package trap
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/braid/braid/crawler/store"
 )
 
 const (
@@ -32,10 +29,6 @@ const (
 	growingShare = 100
 	maxRises     = 1  // times that the repeats may rise without a charge
 	maxGrowth    = 10 // links in a row by which a URL of one pattern may grow without one
-
-	// maxExemptions ends a trap that has listings of its own, as where a calendar's
-	// days link to the next month.
-	maxExemptions = 3
 
 	maxBudgetName = 200 // it becomes a key in the store
 )
@@ -105,16 +98,3 @@ func (s Spent) Forbids(b Budget, limit int) (cause string) {
 
 // IsCause reports whether cause is one that [Spent.Forbids] gave.
 func IsCause(cause string) bool { return strings.HasPrefix(cause, causePrefix) }
-
-// MayExempt reports whether [Exempt] could accept url, given the right referrers.
-func MayExempt(url string, t Trail) bool {
-	return t.exemptions < maxExemptions && BudgetFor(url, t) == patternBudget(url)
-}
-
-// Exempt reports whether a listing, which is any page of another pattern, is among
-// the referrers of url. If so it returns a trail with which url is not charged.
-func Exempt(url string, t Trail, referrers []store.Referrer) (Trail, bool) {
-	pattern := Pattern(url)
-	isListing := func(from store.Referrer) bool { return !from.Redirect && Pattern(from.URL) != pattern }
-	return Trail{exemptions: t.exemptions + 1}, MayExempt(url, t) && slices.ContainsFunc(referrers, isListing)
-}

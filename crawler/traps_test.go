@@ -1,0 +1,130 @@
+package crawler_test
+
+import (
+	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/store"
+)
+
+// A finite is a site with all its pages and their links, by path and query.
+type finite map[string][]string
+
+// list adds a listing of items, with ten on each of its pages, and links to it from the home page.
+func (f finite) list(format string, items []string) {
+	from := "/"
+	for page := 1; len(items) > 0; page++ {
+		url, n := fmt.Sprintf(format, page), min(10, len(items))
+		f[from], f[url] = append(f[from], url), append(f[url], items[:n]...)
+		from, items = url, items[n:]
+	}
+}
+
+// besideACalendar serves f along with endless months. Their days link to the next month too.
+func (f finite) besideACalendar(w web) *site {
+	return w.add("http://site.test", routes{"*": func(w http.ResponseWriter, r *http.Request) {
+		var month int
+		hrefs, ok := f[r.URL.RequestURI()]
+		if _, err := fmt.Sscanf(r.URL.Path, "/calendar/%d", &month); err == nil {
+			hrefs = []string{fmt.Sprint("/calendar/", month+1), fmt.Sprint("/calendar/", month, "/first")}
+		} else if !ok {
+			http.NotFound(w, r)
+			return
+		} else if r.URL.RequestURI() == "/" {
+			hrefs = append([]string{"/calendar/1"}, hrefs...)
+		}
+		html(strings.ReplaceAll(anchors(hrefs...), "&", "&amp;"))(w, r)
+	}})
+}
+
+// assertWhole crawls f, and checks that only the calendar is cut short.
+func (f finite) assertWhole(t *testing.T, d *db, budget int) {
+	t.Helper()
+	w := web{}
+	s := f.besideACalendar(w)
+	status := d.crawl(crawler.Config{Transport: w, NoIndex: true, TrapBudget: budget, MaxDepth: new(10_000)}, s.url)
+	got := d.outcomes(s.url)
+	for url := range f {
+		assert.Equal(t, store.OK, got[url], url)
+	}
+	assert.Less(t, len(got)-len(f), 150, "the calendar ends")
+	assert.Len(t, d.with(store.Skipped, ""), 1)
+	assert.Equal(t, map[string]int{fmt.Sprint("a likely trap: URLs like /calendar/# have used the trap budget of ", budget): 1}, status.Skips)
+	assert.Equal(t, len(got), status.Recorded)
+}
+
+func newShopOf(n int, listing, product string) finite {
+	f, random, products := finite{}, rand.New(rand.NewPCG(1, 2)), make([]string, n)
+	for i := range products {
+		products[i] = fmt.Sprintf(product, i)
+		for range 4 {
+			f[products[i]] = append(f[products[i]], fmt.Sprintf(product, random.IntN(n)))
+		}
+	}
+	f.list(listing, products)
+	return f
+}
+
+func TestProductsThatAListingLinksToAreNoTrap(t *testing.T) {
+	t.Parallel()
+	for listing, product := range map[string]string{
+		"/shop/page/%d": "/product/%d", "/shop?page=%d": "/shop?product=%d", "/shop/list-%d.html": "/shop/item-%d.html",
+		"/index.php?category=1&page=%d": "/index.php?category=1&item=%d",
+	} {
+		t.Run(product, func(t *testing.T) { newShopOf(400, listing, product).assertWhole(t, newMemoryDB(t), 40) })
+	}
+	onEachStore(t, func(t *testing.T, d *db) { newShopOf(100, "/shop/page/%d", "/product/%d").assertWhole(t, d, 1) })
+}
+
+func TestShortChainsAreNoTrap(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{"/topic/%d/%d", "/topic/%d?page=%d", "/view.php?f=1&t=%d&start=%d", "/?topic=%d&page=%d"} {
+		for _, related := range []int{0, 3} {
+			t.Run(fmt.Sprint(format, related), func(t *testing.T) {
+				f, random, topics := finite{}, rand.New(rand.NewPCG(1, 2)), make([]string, 100)
+				for i := range topics {
+					topics[i] = fmt.Sprintf(format, i, 1)
+					for page := 1; page <= 4; page++ {
+						f[fmt.Sprintf(format, i, page)] = []string{fmt.Sprintf(format, i, min(page+1, 4))}
+					}
+					for range related {
+						f[topics[i]] = append(f[topics[i]], fmt.Sprintf(format, random.IntN(len(topics)), 1))
+					}
+				}
+				f.list("/?forum=1&page=%d", topics)
+				f.assertWhole(t, newMemoryDB(t), 1)
+			})
+		}
+	}
+}
+
+func TestTrapsThatBranchEnd(t *testing.T) {
+	t.Parallel()
+	for name, next := range map[string]func(random *rand.Rand) string{
+		"sessions": func(random *rand.Rand) string { return fmt.Sprintf("/s/%08x", random.Uint32()) },
+		"facets": func(random *rand.Rand) string {
+			return fmt.Sprintf("/find?%c=%d&amp;size=%d&amp;page=2", 'a'+random.IntN(9), random.Int(), random.Int())
+		},
+		"months": func(random *rand.Rand) string {
+			return fmt.Sprint("/events/", []string{"march-", "may-"}[random.IntN(2)], random.Int())
+		},
+	} {
+		w := web{}
+		s := w.add("http://site.test", routes{"*": func(w http.ResponseWriter, r *http.Request) {
+			random := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(r.URL.RequestURI()))), 0))
+			links(next(random), next(random), next(random), next(random), next(random))(w, r)
+		}})
+		status := newMemoryDB(t).crawl(crawler.Config{Transport: w, NoIndex: true, TrapBudget: 100, MaxPages: 5000}, s.url)
+		assert.Less(t, status.Outcomes[store.OK], 150, name)
+		for cause := range status.Skips {
+			assert.Equal(t, crawler.Setting("trap-budget"), crawler.SettingFor(cause), name)
+		}
+	}
+}
