@@ -51,11 +51,13 @@ func (c *consumer[T]) Take(ctx context.Context) (*Task[T], bool, error) {
 }
 
 func (c *consumer[T]) Wait(ctx context.Context, flush func()) (bool, error) {
-	if c.untilEmpty || c.isolating {
+	if c.untilEmpty || c.isolating || c.paused {
 		flush()
 	}
 	patience := pollInterval
-	if l := c.lease.Load(); l != nil && l.Err() == nil && !c.isolating {
+	if c.paused {
+		patience = isolationPoll
+	} else if l := c.lease.Load(); l != nil && l.Err() == nil && !c.isolating {
 		patience = c.claimer.patience()
 	}
 	if c.untilEmpty && c.held.Load() == 0 {
@@ -128,13 +130,16 @@ func failedTheRun(err error) bool {
 }
 
 func (c *consumer[T]) Close(ctx context.Context) error {
+	defer c.endIsolation()
 	c.stop()
 	returned := c.batch.Load().close(true)
 	if c.suspect != nil {
 		returned = append(returned, unharmed(c.suspect.Running))
 	}
+	met := crash{cause: c.crashCause, aloneInWorker: c.unfinished == 1}
+	met.aloneInCrash = met.aloneInWorker && (!c.sharesRun.Load() || c.isolation != nil && c.isolation.alone.Load())
 	for _, r := range c.crashed {
-		returned = append(returned, c.config.crashed(r, c.unfinished == 1, c.crashCause))
+		returned = append(returned, c.config.crashed(r, met))
 	}
 	if len(returned) > 0 {
 		if err := c.queue.Settle(ctx, nil, returned); err != nil {

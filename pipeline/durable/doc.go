@@ -14,5 +14,5 @@
 // Each run of a queue's stream is a worker. It holds its jobs under one lease,
 // which renews itself. If the worker dies, they pass to another once the [TTL] is
 // over. A job that was caught in two crashes, or failed runs, is from then on run
-// alone, and only a job that was running alone is buried for a crash.
+// alone. A crash buries a job only if no other, of any queue, could have caused it.
 package durable

@@ -54,7 +54,7 @@ func work(ctx context.Context, role, source string) error {
 		return err
 	}
 	opts := []durable.Option{durable.TTL(childTTL), durable.Backoff(0, 0), durable.Attempts(1000)}
-	if role == "poison" {
+	if strings.HasPrefix(role, "poison") {
 		opts = append(opts, durable.Attempts(3))
 	}
 	q, err := durable.Open[int](ctx, d.store, "test", opts...)
@@ -62,6 +62,9 @@ func work(ctx context.Context, role, source string) error {
 		return err
 	}
 	signal := func(s syscall.Signal) { _ = syscall.Kill(os.Getpid(), s) }
+	if role == "poison-beside" {
+		return poisonBeside(ctx, d.store, q, opts)
+	}
 	freeze := func() {
 		fmt.Println("freezing")
 		signal(syscall.SIGSTOP)
@@ -95,6 +98,39 @@ func work(ctx context.Context, role, source string) error {
 		fmt.Println(errors.Is(err, durable.ErrLeaseLost), err != nil)
 		return nil
 	}, pipeline.Workers(4))
+}
+
+// poisonBeside works on two queues. The job of one kills the process while that of
+// the other, if it can, is running.
+func poisonBeside(ctx context.Context, st durable.Store, poison *queue, opts []durable.Option) error {
+	innocent, err := durable.Open[int](ctx, st, "innocent", opts...)
+	if err != nil {
+		return err
+	}
+	sawPoison, sawInnocent := make(chan struct{}), make(chan struct{})
+	await := func(other chan struct{}) bool {
+		select {
+		case <-other:
+			return true
+		case <-time.After(childTTL):
+			return false
+		}
+	}
+	other := make(chan error, 1)
+	go func() {
+		other <- innocent.UntilEmpty().Each(ctx, func(context.Context, *task) error {
+			if close(sawInnocent); await(sawPoison) {
+				select {}
+			}
+			return nil
+		})
+	}()
+	return errors.Join(poison.UntilEmpty().Each(ctx, func(context.Context, *task) error {
+		close(sawPoison)
+		await(sawInnocent)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		select {}
+	}), <-other)
 }
 
 type child struct {
@@ -201,6 +237,21 @@ func TestJobThatKillsItsProcessIsBuriedAndItsNeighboursAreNot(t *testing.T) {
 		require.Equal(t, durable.Counts{Dead: 1}, counts(t, q))
 		assert.Equal(t, poisonous, dead(t, q)[0].Value)
 		assert.Contains(t, dead(t, q)[0].Error, "its process died")
+	})
+}
+
+func TestJobThatKillsItsProcessDoesNotBuryOneOfAnotherQueue(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *database) {
+		poison := open(t, d.store)
+		innocent, err := durable.Open[int](t.Context(), d.store, "innocent")
+		require.NoError(t, err)
+		add(t, poison, job{})
+		add(t, innocent, job{})
+		for deaths := 0; start(t, d, "poison-beside").wait() != nil; deaths++ {
+			require.Less(t, deaths, 10)
+		}
+		assert.Equal(t, durable.Counts{Dead: 1}, counts(t, poison))
+		assert.Zero(t, counts(t, innocent))
 	})
 }
 

@@ -25,8 +25,11 @@ func (w *worker) next(ctx context.Context) (job claimed, ok bool, err error) {
 		if failure := w.failure.Load(); failure != nil {
 			return job, false, *failure
 		}
+		if w.paused = process.pauses(w); w.paused {
+			return job, false, w.giveBackUnstarted(ctx)
+		}
 		if w.suspect != nil {
-			if w.held.Load() > 1 {
+			if !w.suspectMayStart() {
 				break
 			}
 			if job, w.suspect = *w.suspect, nil; job.batch.lease.Err() == nil {
@@ -38,6 +41,7 @@ func (w *worker) next(ctx context.Context) (job claimed, ok bool, err error) {
 		if w.isolating = w.isolating && w.held.Load() > 0; w.isolating {
 			break
 		}
+		w.endIsolation()
 		b := w.batch.Load()
 		if b == nil {
 			if b = w.claim(ctx); len(b.jobs) == 0 {
@@ -60,6 +64,30 @@ func (w *worker) next(ctx context.Context) (job claimed, ok bool, err error) {
 		}
 	}
 	return job, false, err
+}
+
+// suspectMayStart reports whether the suspect is as alone as it is going to be. On
+// its last attempt that concerns the whole process, as isolation.go explains.
+func (w *worker) suspectMayStart() bool {
+	if w.held.Load() > 1 {
+		return false
+	}
+	if w.isolation == nil && w.isLastAttempt(w.suspect.Tries) {
+		w.isolation = w.startIsolation(*w.suspect)
+	}
+	return w.isolation == nil || w.isolation.ready.Load()
+}
+
+// giveBackUnstarted gives back every job that the pipeline has not taken.
+func (w *worker) giveBackUnstarted(ctx context.Context) error {
+	if suspect := w.suspect; suspect != nil {
+		w.suspect = nil
+		return w.giveBack(ctx, unharmed(suspect.Running))
+	}
+	if b := w.batch.Load(); b != nil {
+		return w.retire(ctx, b, true)
+	}
+	return nil
 }
 
 // claim returns a new batch, which may be empty.

@@ -27,7 +27,23 @@ var (
 func (c config) number(t store.Tries) int { return min(1+t.Failures+t.Crashes, c.attempts) }
 
 // mustRunAlone reports whether a job is suspected of causing crashes.
-func (c config) mustRunAlone(t store.Tries) bool { return t.Crashes >= min(2, c.attempts) }
+func (c config) mustRunAlone(t store.Tries) bool {
+	return t.Crashes >= 2 || t.Crashes == 1 && t.Failures+t.Crashes >= c.attempts
+}
+
+// isLastAttempt reports whether a job has no attempt left after one more crash.
+func (c config) isLastAttempt(t store.Tries) bool { return t.Failures+t.Crashes+1 >= c.attempts }
+
+// pauseLimit is how long a job on its last attempt may pause the other workers of
+// its process, first to let their jobs finish and then again to run. It is zero
+// until the job has outlived its attempts by crashing in company.
+func (c config) pauseLimit(t store.Tries) time.Duration {
+	extraCrashes := t.Crashes - max(c.attempts-1-t.Failures, 2)
+	if extraCrashes <= 0 {
+		return 0
+	}
+	return min(max(c.ttl, pollInterval), time.Hour) << min(extraCrashes-1, 20)
+}
 
 // unharmed returns a job at no cost.
 func unharmed(job store.Running) store.Return { return store.Return{Ref: job.Ref, Tries: job.Tries} }
@@ -41,13 +57,20 @@ func (c config) failed(r store.Return, cause error) store.Return {
 	return r
 }
 
+// A crash is the death of a worker or the failure of a run, as one job met it.
+type crash struct {
+	cause         error
+	aloneInWorker bool // the worker had no other job
+	aloneInCrash  bool // nor had any other worker that could have caused it
+}
+
 // crashed charges a crash to a job that is being returned.
-func (c config) crashed(r store.Return, alone bool, cause error) store.Return {
-	suspect := c.mustRunAlone(r.Tries)
-	if r.Crashes++; alone && r.Failures+r.Crashes >= c.attempts {
-		return buried(r, cause)
+func (c config) crashed(r store.Return, met crash) store.Return {
+	suspect, last := c.mustRunAlone(r.Tries), c.isLastAttempt(r.Tries)
+	if r.Crashes++; met.aloneInCrash && last {
+		return buried(r, met.cause)
 	}
-	if alone && suspect {
+	if met.aloneInWorker && suspect {
 		r.Delay = c.backoff(r.Failures + r.Crashes)
 	}
 	return r

@@ -32,9 +32,13 @@ type worker struct {
 	untaken *time.Timer                        // fires when the rest of batch should go back
 	stop    func()
 
+	sharesRun atomic.Bool // its run has had another queue's stream too
+
 	// These belong to the goroutine of Take and Wait.
-	suspect   *claimed // waits to run alone
-	isolating bool     // a suspect is waiting or running
+	suspect   *claimed   // waits to run alone
+	isolating bool       // a suspect is waiting or running
+	isolation *isolation // of that suspect from other workers, on its last attempt
+	paused    bool       // the last Take had nothing because of another worker's isolation
 	waitStep  time.Duration
 }
 
@@ -42,6 +46,7 @@ func startWorker(run context.Context, queue store.Queue, c config, untilEmpty bo
 	w := &worker{config: c, id: newID(), queue: queue, run: run, untilEmpty: untilEmpty, wake: make(chan struct{}, 1)}
 	w.claimer = claimer{queue: queue, worker: w.id, perKey: c.perKey, size: 1}
 	w.untaken = time.NewTimer(store.Never)
+	process.add(w)
 
 	keeper := lease.NewKeeper(lease.Config[int64]{TTL: c.ttl, Lost: ErrLeaseLost, Renew: func(ctx context.Context, ids []int64) ([]int64, error) {
 		return ids, queue.Renew(ctx, w.id, c.ttl)
@@ -59,6 +64,7 @@ func startWorker(run context.Context, queue store.Queue, c config, untilEmpty bo
 		background.Wait()
 		stopWatching()
 		keeper.Stop(ErrLeaseLost)
+		process.remove(w)
 	}
 	return w
 }
@@ -133,7 +139,8 @@ func (w *worker) freeOrphans(ctx context.Context, own *lease.Lease[int64]) error
 	var returned []store.Return
 	for _, job := range orphans {
 		if job.Worker != w.id { // as it may seem if the store's clock jumps
-			returned = append(returned, w.crashed(unharmed(job), company[job.Worker] == 1, errWorkerDied))
+			met := crash{cause: errWorkerDied, aloneInWorker: company[job.Worker] == 1, aloneInCrash: job.Alone}
+			returned = append(returned, w.crashed(unharmed(job), met))
 		}
 	}
 	defer w.notice(0)

@@ -116,7 +116,7 @@ BEGIN
     IF vals IS NOT NULL THEN
         PERFORM wake(q, nextval('job_seq'));
         follow_ups := ARRAY(
-            SELECT ROW(nextval('job_seq'), NULL, NULL, due_if_later(at), q, 0, 0, id, key, value)::jobs
+            SELECT ROW(nextval('job_seq'), NULL, NULL, due_if_later(at), q, 0, 0, false, id, key, value)::jobs
             FROM unnest(parents, vals, ids, keys, ats) u(parent, value, id, key, at)
             WHERE (SELECT true FROM jobs WHERE queue = q AND claim = tokens[parent] AND seq = seqs[parent] FOR UPDATE));
         -- An insert also waits for any delete of the same ID. So all the waiting is done here, in
@@ -155,7 +155,7 @@ BEGIN
             WITH d AS (DELETE FROM jobs WHERE queue = q AND claim = r.token AND seq = r.seq RETURNING id, key, value)
             INSERT INTO dead (queue, id, key, cause, value) SELECT q, id, key, r.cause, value FROM d;
         ELSE
-            UPDATE jobs SET claim = NULL, worker = NULL, failures = r.failures, crashes = r.crashes,
+            UPDATE jobs SET claim = NULL, worker = NULL, alone = false, failures = r.failures, crashes = r.crashes,
                 due = due_if_later(statement_timestamp() + r.delay * interval '1 microsecond')
             WHERE queue = q AND claim = r.token AND seq = r.seq;
             IF r.delay = 0 THEN
@@ -176,10 +176,14 @@ BEGIN
     DELETE FROM workers WHERE id IN (SELECT id FROM workers WHERE expires <= clock_timestamp() FOR UPDATE SKIP LOCKED);
 END $$;
 
+CREATE FUNCTION mark_alone(q int, token bigint, job bigint, mark boolean) RETURNS void LANGUAGE sql $settings AS $$
+    UPDATE jobs SET alone = mark WHERE queue = q AND claim = token AND seq = job
+$$;
+
 -- A transaction of DoneTx shares an advisory lock on its worker's number. If that worker is no
 -- longer live, it has frozen or been cut off, and would keep its jobs locked. orphans ends the
 -- session, if it has the right to, and returns the jobs on a later call.
-CREATE FUNCTION orphans(q int) RETURNS TABLE (token bigint, seq bigint, failures int, crashes int, worker bigint)
+CREATE FUNCTION orphans(q int) RETURNS TABLE (token bigint, seq bigint, failures int, crashes int, worker bigint, alone boolean)
 LANGUAGE plpgsql $settings AS $$
 DECLARE
     lapsed bigint;
@@ -189,7 +193,8 @@ BEGIN
         EXCEPT SELECT id FROM workers WHERE id > 0 AND expires > clock_timestamp()
     LOOP
         IF pg_try_advisory_xact_lock(lapsed) THEN
-            RETURN QUERY SELECT claim, j.seq, j.failures, j.crashes, lapsed FROM jobs j WHERE queue = q AND claim IS NOT NULL AND j.worker = lapsed;
+            RETURN QUERY SELECT claim, j.seq, j.failures, j.crashes, lapsed, j.alone FROM jobs j
+            WHERE queue = q AND claim IS NOT NULL AND j.worker = lapsed;
             CONTINUE;
         END IF;
         BEGIN

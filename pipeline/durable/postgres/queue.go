@@ -102,11 +102,17 @@ func (q *queue) Renew(ctx context.Context, worker int64, ttl time.Duration) erro
 	})
 }
 
+func (q *queue) MarkAlone(ctx context.Context, job store.Ref, alone bool) error {
+	return q.work(ctx, ordinary, func(b *pgx.Batch) {
+		atomically(b, func() { b.Queue(`SELECT braid_durable.mark_alone($1, $2, $3, $4)`, q.id, job.Token, job.Seq, alone) })
+	})
+}
+
 func (q *queue) Orphans(ctx context.Context) (orphans []store.Running, err error) {
 	err = q.work(ctx, ordinary, func(b *pgx.Batch) {
 		b.Queue(`SELECT * FROM braid_durable.orphans($1)`, q.id).Query(func(rows pgx.Rows) (err error) {
 			orphans, err = list(rows, store.Running{}, func(r *store.Running) []any {
-				return []any{&r.Token, &r.Seq, &r.Failures, &r.Crashes, &r.Worker}
+				return []any{&r.Token, &r.Seq, &r.Failures, &r.Crashes, &r.Worker, &r.Alone}
 			})
 			return err
 		})

@@ -15,6 +15,7 @@ CREATE TABLE jobs (
     queue    int NOT NULL,
     failures int NOT NULL DEFAULT 0,
     crashes  int NOT NULL DEFAULT 0,
+    alone    boolean NOT NULL DEFAULT false,
     id       bytea,
     key      bytea,
     value    bytea NOT NULL

@@ -119,11 +119,20 @@ func (q *queue) Renew(ctx context.Context, worker int64, ttl time.Duration) erro
 	})
 }
 
+func (q *queue) MarkAlone(ctx context.Context, job store.Ref, alone bool) error {
+	return q.write(ctx, func(c session) error {
+		_, err := c.exec(`UPDATE braid_durable_jobs SET alone = ? WHERE seq = ? AND claim = ?`, alone, job.Seq, job.Token)
+		return err
+	})
+}
+
 func (q *queue) Orphans(ctx context.Context) (orphans []store.Running, err error) {
 	err = q.read(ctx, func(c session) (err error) {
-		orphans, err = list(c, `SELECT claim, seq, failures, crashes, worker FROM`+running+
+		orphans, err = list(c, `SELECT claim, seq, failures, crashes, worker, alone FROM`+running+
 			`AND worker NOT IN (SELECT id FROM braid_durable_workers WHERE expires > ?2)`, []any{q.id, time.Now().UnixMicro()},
-			func(r *store.Running) []any { return []any{&r.Token, &r.Seq, &r.Failures, &r.Crashes, &r.Worker} })
+			func(r *store.Running) []any {
+				return []any{&r.Token, &r.Seq, &r.Failures, &r.Crashes, &r.Worker, &r.Alone}
+			})
 		return err
 	})
 	return orphans, err

@@ -20,6 +20,7 @@ CREATE TABLE braid_durable_jobs (
     worker   INTEGER,
     failures INTEGER NOT NULL DEFAULT 0,
     crashes  INTEGER NOT NULL DEFAULT 0,
+    alone    INTEGER NOT NULL DEFAULT 0,
     value    BLOB NOT NULL
 );
 CREATE INDEX braid_durable_ready ON braid_durable_jobs (queue, key) WHERE claim IS NULL AND due IS NULL;

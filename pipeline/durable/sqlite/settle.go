@@ -70,7 +70,7 @@ func (q *queue) giveBack(c session, returned []store.Return) (changed int, err e
 	if err != nil {
 		return 0, err
 	}
-	changed, err = execEach(c, `UPDATE braid_durable_jobs SET claim = NULL, worker = NULL, failures = ?, crashes = ?, due = ?
+	changed, err = execEach(c, `UPDATE braid_durable_jobs SET claim = NULL, worker = NULL, alone = 0, failures = ?, crashes = ?, due = ?
 		WHERE seq = ? AND claim = ?`, returned, func(r store.Return) []any {
 		return []any{r.Failures, r.Crashes, dueOrNull(now.Add(r.Delay), now), r.Seq, r.Token}
 	})

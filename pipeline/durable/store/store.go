@@ -61,6 +61,10 @@ type Queue interface {
 	// Renew makes a worker, known or new, live for ttl from now.
 	Renew(ctx context.Context, worker int64, ttl time.Duration) error
 
+	// MarkAlone sets or clears the Alone of a job, if it is still running under that
+	// claim. Returning the job clears it too.
+	MarkAlone(ctx context.Context, job Ref, alone bool) error
+
 	// Orphans returns the running jobs of the workers that are not live, without
 	// their IDs, keys and values. It returns all of one worker's or none.
 	Orphans(ctx context.Context) ([]Running, error)
@@ -136,6 +140,7 @@ type Running struct {
 	Ref
 	Tries
 	Worker int64
+	Alone  bool // marked by [Queue.MarkAlone] as the only job running in its process
 	ID     string
 	Key    string
 	Value  []byte

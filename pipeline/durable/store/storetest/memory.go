@@ -164,7 +164,7 @@ func (q *memoryQueue) Settle(_ context.Context, done []store.Done, returned []st
 			continue
 		}
 		r := q.rows[i]
-		r.Token, r.Worker, r.Tries = 0, 0, back.Tries
+		r.Token, r.Worker, r.Alone, r.Tries = 0, 0, false, back.Tries
 		q.wake(r.Seq)
 		if back.Cause != "" {
 			q.dead = append(q.dead, store.Dead{Seq: q.nextSeq(), Value: r.Value, ID: r.ID, Key: r.Key, Cause: back.Cause, Died: time.Now()})
@@ -183,11 +183,20 @@ func (q *memoryQueue) Renew(_ context.Context, worker int64, ttl time.Duration) 
 	return nil
 }
 
+func (q *memoryQueue) MarkAlone(_ context.Context, job store.Ref, alone bool) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, r := range q.where(func(r *row) bool { return r.Ref == job }) {
+		r.Alone = alone
+	}
+	return nil
+}
+
 func (q *memoryQueue) Orphans(context.Context) (orphans []store.Running, _ error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, r := range q.where(func(r *row) bool { return r.Token != 0 && !q.expires[r.Worker].After(time.Now()) }) {
-		orphans = append(orphans, store.Running{Ref: r.Ref, Tries: r.Tries, Worker: r.Worker})
+		orphans = append(orphans, store.Running{Ref: r.Ref, Tries: r.Tries, Worker: r.Worker, Alone: r.Alone})
 	}
 	return orphans, nil
 }

@@ -30,7 +30,7 @@ type history struct {
 func compareWithModel(t *testing.T, q store.Queue, seed uint64, steps int) {
 	model, _ := new(Memory).Queue(t.Context(), "model")
 	h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), sides: [2]store.Queue{model, q}, serial: int64(seed) << 32}
-	calls := []func(){h.add, h.add, h.claim, h.claim, h.claimKeys, h.claimKeys, h.settle, h.settle, h.settle, h.orphans, h.exhume}
+	calls := []func(){h.add, h.add, h.claim, h.claim, h.claimKeys, h.claimKeys, h.settle, h.settle, h.settle, h.markAlone, h.orphans, h.exhume}
 	for range steps {
 		pick(h, calls)()
 		h.agree("counts", func(_ int, q store.Queue) (any, error) { return q.Counts(t.Context()) })
@@ -144,6 +144,15 @@ func (h *history) settle() {
 	})
 }
 
+func (h *history) markAlone() {
+	for _, job := range h.claims {
+		alone := h.random.IntN(3) > 0
+		h.agree("mark", func(side int, q store.Queue) (any, error) {
+			return nil, q.MarkAlone(h.t.Context(), job[side].Ref, alone)
+		})
+	}
+}
+
 func (h *history) orphans() {
 	worker, ttl := h.worker(), pick(h, []time.Duration{0, time.Hour})
 	h.agree("orphans", func(_ int, q store.Queue) (any, error) {
@@ -151,7 +160,7 @@ func (h *history) orphans() {
 		orphans, err := q.Orphans(h.t.Context())
 		var seen []string
 		for _, job := range orphans {
-			seen = append(seen, fmt.Sprint(job.Token, job.Worker, job.Tries))
+			seen = append(seen, fmt.Sprint(job.Token, job.Worker, job.Tries, job.Alone))
 		}
 		slices.Sort(seen)
 		return seen, err
