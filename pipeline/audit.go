@@ -17,61 +17,66 @@ var (
 
 // An audit checks that the body of a LoopOn yields one result for each item,
 // since its queue would wait forever for one that is lost. It counts what every
-// stage emits, on three levels:
+// stage emits, so that it can name the stage at fault, and makes three checks:
 //
-//   - An account is for one item of the queue, or for several that a batch has
-//     joined. It must yield as many results as it has items.
-//   - The totals must agree whenever the body is quiet. They cover the items that
-//     have been through a Process, which takes no receipts.
-//   - A piece is one of the items into which a stage takes a batch apart, or that a
-//     Process emits. Pieces may be spare copies, which yield nothing, or smaller
-//     batches, which yield several results. But if one stage's pieces do both,
-//     a drop and a double are hiding each other from the sums.
+//  1. Each item of the queue opens an [account], and carries its receipt. A batch
+//     merges the accounts of its members. When the last receipt of an account is
+//     released, it must have yielded as many results as it had items.
+//  2. Within a batch, one item dropped and another doubled would cancel out. So
+//     each item that a stage takes out of a batch is also counted alone, as a
+//     [piece]. A piece may yield nothing, if it is a spare copy, or several results,
+//     if it is a smaller batch. But the pieces of one stage must not do both.
+//  3. A Process passes on no receipts, so accounts cannot follow items through it.
+//     For those, the totals must agree whenever nothing in the body is moving.
 //
 // Every item in the body carries the receipt of an account or a piece.
 type audit struct {
 	source *stage // of the queue; set before the first item
 	body   graph  // its first stage is the queue, and its last yields the results
 
-	mu      sync.Mutex // also guards accounts and pieces; taken after a circuit's
+	mu      sync.Mutex // also guards accounts and pieces; taken after an activity's
 	totals  tally
-	dropped []tally // by stage: that of a piece of its which yielded nothing
-	doubled []tally // and of one which yielded several results
+	dropped []tally // for each stage, the tally of a piece of it that yielded nothing, if any
+	doubled []tally // the same for a piece that yielded several results
 }
 
-// A tally has a count for each stage of the body.
+// A tally says how many items each stage of the body has emitted.
 type tally []int64
 
 func (t tally) results() int64 { return t[len(t)-1] }
-func (t tally) excess() int64  { return t.results() - t[0] }
 
-// Accounts are joined by union-find. Only a root's tally and unfinished count.
+// surplus returns the results less the items that the queue gave.
+func (t tally) surplus() int64 { return t.results() - t[0] }
+
+// An account counts what has been made from one item of the queue, or from a batch.
+// Accounts are merged by union-find, so only a root's tally and unfinished are valid.
 type account struct {
 	counter
 	audit      *audit
 	tally      tally
-	unfinished int // accounts that have this root, and receipts left
-	into       *account
-	joint      bool // it is for any number of items
+	unfinished int      // accounts under this root, itself included, that have receipts left
+	mergedInto *account // nil for a root
+	forBatch   bool     // it stands for any number of items
 }
 
+// A piece counts what has been made from one item that was taken out of a batch.
 type piece struct {
 	counter
-	account *account // of which the piece holds a receipt
+	account *account // the batch's, of which the piece holds a receipt
 	stage   int      // that emitted it
 	tally   tally    // nil once it is in a batch again
 }
 
-func newAudit(c *circuit, body *node) *audit {
+func newAudit(c *activity, body *node) *audit {
 	g := graphOf(body)
 	stages := len(g.nodes)
 	a := &audit{body: g, totals: make(tally, stages), dropped: make([]tally, stages), doubled: make([]tally, stages)}
-	c.onQuiet = a.checkTotals
+	c.onIdle = a.checkTotals
 	return a
 }
 
-func (a *audit) newAccount(joint bool) *account {
-	acc := &account{audit: a, tally: make(tally, len(a.totals)), unfinished: 1, joint: joint}
+func (a *audit) newAccount(forBatch bool) *account {
+	acc := &account{audit: a, tally: make(tally, len(a.totals)), unfinished: 1, forBatch: forBatch}
 	acc.issue(acc)
 	return acc
 }
@@ -79,28 +84,30 @@ func (a *audit) newAccount(joint bool) *account {
 func (acc *account) receipt() Receipt { return Receipt{&acc.counter} }
 
 func (acc *account) root() *account {
-	for acc.into != nil {
-		if next := acc.into.into; next != nil {
-			acc.into = next
+	for acc.mergedInto != nil {
+		if next := acc.mergedInto.mergedInto; next != nil {
+			acc.mergedInto = next
 		}
-		acc = acc.into
+		acc = acc.mergedInto
 	}
 	return acc
 }
 
-// open returns the receipt for an item that enters the body.
-func (a *audit) open() Receipt { return a.newAccount(false).receipt() }
+// admit returns the receipt for an item that enters the body.
+func (a *audit) admit() Receipt { return a.newAccount(false).receipt() }
 
 // count notes that a stage has emitted an item, and returns the receipt that
-// goes on with it.
+// goes on with it. makesPieces says whether the stage can take batches apart.
 func (a *audit) count(stage int, makesPieces bool, r Receipt) Receipt {
-	if r.isZero() { // from a Process: nobody knows what it stands for, or what a batch with it does
+	if r.isZero() {
+		// It comes from a Process, and could stand for any items. An account that never
+		// finishes keeps it, and any batch that it joins, out of the first check.
 		r = a.newAccount(true).receipt()
 		r.leaveUnfinished()
 	} else if _, grouped := r.counter.owner.(*group); grouped {
-		r = a.join(r)
+		r = a.mergeBatch(r)
 	}
-	if acc, ok := r.counter.owner.(*account); ok && acc.joint && makesPieces {
+	if acc, ok := r.counter.owner.(*account); ok && acc.forBatch && makesPieces {
 		p := &piece{account: acc, stage: stage, tally: make(tally, len(a.totals))}
 		r = p.issue(p)
 	}
@@ -118,17 +125,19 @@ func (a *audit) count(stage int, makesPieces bool, r Receipt) Receipt {
 	return r
 }
 
-// join exchanges the receipt of a batch for that of a joint account.
-func (a *audit) join(batch Receipt) Receipt {
-	joint := a.newAccount(true)
+// mergeBatch exchanges the receipt of a batch for that of an account that has absorbed
+// those of its members.
+func (a *audit) mergeBatch(batch Receipt) Receipt {
+	merged := a.newAccount(true)
 	a.mu.Lock()
-	joint.absorb(batch)
+	merged.absorb(batch)
 	a.mu.Unlock()
 	batch.Release()
-	return joint.receipt()
+	return merged.receipt()
 }
 
-// absorb makes acc the root of every account that r stands for.
+// absorb makes acc the root of every account that r stands for. It needs the
+// audit's mutex.
 func (acc *account) absorb(r Receipt) {
 	if r.isZero() {
 		return
@@ -147,16 +156,16 @@ func (acc *account) absorb(r Receipt) {
 				acc.tally[stage] += n
 			}
 			acc.unfinished += root.unfinished
-			root.into = acc
+			root.mergedInto = acc
 		}
 	}
 }
 
-// close takes the receipt of a result that leaves the body. A second result of
+// checkResult takes the receipt of a result that leaves the body. A second result of
 // one item fails the run before it can be committed.
-func (a *audit) close(r Receipt) error {
+func (a *audit) checkResult(r Receipt) error {
 	a.mu.Lock()
-	if acc, ok := r.counter.owner.(*account); ok && !acc.joint && acc.into == nil && acc.tally.excess() > 0 {
+	if acc, ok := r.counter.owner.(*account); ok && !acc.forBatch && acc.mergedInto == nil && acc.tally.surplus() > 0 {
 		a.fail(acc.tally, +1, errMultiplied)
 	}
 	a.mu.Unlock()
@@ -164,6 +173,7 @@ func (a *audit) close(r Receipt) error {
 	return a.source.live.Err()
 }
 
+// finish makes the first check.
 func (acc *account) finish() {
 	a := acc.audit
 	a.mu.Lock()
@@ -172,13 +182,14 @@ func (acc *account) finish() {
 	if root.unfinished--; root.unfinished > 0 {
 		return
 	}
-	if excess := root.tally.excess(); excess < 0 {
-		a.fail(root.tally, excess, errDropped)
-	} else if excess > 0 {
-		a.fail(root.tally, excess, errMultiplied)
+	if surplus := root.tally.surplus(); surplus < 0 {
+		a.fail(root.tally, surplus, errDropped)
+	} else if surplus > 0 {
+		a.fail(root.tally, surplus, errMultiplied)
 	}
 }
 
+// finish makes the second check.
 func (p *piece) finish() {
 	defer p.account.release()
 	a := p.account.audit
@@ -197,55 +208,23 @@ func (p *piece) finish() {
 	}
 }
 
+// checkTotals makes the third check.
 func (a *audit) checkTotals() {
-	a.source.circuit.ifQuiet(func() {
+	a.source.activity.ifIdle(func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		if excess := a.totals.excess(); excess != 0 {
-			a.fail(a.totals, excess, fmt.Errorf("%s, and is off by %+d", oneEach, excess))
+		if surplus := a.totals.surplus(); surplus != 0 {
+			a.fail(a.totals, surplus, fmt.Errorf("%s, and is off by %+d", oneEach, surplus))
 		}
 	})
 }
 
-// fail needs a.mu.
-func (a *audit) fail(t tally, excess int64, err error) {
+// fail aborts the run in the name of the stage that caused the surplus in t. It
+// needs a.mu.
+func (a *audit) fail(t tally, surplus int64, err error) {
 	if !hasEnded(a.source.ctx) {
-		a.source.record(a.source.stage(a.culprit(t, excess)).blame(err))
+		a.source.record(a.source.stage(a.culprit(t, surplus)).blame(err))
 	}
-}
-
-// culprit returns the last stage that has changed the number of items by excess.
-// Failing that, it is the last to have added any or, if results are missing,
-// changed it at all, or else the last in which two readers of one stream meet.
-func (a *audit) culprit(t tally, excess int64) *node {
-	changes := slices.Clone(t)
-	for i, n := range a.body.nodes {
-		if n.kind == "Branch" { // its items are what its fork emits
-			changes[a.body.id(n.inputs[0])] += t[i]
-			changes[i] = 0
-			continue
-		}
-		for _, in := range n.inputs {
-			changes[i] -= t[a.body.id(in)]
-		}
-	}
-	culprit, best := a.body.nodes[0], 0
-	for i, n := range a.body.nodes {
-		rank := 0
-		switch change := changes[i]; {
-		case len(n.inputs) == 0: // the queue
-		case change == excess:
-			rank = 3
-		case change > 0 || change < 0 && excess < 0:
-			rank = 2
-		case len(n.inputs) > 1:
-			rank = 1
-		}
-		if rank > best || rank == best && n.depth >= culprit.depth {
-			culprit, best = n, rank
-		}
-	}
-	return culprit
 }
 
 // counting returns the function that counts what st emits. A slice is taken

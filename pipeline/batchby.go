@@ -24,11 +24,11 @@ type Batching[T any] struct {
 // costs memory only while it has a batch open, so with keys that do not recur,
 // give a Wait. When the input ends, the open batches leave, oldest first.
 func BatchBy[T any, K comparable](s Stream[T], key func(T) K, b Batching[T]) Stream[[]T] {
-	n := calling(declare("BatchBy", s.node), key)
+	n := withFunc(declare("BatchBy", s.node), key)
 	check(b.Size > 0, "BatchBy", "Size must be positive")
 	check(b.Wait >= 0 && b.MaxWeight >= 0, "BatchBy", "negative Wait or MaxWeight")
 	check(b.MaxWeight == 0 || b.Weight != nil, "BatchBy", "MaxWeight needs Weight")
-	return hold(s, n.batching(b.Size, b.Wait > 0), func() Holder[T, []T] {
+	return hold(s, n.limitBatches(b.Size, b.Wait > 0), func() Holder[T, []T] {
 		return &keyedBatches[T, K]{limits: b, key: key, open: map[K]*openBatch[T, K]{}}
 	})
 }

@@ -45,14 +45,14 @@ type Outcome[T any] struct {
 // [Reduce] is refused, since it would hold items until the stream ends, and the
 // stream may be waiting for them. So is a [Zip] of two such streams.
 func Consume[T any](start func(run context.Context) Consumer[T]) Stream[T] {
-	return newStream(calling(declare("Consume"), start).leasing(), func(st *stage, emit emitFunc[T]) error {
+	return newStream(withFunc(declare("Consume"), start).markLeaseSource(), func(st *stage, emit emitFunc[T]) error {
 		if st.ctx.Err() != nil {
 			return nil
 		}
 		c := start(st.live)
 		s := startSettler(st, c, grouping{size: 4096, delay: 2 * time.Millisecond})
 		defer s.endInput()
-		feed(st, c, s.groups, func(item T) error { return emit(item, s.admit(item, Receipt{})) })
+		emitFrom(st, c, s.settlerControl, func(item T) error { return emit(item, s.admit(item, Receipt{})) })
 		return nil
 	})
 }
@@ -63,26 +63,27 @@ type supplier[T any] interface {
 	Wait(ctx context.Context, flush func()) (bool, error)
 }
 
-// feed emits the items of from until it has no more, or none is wanted. Except
-// while from asks for a flush, it holds the circuits of the stages downstream.
-func feed[T any](st *stage, from supplier[T], settling *groups, emit func(T) error) {
+// emitFrom emits the items of from until it has no more, or none is wanted. Except
+// while from asks for a flush, it keeps a hold on the activities downstream, so
+// that their batches go on filling.
+func emitFrom[T any](st *stage, from supplier[T], settling *settlerControl, emit func(T) error) {
 	in := st.watchedIntake()
 	defer in.close()
-	circuits, holding := append([]*circuit{st.circuit}, st.joinedCircuits(st.node)...), false
+	activities, holding := append([]*activity{st.activity}, st.joinedActivities(st.node)...), false
 	flush := func() {
-		for i := 0; holding && i < len(circuits); i++ {
-			circuits[i].release()
+		for i := 0; holding && i < len(activities); i++ {
+			activities[i].release()
 		}
 		holding = false
 	}
 	defer flush()
 	for more := true; more && settling.awaitRoom(in.ctx) && in.isOpen(); {
-		for i := 0; !holding && i < len(circuits); i++ {
-			circuits[i].hold()
+		for i := 0; !holding && i < len(activities); i++ {
+			activities[i].hold()
 		}
 		holding = true
 		item, ok, err := from.Take(in.ctx)
-		settling.hurry(!ok)
+		settling.setUrgent(!ok)
 		if err == nil && ok && emit(item) != nil {
 			return
 		}

@@ -14,8 +14,8 @@ type cutoff struct {
 	run   *run
 	outer *cutoff
 
-	mu      sync.Mutex
-	endings []ending
+	mu       sync.Mutex
+	endHooks []endHook
 }
 
 // withCutoff returns the scope for the stage's inputs. The stage must call
@@ -31,11 +31,11 @@ func (st *stage) withCutoff() (*scope, *cutoff) {
 }
 
 // atCutoff has f called when a cutoff downstream ends, and again at the end of the run.
-func (sc *scope) atCutoff(f ending) {
+func (sc *scope) atCutoff(f endHook) {
 	sc.atEnd(f)
 	for c := sc.cutoff; c != nil; c = c.outer {
 		c.mu.Lock()
-		c.endings = append(c.endings, f)
+		c.endHooks = append(c.endHooks, f)
 		c.mu.Unlock()
 	}
 }
@@ -73,7 +73,7 @@ func (c *cutoff) finish() {
 	if c.run.live.Err() != nil {
 		return // the run's error is the better reason
 	}
-	for _, f := range c.endings {
+	for _, f := range c.endHooks {
 		f(ErrUnfinished)
 	}
 }

@@ -20,16 +20,16 @@ func holdMerged[A, B any](streams []Stream[A], n *node, start func(*InputQueue[A
 		in := newQueue[A](st, len(streams))
 		defer in.abandon()
 		d := &driver[A, B]{st: st, in: in, alarm: newAlarm(st.run, in.wake), out: newEmitter(st, emit)}
-		d.emit = func(b B, r Receipt) error { return d.out.send(firstToken, b, st.ties.flatten(r)) }
+		d.emit = func(b B, r Receipt) error { return d.out.send(firstToken, b, st.receiptSets.flatten(r)) }
 		defer d.alarm.stop()
-		if st.circuit != nil {
+		if st.activity != nil {
 			d.flushed = true
 			d.flusher.depth = n.depth
 			d.flusher.flush = func() {
 				d.flushDue.Store(true)
 				in.wake()
 			}
-			st.circuit.register(&d.flusher)
+			st.activity.register(&d.flusher)
 		}
 		in.fill(st.scope, 0, streams)
 		d.view = newInputQueue(st, in, streams)
@@ -41,7 +41,9 @@ func holdMerged[A, B any](streams []Stream[A], n *node, start func(*InputQueue[A
 	})
 }
 
-// A driver calls a Holder.
+// A driver is the goroutine of a Hold stage. It gives its Holder the items of a
+// queue, calls Expire when the deadline has passed, and Flush when the input has
+// ended or the loop is otherwise idle.
 type driver[A, B any] struct {
 	st       *stage
 	in       *queue[A]
@@ -53,7 +55,7 @@ type driver[A, B any] struct {
 	deadline time.Time // the holder's latest answer
 
 	flusher  flusher
-	flushDue atomic.Bool // the circuit has passed its last hold to the flusher
+	flushDue atomic.Bool // the activity has passed its last hold to the flusher
 	flushed  bool        // in a loop, no item has come since the last Flush
 }
 
@@ -82,9 +84,11 @@ func (d *driver[A, B]) run() error {
 	return nil
 }
 
+// advance gives the holder the items of one take, and then any flush that is due.
+// open is false at the end of the input.
 func (d *driver[A, B]) advance(c chunk[A], open bool) error {
-	ctx, circuit := d.st.ctx, d.st.circuit
-	if c.len() > 0 && circuit != nil {
+	ctx, activity := d.st.ctx, d.st.activity
+	if c.len() > 0 && activity != nil {
 		d.flushed = false
 		d.flusher.pending.Store(true)
 	}
@@ -111,7 +115,7 @@ func (d *driver[A, B]) advance(c chunk[A], open bool) error {
 		if err := d.holder.Item(ctx, c.items[i], c.receipt(i), d.emit); err != nil {
 			return err
 		}
-		d.follow(d.holder.Deadline())
+		d.setDeadline(d.holder.Deadline())
 		if bulk != nil && i+1 < c.len() {
 			n := bulk.items(c.slice(i+1, c.len()))
 			d.st.meter.addQueued(-n)
@@ -124,15 +128,16 @@ func (d *driver[A, B]) advance(c chunk[A], open bool) error {
 			return err
 		}
 		d.flushed = true
-		d.follow(time.Time{})
+		d.setDeadline(time.Time{})
 	}
 	if asked {
-		circuit.release()
+		activity.release()
 	}
 	return nil
 }
 
-func (d *driver[A, B]) follow(deadline time.Time) {
+// setDeadline has the alarm ring by the holder's new deadline.
+func (d *driver[A, B]) setDeadline(deadline time.Time) {
 	if deadline != d.deadline { // cheaper than Equal, and a false difference is harmless
 		if d.deadline = deadline; !deadline.IsZero() {
 			d.alarm.set(deadline)
@@ -140,19 +145,20 @@ func (d *driver[A, B]) follow(deadline time.Time) {
 	}
 }
 
+// expire answers the alarm, which may have rung early.
 func (d *driver[A, B]) expire() error {
 	d.alarm.stop()
 	due := d.deadline
 	d.deadline = time.Time{}
 	if now := time.Now(); !due.IsZero() && !now.Before(due) && d.st.ctx.Err() == nil {
 		// With a deadline the flusher is pending or flushing, so the loop is not over.
-		d.st.circuit.hold()
+		d.st.activity.hold()
 		if err := d.holder.Expire(d.st.ctx, now, d.emit); err != nil {
 			return err
 		}
-		d.st.circuit.release()
+		d.st.activity.release()
 		due = d.holder.Deadline()
 	}
-	d.follow(due)
+	d.setDeadline(due)
 	return nil
 }

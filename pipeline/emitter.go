@@ -5,10 +5,9 @@ import (
 	"sync/atomic"
 )
 
-// An emitRing gives each call of a user's function an emit, with a token that
-// tells it from those of the calls before. A new function for each call would
-// cost an allocation, and with a single one, an emit that was kept from an
-// earlier call would go unnoticed.
+// An emitRing hands out a few emit functions in turn, one to each call of a user's
+// function. Each has a token, by which an emit that was kept from an earlier call
+// is recognised. A new function for each call would cost an allocation.
 type emitRing[T any] struct {
 	newEmit func(token uint32) func(T) error
 	emits   [8]func(T) error
@@ -17,8 +16,8 @@ type emitRing[T any] struct {
 
 // The low bits of a token are free for an emitter's state. No token is zero.
 const (
-	sending = 1 << iota
-	awaited // the function has returned in the middle of a send
+	sending = 1 << iota // emit is running
+	awaited             // the function has returned in the middle of a send
 	firstToken
 )
 
@@ -68,6 +67,8 @@ func (e *emitter[T]) openAs(token uint32) {
 	e.state.Store(token)
 }
 
+// close ends a call of the function. If another goroutine is still in emit, it
+// aborts the run and waits for that.
 func (e *emitter[T]) close() {
 	for !e.state.CompareAndSwap(e.token, 0) {
 		_ = e.st.refuseEmit("its function returned while it was in use")

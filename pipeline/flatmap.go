@@ -6,9 +6,10 @@ import (
 )
 
 // FlatMap returns whatever f passes to emit for each item. With [Workers] the
-// results of one item stay together unless [Unordered] is given.
+// results of one item stay together unless [Unordered] is given. Errors are as
+// for [Map]. If emit fails, no more items are wanted, and f should return that error.
 func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, a A, emit func(B) error) error, opts ...Option) Stream[B] {
-	n := calling(declare("FlatMap", s.node), f).unbounded()
+	n := withFunc(declare("FlatMap", s.node), f).resetReadAhead()
 	if cfg := configure(n, opts); cfg.workers > 0 {
 		return bulkStream(n, func(st *stage, emit bulkEmit[B]) error {
 			p := newPool[A, B](st, cfg, nil, nil)

@@ -1,10 +1,8 @@
 package pipeline
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 )
 
 // Tee gives every item to every branch, and merges what the branches return.
@@ -17,7 +15,7 @@ func Tee[A, B any](s Stream[A], branches ...func(Stream[A]) Stream[B]) Stream[B]
 // Route gives each item to the branch whose index pick returns, and merges what
 // the branches return. An index out of range fails the run.
 func Route[A, B any](s Stream[A], pick func(A) int, branches ...func(Stream[A]) Stream[B]) Stream[B] {
-	return fork(s, calling(declare("Route", s.node), pick), pick, branches)
+	return fork(s, withFunc(declare("Route", s.node), pick), pick, branches)
 }
 
 func fork[A, B any](s Stream[A], head *node, pick func(A) int, branches []func(Stream[A]) Stream[B]) Stream[B] {
@@ -26,16 +24,16 @@ func fork[A, B any](s Stream[A], head *node, pick func(A) int, branches []func(S
 	joined := declare("Join")
 	joined.queued = true
 	for i, branch := range branches {
-		ports[i], ends[i] = build(head.kind, declare("Branch", head), head.inLoop(), branch)
+		ports[i], ends[i] = declareBody(head.kind, declare("Branch", head), head.inLoop(), branch)
 		joined.addInput(ends[i].node)
 	}
 	checkSharing(joined)
 	allCut := true
 	for i, p := range ports {
-		s = untilAny(s, p.stops)
+		s = untilEach(s, p.stops)
 		allCut = allCut && isCutFrom(ends[i].node, p)
 	}
-	return enclose(bulkStream(joined, func(st *stage, emit bulkEmit[B]) error {
+	return leaveBody(bulkStream(joined, func(st *stage, emit bulkEmit[B]) error {
 		fan, bound := new(fanOut[A]), st.scope
 		for _, p := range ports {
 			q := fan.addReader(st.stage(p.node))
@@ -58,72 +56,6 @@ func isCutFrom(n *node, p *port) bool {
 		return true
 	}
 	return n.hasCuts && n.port != p && !slices.ContainsFunc(n.inputs, func(in *node) bool { return !isCutFrom(in, p) })
-}
-
-// A fanOut carries the items of one writer to several readers, through a queue
-// for each. When the last reader has left, the writer is aborted.
-type fanOut[T any] struct {
-	queues  []*queue[T]
-	reading atomic.Int64
-	abort   context.CancelFunc
-}
-
-// addReader must come before start.
-func (f *fanOut[T]) addReader(st *stage) *queue[T] {
-	q := newQueue[T](st, 1)
-	f.queues = append(f.queues, q)
-	f.reading.Add(1)
-	return q
-}
-
-// start calls write on a new goroutine, with a function for each reader. Some
-// reader must not have returned yet. The writer may defer its failure only if
-// every reader does.
-func (f *fanOut[T]) start(st *stage, deferring bool, write func(st *stage, writers []bulkEmit[T]) error) {
-	narrow := st.narrow
-	if deferring {
-		narrow = st.deferring
-	}
-	var upstream *scope
-	upstream, f.abort = narrow()
-	writers := make([]bulkEmit[T], len(f.queues))
-	for i, q := range f.queues {
-		writers[i] = q.writer(st.node.queueSize(), st.meter)
-	}
-	var failure error
-	st.spawn(func() { failure = upstream.deferred.or(write(upstream.stage(st.node), writers)) }, func() {
-		for _, q := range f.queues {
-			q.closeWriter(failure)
-		}
-	})
-}
-
-func (f *fanOut[T]) read(sc *scope, q *queue[T], emit bulkEmit[T]) error {
-	defer sc.watch(sc.ctx, q.abandon)() // a reader can be ended on its own, while the writer is silent
-	defer f.leave()
-	return q.drain(emit)
-}
-
-func (f *fanOut[T]) leave() {
-	if f.reading.Add(-1) == 0 {
-		f.abort()
-	}
-}
-
-// toAll gives every item to every writer.
-func toAll[T any](st *stage, writers []bulkEmit[T]) bulkEmit[T] {
-	room := max(1, st.node.queueSize()/4)
-	return func(c chunk[T]) (int, error) {
-		for _, r := range c.receipts {
-			for range len(writers) - 1 {
-				r.Clone()
-			}
-		}
-		for _, write := range writers {
-			_, _ = write(c) // fails if that reader has left, which is its right
-		}
-		return room, st.ctx.Err()
-	}
 }
 
 // toPicked gives each item to one writer. If pick names none, the blame goes to

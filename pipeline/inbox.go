@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 )
@@ -46,7 +45,7 @@ type Inbox[A, B any] struct {
 
 // A Request is a call on its way through the pipeline of an [Inbox].
 type Request[A, B any] struct {
-	Value A
+	Value A // what the caller passed
 
 	ctx      context.Context
 	answered atomic.Bool // whoever sets it writes the answer, and then signals done
@@ -81,7 +80,7 @@ func NewInbox[A, B any]() *Inbox[A, B] {
 	in := new(Inbox[A, B])
 	in.arrived.L = &in.mu
 	in.stream = Stream[*Request[A, B]]{
-		node:      declare("Inbox").tracking(),
+		node:      declare("Inbox").markTracked(),
 		run:       func(st *stage, emit emitFunc[*Request[A, B]]) error { return in.serve(st, eachItem(emit, 1), false) },
 		runBulk:   func(st *stage, emit bulkEmit[*Request[A, B]]) error { return in.serve(st, emit, false) },
 		runQueued: func(st *stage, emit bulkEmit[*Request[A, B]]) error { return in.serve(st, emit, true) },
@@ -190,95 +189,3 @@ func (in *Inbox[A, B]) withdraw(r *Request[A, B], err error) {
 		}
 	}
 }
-
-func (in *Inbox[A, B]) serve(st *stage, emit bulkEmit[*Request[A, B]], queued bool) error {
-	in.mu.Lock()
-	aborted := in.aborted
-	in.mu.Unlock()
-	if aborted {
-		_ = st.fail(fmt.Errorf("%w: an earlier run ended it, so make a new one", ErrClosed))
-		return nil
-	}
-	defer func() {
-		in.mu.Lock()
-		in.closed, in.aborted = true, in.aborted || st.ctx.Err() != nil
-		in.mu.Unlock()
-		if st.live.Err() == nil { // else the run's error, once it is known, is the better reason
-			in.refuseWaiting(ErrUnfinished)
-		}
-	}()
-	intake := st.watchedIntake()
-	defer intake.close()
-	defer st.watch(intake.ctx, in.Close)()
-	st.atEnd(in.refuseWaiting)
-	emit = admitAll(newTracker(st, func(r *Request[A, B], err error) {
-		if err == nil {
-			err = ErrNoReply
-		} else if errors.Is(err, ErrClosed) {
-			err = notClosed{err}
-		}
-		r.fail(err)
-	}).admit, emit)
-
-	room := 1
-	var shortcut emitFunc[*Request[A, B]]
-	if queued {
-		shortcut = chunksOfOne(func(c chunk[*Request[A, B]]) (_ int, err error) {
-			in.room, err = emit(c)
-			return in.room, err
-		})
-	}
-	for taken := []*Request[A, B](nil); ; clear(taken) {
-		if taken = in.take(st.ctx, taken[:0], room, shortcut); len(taken) == 0 {
-			return nil
-		}
-		var err error
-		if room, err = emit(chunk[*Request[A, B]]{items: taken}); err != nil {
-			return nil
-		}
-	}
-}
-
-// take waits for requests, and appends as many as there is room for. It appends
-// none if the inbox is closed and empty, or if ctx has ended, which must close it.
-func (in *Inbox[A, B]) take(ctx context.Context, taken []*Request[A, B], room int, shortcut emitFunc[*Request[A, B]]) []*Request[A, B] {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	for ctx.Err() == nil {
-		for in.waiting.len > 0 && len(taken) < max(room, 1) {
-			if r := in.waiting.pop(); r.ctx.Err() != nil {
-				r.fail(r.ctx.Err())
-			} else if !r.answered.Load() {
-				taken = append(taken, r)
-			}
-		}
-		if len(taken) > 0 || in.closed {
-			break
-		}
-		if shortcut == nil || in.shortcut != nil { // in the latter case another run has offered its own
-			in.arrived.Wait()
-			continue
-		}
-		in.shortcut, in.room = shortcut, room
-		in.arrived.Wait()
-		in.shortcut, room = nil, in.room
-	}
-	return taken
-}
-
-// refuseWaiting is an ending, for the requests that the run never took.
-func (in *Inbox[A, B]) refuseWaiting(reason error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	for refusal := fmt.Errorf("%w: %w", ErrClosed, reason); in.waiting.len > 0; {
-		in.waiting.pop().fail(refusal)
-	}
-}
-
-// notClosed is the error of a run that failed on some other inbox, for a request
-// that it had taken. Its caller must not think it safe to send that elsewhere.
-type notClosed struct{ error }
-
-func (e notClosed) Is(target error) bool { return target != ErrClosed && errors.Is(e.error, target) }
-
-func (e notClosed) As(target any) bool { return errors.As(e.error, target) }

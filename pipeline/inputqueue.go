@@ -17,7 +17,7 @@ type InputQueue[A any] struct {
 	takenAt time.Time // if they filled the queue
 
 	stops  []<-chan struct{} // of every Until before, after or in a branch beside the stage
-	shares []*share          // upstream, which an Until on any of their readers stops
+	shares []*sharedStream   // upstream, which an Until on any of their readers stops
 }
 
 func newInputQueue[A any](st *stage, in *queue[A], streams []Stream[A]) InputQueue[A] {
@@ -64,9 +64,9 @@ func (q *InputQueue[A]) Waiting() iter.Seq[A] {
 	}
 }
 
-// Filled reports whether the item that was last given to Item filled the queue.
-// If so, the streams may have had to wait from when they handed it over until
-// the time that is returned.
+// Filled reports whether the queue became full with the item that was last given
+// to Item. If so, the streams may have been blocked from that item's arrival until
+// the time that is returned, so a gap between their items is not their own silence.
 func (q *InputQueue[A]) Filled() (until time.Time, filled bool) {
 	return q.takenAt, q.given == q.capacity
 }

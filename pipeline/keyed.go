@@ -13,14 +13,14 @@ import (
 // or because the results are ordered. The key function should be quick.
 func MapByKey[A any, K comparable, B any](s Stream[A], key func(A) K, f func(context.Context, A) (B, error), opts ...Option) Stream[B] {
 	check(key != nil, "MapByKey", "nil function")
-	n := calling(declare("MapByKey", s.node), f)
+	n := withFunc(declare("MapByKey", s.node), f)
 	cfg := configure(n, opts)
 	if cfg.workers == 0 {
 		return newStream(n, Map(s, f).run)
 	}
 	do := func(ctx context.Context, in keyed[K, A]) (B, error) { return f(ctx, in.item) }
 	return bulkStream(n, func(st *stage, emit bulkEmit[B]) error {
-		p := newPool(st, cfg, do, newLanes[K, A](cfg.capacity))
+		p := newPool(st, cfg, do, newKeyTable[K, A](cfg.capacity))
 		seed := maphash.MakeSeed()
 		var withKeys []keyed[K, A]
 		return p.run(emit, func() error {
@@ -55,31 +55,33 @@ type keyLocks[A any] interface {
 	unlock(j *job[A], ready *deque[job[A]])
 }
 
+// keyed is the item of a job of MapByKey.
 type keyed[K comparable, A any] struct {
 	key  K
 	hash uint // computed outside the pool's lock
 	item A
 }
 
-// lanes is a hash table of the keys that have a job ready or running. Most come
-// and go with a single job, at which a map is several times slower.
-type lanes[K comparable, A any] struct {
-	buckets []*lane[K, A]
-	spare   *lane[K, A]
+// keyTable is a hash table of the keys that have a job ready or running. Most come
+// and go with a single job, at which a map is twice as slow.
+type keyTable[K comparable, A any] struct {
+	buckets []*lockedKey[K, A]
+	spare   *lockedKey[K, A]
 }
 
-type lane[K comparable, A any] struct {
+// A lockedKey has one job that is ready or running, and others that wait for it.
+type lockedKey[K comparable, A any] struct {
 	key     K
 	waiting deque[job[keyed[K, A]]]
-	next    *lane[K, A] // in its bucket, or among the spare
+	next    *lockedKey[K, A] // in its bucket, or among the spare
 }
 
-func newLanes[K comparable, A any](capacity int) keyLocks[keyed[K, A]] {
-	return &lanes[K, A]{buckets: make([]*lane[K, A], 2<<bits.Len(uint(min(capacity, 1<<16))))}
+func newKeyTable[K comparable, A any](capacity int) keyLocks[keyed[K, A]] {
+	return &keyTable[K, A]{buckets: make([]*lockedKey[K, A], 2<<bits.Len(uint(min(capacity, 1<<16))))}
 }
 
-// find returns the pointer to the lane of k's key, or the nil where it would be.
-func (t *lanes[K, A]) find(k *keyed[K, A]) **lane[K, A] {
+// find returns the pointer to the entry of k's key, or the nil where it would be.
+func (t *keyTable[K, A]) find(k *keyed[K, A]) **lockedKey[K, A] {
 	place := &t.buckets[k.hash&uint(len(t.buckets)-1)]
 	for *place != nil && (*place).key != k.key {
 		place = &(*place).next
@@ -87,14 +89,14 @@ func (t *lanes[K, A]) find(k *keyed[K, A]) **lane[K, A] {
 	return place
 }
 
-func (t *lanes[K, A]) lock(j *job[keyed[K, A]]) bool {
+func (t *keyTable[K, A]) lock(j *job[keyed[K, A]]) bool {
 	place := t.find(&j.item)
 	if *place != nil {
 		*(*place).waiting.extend() = *j
 		return false
 	}
 	if t.spare == nil {
-		t.spare = new(lane[K, A])
+		t.spare = new(lockedKey[K, A])
 	}
 	l := t.spare
 	t.spare, l.next, l.key = l.next, nil, j.item.key
@@ -102,7 +104,7 @@ func (t *lanes[K, A]) lock(j *job[keyed[K, A]]) bool {
 	return true
 }
 
-func (t *lanes[K, A]) unlock(j *job[keyed[K, A]], ready *deque[job[keyed[K, A]]]) {
+func (t *keyTable[K, A]) unlock(j *job[keyed[K, A]], ready *deque[job[keyed[K, A]]]) {
 	place := t.find(&j.item)
 	l := *place
 	if l.waiting.len > 0 {

@@ -1,77 +1,77 @@
 package pipeline
 
-// The items of Consume and LoopOn are leased: their source, the lender, may wait
-// for them to finish before it has more. No stage may then keep them until its
-// input ends. So the stages after a lender share a circuit, as the body of a loop
-// does, and their Holders flush when the lender lets go of it and nothing moves.
+// The items of Consume and LoopOn are leased: their source may wait for them to
+// finish before it has more. No stage may then keep them until its input ends. So
+// the stages after a lease source share an activity, as the body of a loop does, and
+// their Holders flush when the source gives up its hold and nothing moves.
 //
-// The stages after the meeting of two lenders have a circuit of their own, which
-// both hold. A stage that an abort has left holding one lender's circuit thus
-// keeps no other's items back.
+// Where the items of two such sources meet, the later stages get an activity of
+// their own, which both sources hold. A hold that an abort has left on one source's
+// activity thus keeps none of the other's items back.
 
-// leasing marks a lender.
-func (n *node) leasing() *node {
-	n.lender, n.readAhead.leased, n.tracked = n.id, true, true
+func (n *node) markLeaseSource() *node {
+	n.leaseSource, n.readAhead.leased, n.tracked = n.id, true, true
 	return n
 }
 
-func (n *node) inheritLender(lender *node) {
+func (n *node) inheritLeaseSource(leaseSource *node) {
 	switch {
-	case lender == nil || lender == n.lender:
-	case n.lender == nil:
-		n.lender = lender
+	case leaseSource == nil || leaseSource == n.leaseSource:
+	case n.leaseSource == nil:
+		n.leaseSource = leaseSource
 	default:
 		check(n.kind != "Zip", n.kind, "cannot pair two durable queues, since each could wait for the other's items")
-		n.lender = n.id
+		n.leaseSource = n.id
 	}
 }
 
-// unleased refuses leased items, for a stage that keeps them until its input ends.
-func (n *node) unleased() *node {
-	check(n.lender == nil, n.kind, "cannot follow a durable queue, which would wait forever for the items that it holds; fold them in Each")
+// refuseLeased refuses leased items, for a stage that keeps them until its input ends.
+func (n *node) refuseLeased() *node {
+	check(n.leaseSource == nil, n.kind, "cannot follow a durable queue, which would wait forever for the items that it holds; fold them in Each")
 	return n
 }
 
-// awaitingInputs is for a stage that holds up its inputs while one of them is
-// silent, as a lender is while it waits for its items.
-func (n *node) awaitingInputs() {
+// refuseSeveralLeased is for a stage that holds up its inputs while one of them is
+// silent, as a lease source is while it waits for its items.
+func (n *node) refuseSeveralLeased() {
 	leased := 0
 	for _, in := range n.inputs {
-		if in.lender != nil {
+		if in.leaseSource != nil {
 			leased++
 		}
 	}
 	check(leased < 2, n.kind, "needs an idle time, since several inputs come from durable queues and could wait for each other forever")
 }
 
-func leaseCircuitsOf(last *node) map[*node]*circuit {
-	if last.lender == nil {
+// leaseActivitiesOf returns an activity for each lease source upstream of last.
+func leaseActivitiesOf(last *node) map[*node]*activity {
+	if last.leaseSource == nil {
 		return nil
 	}
-	circuits := map[*node]*circuit{}
+	activities := map[*node]*activity{}
 	for _, n := range graphOf(last).nodes {
-		if n.lender == n.id {
-			circuits[n.id] = &circuit{onQuiet: func() {}}
+		if n.leaseSource == n.id {
+			activities[n.id] = &activity{onIdle: func() {}}
 		}
 	}
-	return circuits
+	return activities
 }
 
-// joinedCircuits returns the circuits in which the items of a source meet those
-// of other lenders.
-func (r *run) joinedCircuits(source *node) (circuits []*circuit) {
-	for lender, c := range r.leaseCircuits {
-		if len(lender.inputs) > 1 && graphOf(lender).has(source) {
-			circuits = append(circuits, c)
+// joinedActivities returns the activities in which the items of a source meet those
+// of other lease sources.
+func (r *run) joinedActivities(source *node) (activities []*activity) {
+	for leaseSource, c := range r.leaseActivities {
+		if len(leaseSource.inputs) > 1 && graphOf(leaseSource).has(source) {
+			activities = append(activities, c)
 		}
 	}
-	return circuits
+	return activities
 }
 
-// withoutCircuit is for a stage in whose queues items wait for other items, and
+// withoutActivity is for a stage in whose queues items wait for other items, and
 // so must not count as moving.
-func (st *stage) withoutCircuit() *stage {
+func (st *stage) withoutActivity() *stage {
 	inner := st.child()
-	inner.circuit = nil
+	inner.activity = nil
 	return inner.stage(st.node)
 }

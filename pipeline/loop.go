@@ -10,7 +10,7 @@ package pipeline
 // first. The loop ends when that yields nothing and seeds has ended.
 //
 // A seed is finished when all its follow-ups are, and theirs. A batch in the body
-// ties together the seeds of its members, until all that follows from it is finished.
+// receiptSets together the seeds of its members, until all that follows from it is finished.
 //
 // Loop calls body once, at once. Reduce, Take, Zip, Through, Track, Checkpoint
 // and streams from outside cannot be accounted for there, and panic. The one
@@ -25,27 +25,28 @@ func Walk[T comparable, O any](seeds Stream[T], body func(Stream[T]) Stream[O], 
 	return loop("Walk", seeds, body, next, opts, func() admission[T] { return newSet[T]().keepNew })
 }
 
+// loop declares a Loop or a Walk, which differ only in what their queue admits.
 func loop[T, O any](kind string, seeds Stream[T], body func(Stream[T]) Stream[O], next func(O) []T, opts []Option, newAdmission func() admission[T]) Stream[O] {
 	check(seeds.node != nil, kind, "zero Stream")
 	cfg := gather(kind, opts)
 	check(cfg == config{maxQueue: cfg.maxQueue}, kind, "only MaxQueue applies to a loop; give other options to the stages of its body")
-	c := newCircle(kind, declare("Queue", seeds.node).unbounded(), body)
-	calling(c.tail, next)
+	c := declareLoop(kind, declare("Queue", seeds.node).resetReadAhead(), body)
+	withFunc(c.tail, next)
 
-	return untilAny(enclose(bulkStream(c.tail, func(st *stage, emit bulkEmit[O]) error {
+	return untilEach(leaveBody(bulkStream(c.tail, func(st *stage, emit bulkEmit[O]) error {
 		sc, cutoff := st.scope, (*cutoff)(nil)
 		if len(st.stops) > 0 && seeds.node.within == nil {
 			sc, cutoff = st.withCutoff()
 		}
 		head := c.head(sc)
-		if st.node.tracked && head.ties == nil && head.audit == nil { // an audit takes the receipts off batches
-			head.ties = new(ties)
+		if st.node.tracked && head.receiptSets == nil && head.audit == nil { // an audit takes the receipts off batches
+			head.receiptSets = new(receiptSets)
 		}
-		q := &backlog[T]{queue: newQueue[T](head, 1), admit: newAdmission(), limit: cfg.maxQueue}
+		q := &loopQueue[T]{queue: newQueue[T](head, 1), admit: newAdmission(), limit: cfg.maxQueue}
 		if len(st.stops) > 0 {
-			q.unclaimed = newAdmission()
+			q.notSeeds = newAdmission()
 		}
-		head.circuit.onQuiet = q.wake
+		head.activity.onIdle = q.wake
 		q.seed(sc, seeds)
 
 		in := st.intake()
@@ -56,7 +57,7 @@ func loop[T, O any](kind string, seeds Stream[T], body func(Stream[T]) Stream[O]
 			if err := gatherFollowUps(st, &in, results, next, &followUps); err != nil {
 				return 0, err
 			}
-			err := q.follow(followUps)
+			err := q.addFollowUps(followUps)
 			if followUps.reset(); err != nil {
 				return 0, st.fail(err)
 			}
@@ -99,27 +100,4 @@ func gatherFollowUps[T, O any](st *stage, in *intake, results chunk[O], next fun
 		}
 	}
 	return nil
-}
-
-// A circle is the declaration of any loop: a body between a queue, which feeds
-// it, and a last stage, which feeds the queue.
-type circle[T, O any] struct {
-	port *port
-	body Stream[O]
-	tail *node
-}
-
-// newCircle declares a loop whose queue is the stage head.
-func newCircle[T, O any](kind string, head *node, body func(Stream[T]) Stream[O]) circle[T, O] {
-	p, out := build(kind, head, true, body)
-	tail := declare(kind, out.node)
-	tail.feeds = p
-	return circle[T, O]{p, out, tail}
-}
-
-// head returns the stage of the queue, within a new circuit.
-func (c circle[T, O]) head(sc *scope) *stage {
-	inner := sc.child()
-	inner.circuit = &circuit{outer: sc.circuit}
-	return inner.stage(c.port.node)
 }

@@ -44,24 +44,24 @@ func LoopOn[T, O any](q Queue[T, O], body func(Stream[T]) Stream[O]) Stream[O] {
 	check(q != nil, "LoopOn", "nil Queue")
 	source := declare("Queue")
 	source.readAhead.leased = true
-	c := newCircle("LoopOn", source, body)
-	c.tail.leasing().queued = true
+	c := declareLoop("LoopOn", source, body)
+	c.tail.markLeaseSource().queued = true
 
-	return untilAny(enclose(newStream(c.tail, func(st *stage, emit emitFunc[O]) error {
+	return untilEach(leaveBody(newStream(c.tail, func(st *stage, emit emitFunc[O]) error {
 		adapted := &queueConsumer[T, O]{Queue: q}
 		s := startSettler(st, adapted, grouping{size: 256, delay: 100 * time.Millisecond})
 		defer s.endInput()
 		head := c.head(st.scope)
-		a := newAudit(head.circuit, c.body.node)
+		a := newAudit(head.activity, c.body.node)
 		inner := bind(head.scope, c.port, func(src *stage, emit bulkEmit[T]) error {
 			a.source = src.until(head.stops...).stage(src.node)
 			one := chunksOfOne(emit)
-			feed(a.source, adapted, s.groups, func(item T) error { return one(item, a.open()) })
+			emitFrom(a.source, adapted, s.settlerControl, func(item T) error { return one(item, a.admit()) })
 			return nil
 		})
 		inner.stops, inner.audit = nil, a // a stop is for the queue alone: whatever was taken must get its result
 		return c.body.open(inner, func(result O, r Receipt) error {
-			if err := a.close(r); err != nil {
+			if err := a.checkResult(r); err != nil {
 				return err
 			}
 			return emit(result, s.admit(result, Receipt{}))

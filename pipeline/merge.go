@@ -28,16 +28,20 @@ func merge[T any](kind string, capacity int, streams []Stream[T]) Stream[T] {
 
 // declareJoin returns the node of a stage that reads all the streams.
 func declareJoin[T any](kind string, streams []Stream[T]) *node {
-	inputs := make([]*node, len(streams))
-	for i, s := range streams {
-		inputs[i] = s.node
-	}
-	n := declare(kind, inputs...)
+	n := declare(kind, nodesOf(streams)...)
 	n.queued = true
-	if len(inputs) > 1 {
+	if len(streams) > 1 {
 		checkSharing(n)
 	}
 	return n
+}
+
+func nodesOf[T any](streams []Stream[T]) []*node {
+	nodes := make([]*node, len(streams))
+	for i, s := range streams {
+		nodes[i] = s.node
+	}
+	return nodes
 }
 
 // join runs the streams within sc, and passes on what they produce.
@@ -52,22 +56,19 @@ func join[T any](st *stage, sc *scope, capacity int, streams []Stream[T], emit b
 func (q *queue[T]) fill(sc *scope, capacity int, streams []Stream[T]) {
 	var mu sync.Mutex
 	var first *tracedFailure
+	var behind []int // the writers whose items must all come before that failure
 	ended := make([]bool, len(streams))
-	// A failure upstream of several streams must come after the items of them all.
 	closeWriter := func(i int, failure error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if ended[i] = true; first == nil && failure != nil {
 			first = trace(failure, streams[i].node)
+			behind = first.passesThrough(nodesOf(streams))
 		}
-		due := first != nil
-		for j := 0; due && j < len(streams); j++ {
-			due = ended[j] || !graphOf(streams[j].node).has(first.origin)
-		}
-		if due {
-			q.closeWriter(first)
-		} else {
+		if first == nil || slices.ContainsFunc(behind, func(j int) bool { return !ended[j] }) {
 			q.closeWriter(nil)
+		} else {
+			q.closeWriter(first)
 		}
 	}
 	for i, s := range streams {

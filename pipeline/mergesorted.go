@@ -20,13 +20,13 @@ import (
 // used inside a loop.
 func MergeSorted[T any](compare func(a, b T) int, idle time.Duration, streams ...Stream[T]) Stream[T] {
 	check(idle >= 0, "MergeSorted", "negative idle time")
-	n := calling(declareJoin("MergeSorted", streams), compare).notInLoop()
+	n := withFunc(declareJoin("MergeSorted", streams), compare).refuseInLoop()
 	if idle == 0 {
-		n.awaitingInputs()
+		n.refuseSeveralLeased()
 	}
 	streams = slices.Clone(streams)
 	return bulkStream(n, func(st *stage, emit bulkEmit[T]) error {
-		m := &sortedMerge[T]{meter: st.meter, compare: compare, idle: idle, inputs: make([]sortedInput[T], len(streams))}
+		m := &sortedMerge[T]{nodes: n.inputs, meter: st.meter, compare: compare, idle: idle, inputs: make([]sortedInput[T], len(streams))}
 		m.readable.L, m.writable.L = &m.mu, &m.mu
 		m.alarm = newAlarm(st.run, m.wake)
 		defer m.abandon()
@@ -52,17 +52,13 @@ func MergeSorted[T any](compare func(a, b T) int, idle time.Duration, streams ..
 	})
 }
 
-// hasOtherReaders reports whether holding up n could hold up another stream.
-func hasOtherReaders(r *run, n *node) bool {
-	return n.within != nil || slices.ContainsFunc(graphOf(n).nodes, func(n *node) bool { return r.shareOf(n) != nil })
-}
-
 // A sortedMerge is a queue with one writer for each input, and one reader.
 //
 // The reader waits for an empty input, and a writer for room in its own. That
-// could be a circle only if both inputs are shared, so while the reader waits
+// could deadlock only if both inputs are shared, so while the reader waits
 // for a shared input, no shared input is full.
 type sortedMerge[T any] struct {
+	nodes   []*node // of the inputs
 	meter   *meter
 	compare func(a, b T) int
 	idle    time.Duration
@@ -81,11 +77,11 @@ type sortedInput[T any] struct {
 	next     int // the items before it have been taken
 	node     *node
 	capacity int
-	shared   bool
-	idle     bool
+	shared   bool // holding it up could hold up another input
+	idle     bool // it has been silent too long, and is left out until its next item
 	closed   bool
 	failure  error // that it closed with
-	behind   []int // the inputs that read from the stage that failed
+	behind   []int // the inputs whose items must all come before that failure
 }
 
 func (in *sortedInput[T]) waiting() int { return in.len() - in.next }
@@ -151,7 +147,12 @@ func (m *sortedMerge[T]) take(c *chunk[T]) error {
 func (m *sortedMerge[T]) await() (ready bool, failure error) {
 	var giveUpAt time.Time
 	for {
-		some, open, lacking, shared := false, false, false, false
+		var (
+			some    bool // an input has an item
+			open    bool // some empty input has not ended
+			lacking bool // and is not idle either
+			shared  bool // some empty, open input is shared
+		)
 		for i := range m.inputs {
 			switch in := &m.inputs[i]; {
 			case in.waiting() > 0:
@@ -198,14 +199,8 @@ func (m *sortedMerge[T]) close(in *sortedInput[T], failure error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if in.closed = true; failure != nil {
-		// A failure upstream of several inputs must come after the items of them all.
 		traced := trace(failure, in.node)
-		in.failure = traced
-		for i := range m.inputs {
-			if graphOf(m.inputs[i].node).has(traced.origin) {
-				in.behind = append(in.behind, i)
-			}
-		}
+		in.failure, in.behind = traced, traced.passesThrough(m.nodes)
 	}
 	m.readable.Signal()
 }

@@ -130,12 +130,12 @@ func (m *meter) readInto(st *StageStats, now time.Duration) {
 type observation struct {
 	graph
 	meters map[*node]*meter
-	shares map[*node]*share
+	shares map[*node]*sharedStream
 	start  time.Time
 	ended  atomic.Pointer[time.Duration]
 }
 
-func (m *Monitor) begin(ctx context.Context, last *node, shares map[*node]*share) *observation {
+func (m *Monitor) begin(ctx context.Context, last *node, shares map[*node]*sharedStream) *observation {
 	o := &observation{graph: graphOf(last), meters: map[*node]*meter{}, shares: shares, start: time.Now()}
 	for _, n := range o.nodes {
 		o.meters[n.id] = &meter{start: o.start, labelled: withLabel(ctx, n), outside: ctx}

@@ -31,7 +31,7 @@ type node struct {
 
 	stopsUpstream []<-chan struct{} // of every Until that is applied to an earlier stage
 	readAhead     readAhead
-	lender        *node // the id of the stage whose leased items come here, or in which those of several meet
+	leaseSource   *node // the id of the stage whose leased items come here, or in which those of several meet
 
 	within *port // the innermost loop body or branch that the stage reads from
 	port   *port // set if the stage is the start of a body or branch
@@ -69,43 +69,43 @@ func (n *node) addInput(in *node) {
 	} else {
 		n.readAhead.merge(in.readAhead)
 	}
-	n.inheritLender(in.lender)
+	n.inheritLeaseSource(in.leaseSource)
 	if in.monitor != nil {
 		n.monitor = in.monitor
 	}
 }
 
-// calling notes the function that the stage calls, which must not be nil.
-func calling[F any](n *node, f F) *node {
+// withFunc notes the function that the stage calls, which must not be nil.
+func withFunc[F any](n *node, f F) *node {
 	n.fn = reflect.ValueOf(f).Pointer()
 	check(n.fn != 0, n.kind, "nil function")
 	return n
 }
 
-// notInLoop refuses a stage whose items a loop could not account for.
-func (n *node) notInLoop() *node {
+// refuseInLoop refuses a stage whose items a loop could not account for.
+func (n *node) refuseInLoop() *node {
 	check(!n.inLoop(), n.kind, "cannot be used inside a loop")
 	return n
 }
 
 func (n *node) inLoop() bool { return n.within != nil && n.within.inLoop }
 
-// tracking marks a stage that issues receipts.
-func (n *node) tracking() *node {
+// markTracked marks a stage that issues receipts.
+func (n *node) markTracked() *node {
 	n.tracked = true
-	return n.notInLoop()
+	return n.refuseInLoop()
 }
 
-// untracked refuses receipts, for a stage that could not say what became of an item.
-func (n *node) untracked() *node {
+// refuseTracked refuses receipts, for a stage that could not say what became of an item.
+func (n *node) refuseTracked() *node {
 	check(!n.tracked, n.kind, "cannot follow Track, Checkpoint, an Inbox or a durable queue, since it cannot say what became of an item; use Hold")
 	return n
 }
 
-// cutting marks a stage that can stop reading before its input ends. In a
+// markCutting marks a stage that can stop reading before its input ends. In a
 // branch, it would leave every later item of the other branches unfinished.
-func (n *node) cutting() *node {
-	n.notInLoop()
+func (n *node) markCutting() *node {
+	n.refuseInLoop()
 	check(n.within == nil || !n.within.node.tracked, n.kind, "cannot be used in a branch after Track, Checkpoint, an Inbox or a durable queue")
 	n.cuts, n.hasCuts = true, true
 	return n

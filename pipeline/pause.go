@@ -2,11 +2,10 @@ package pipeline
 
 import (
 	"context"
-	"path"
-	"runtime"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/braid/braid/internal/sleep"
 )
 
 // A pauser is a pool, as one of its jobs sees it.
@@ -26,6 +25,7 @@ type pauses struct {
 	resumable sync.Cond
 }
 
+// recount brings setAside up to date.
 func (p *pauses) recount() { p.setAside = p.resuming + min(p.reserving, 1) }
 
 func (p *pool[A, B]) pause(reserve bool, wait func()) {
@@ -65,51 +65,20 @@ func (p *pool[A, B]) pause(reserve bool, wait func()) {
 	p.st.meter.enter()
 }
 
-// pauseFor is sleep for a stage's function. In a stage with Workers, it holds none.
+// pauseFor sleeps within a stage's function. In a stage with Workers, other jobs
+// may use the worker meanwhile.
 func pauseFor(ctx context.Context, d time.Duration) (err error) {
 	c := stageContextOf(ctx)
 	if c == nil || c.pool == nil {
-		return sleep(ctx, d)
+		return sleep.For(ctx, d)
 	}
-	onWorker, mayHold := callers()
+	onWorker, mayHold := inspectCallers()
 	if !onWorker {
-		return sleep(ctx, d)
+		return sleep.For(ctx, d)
 	}
-	c.pool.pause(mayHold, func() { err = sleep(ctx, d) })
+	c.pool.pause(mayHold, func() { err = sleep.For(ctx, d) })
 	if err == nil && c.marked.Err() != nil {
 		return c.marked.Err()
 	}
 	return err
-}
-
-// callers reports whether this goroutine is a pool's worker, and whether the
-// code between that and the pause may hold something, such as a connection or
-// units of a semaphore. If new jobs then took every worker and waited for the
-// same thing, the paused job could never resume and let go of it. Only this
-// package's wrappers, Weighted aside, are known to hold nothing.
-func callers() (onWorker, mayHold bool) {
-	pcs := make([]uintptr, 256)
-	frames := runtime.CallersFrames(pcs[:runtime.Callers(1, pcs)])
-	self, more := frames.Next()
-	for more {
-		var frame runtime.Frame
-		frame, more = frames.Next()
-		// By its file, since an inlined wrapper's closure is named after its caller.
-		own := path.Dir(frame.File) == path.Dir(self.File) && !strings.HasSuffix(frame.File, "_test.go")
-		if own && strings.HasSuffix(frame.Function, ").work") {
-			return true, mayHold
-		}
-		mayHold = mayHold || !own || strings.Contains(frame.Function, "Weighted")
-	}
-	return false, mayHold
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

@@ -116,7 +116,7 @@ func (p *pool[A, B]) submit(c chunk[A]) (int, error) {
 	if out.refuses() {
 		return 0, out.unlock()
 	}
-	out.holdCircuit()
+	out.holdActivity()
 	out.promised += c.len()
 	p.unfinished += c.len()
 	p.st.meter.addQueued(c.len())
@@ -182,7 +182,7 @@ func (p *pool[A, B]) finish(jobs []claimedJob[A, B]) (woke bool) {
 	for i := range jobs {
 		j := &jobs[i]
 		if !p.inTurn(j.seq) {
-			if p.aheadFor(j.seq).finished = true; j.hasResult {
+			if p.earlyFor(j.seq).finished = true; j.hasResult {
 				p.deliverEarly(j.seq, j.result, j.receipt)
 			}
 		} else {

@@ -16,14 +16,15 @@ type binding struct {
 	outer  *binding
 }
 
+// bind returns a scope in which source feeds the port p.
 func bind[T any](sc *scope, p *port, source func(*stage, bulkEmit[T]) error) *scope {
 	inner := sc.child()
 	inner.binding = &binding{p, source, sc.binding}
 	return inner
 }
 
-// build calls the user's body with a new port, for which n stands in the graph.
-func build[A, B any](op string, n *node, inLoop bool, body func(Stream[A]) Stream[B]) (*port, Stream[B]) {
+// declareBody calls the user's body with a new port, for which n stands in the graph.
+func declareBody[A, B any](op string, n *node, inLoop bool, body func(Stream[A]) Stream[B]) (*port, Stream[B]) {
 	check(body != nil, op, "nil function")
 	p := &port{node: n, inLoop: inLoop}
 	n.port, n.within, n.queued = p, p, true
@@ -38,9 +39,9 @@ func build[A, B any](op string, n *node, inLoop bool, body func(Stream[A]) Strea
 	return p, out
 }
 
-// enclose finishes the declaration of a loop or fork, whose last stage is s and
+// leaveBody finishes the declaration of a loop or fork, whose last stage is s and
 // whose input, if any, is the stage from.
-func enclose[T any](s Stream[T], from *node) Stream[T] {
+func leaveBody[T any](s Stream[T], from *node) Stream[T] {
 	s.node.within = nil
 	if from != nil {
 		s.node.within = from.within
@@ -48,10 +49,33 @@ func enclose[T any](s Stream[T], from *node) Stream[T] {
 	return s
 }
 
-// untilAny applies to what feeds a port the stops that were built on the port.
-func untilAny[T any](s Stream[T], stops []<-chan struct{}) Stream[T] {
+// untilEach applies to what feeds a port the stops that were built on the port.
+func untilEach[T any](s Stream[T], stops []<-chan struct{}) Stream[T] {
 	for _, stop := range stops {
 		s = Until(s, stop)
 	}
 	return s
+}
+
+// A loopDecl is the declaration of any loop: a body between a queue, which feeds
+// it, and a last stage, which feeds the queue.
+type loopDecl[T, O any] struct {
+	port *port
+	body Stream[O]
+	tail *node
+}
+
+// declareLoop declares a loop whose queue is the stage head.
+func declareLoop[T, O any](kind string, head *node, body func(Stream[T]) Stream[O]) loopDecl[T, O] {
+	p, out := declareBody(kind, head, true, body)
+	tail := declare(kind, out.node)
+	tail.feeds = p
+	return loopDecl[T, O]{p, out, tail}
+}
+
+// head returns the stage of the queue, within a new activity.
+func (c loopDecl[T, O]) head(sc *scope) *stage {
+	inner := sc.child()
+	inner.activity = &activity{outer: sc.activity}
+	return inner.stage(c.port.node)
 }

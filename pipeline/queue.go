@@ -9,24 +9,24 @@ import (
 // and its one reader takes all that there are. So a lone item is never held
 // back, while under load one goroutine switch moves many.
 //
-// In a loop, a queue holds the circuit from the arrival of an item until the
+// In a loop, a queue keeps a hold on the activity from the arrival of an item until the
 // reader has dealt with it and comes back to find nothing more.
 type queue[T any] struct {
-	circuit *circuit
-	meter   *meter // of the stage that reads
+	activity *activity
+	meter    *meter // of the stage that reads
 
 	mu        queueMutex
 	readable  sync.Cond
 	writable  sync.Cond
 	waiting   chunk[T]
 	taken     chunk[T] // the reader's, until its next take
-	takes     uint
-	promised  int // jobs that a pool has accepted, whose results are still to come
-	writers   int
-	failure   error // the first that a writer closed with; no more is written after it
-	holding   bool  // the circuit
-	woken     bool
-	abandoned bool
+	takes     uint     // how many there have been
+	promised  int      // jobs that a pool has accepted, whose results are still to come
+	writers   int      // that have not closed
+	failure   error    // the first that a writer closed with; no more is written after it
+	holding   bool     // the activity
+	woken     bool     // take is to return even without items
+	abandoned bool     // the reader has gone
 
 	// These are for a pool.
 	readerWaiting bool   // it is asleep, or woken and yet to run
@@ -34,7 +34,7 @@ type queue[T any] struct {
 }
 
 func newQueue[T any](st *stage, writers int) *queue[T] {
-	q := &queue[T]{circuit: st.circuit, meter: st.meter, writers: writers}
+	q := &queue[T]{activity: st.activity, meter: st.meter, writers: writers}
 	q.readable.L, q.writable.L = &q.mu, &q.mu
 	return q
 }
@@ -86,21 +86,22 @@ func (q *queue[T]) add(item T, r Receipt) {
 	}
 }
 
-// announce needs q.mu.
+// announce tells the reader that the queue is no longer empty. It needs q.mu.
 func (q *queue[T]) announce() {
-	q.holdCircuit()
+	q.holdActivity()
 	q.readable.Signal()
 }
 
-// holdCircuit needs q.mu.
-func (q *queue[T]) holdCircuit() {
-	if q.circuit != nil && !q.holding {
+// holdActivity needs q.mu.
+func (q *queue[T]) holdActivity() {
+	if q.activity != nil && !q.holding {
 		q.holding = true
-		q.circuit.hold()
+		q.activity.hold()
 	}
 }
 
-// awaitTake needs q.mu.
+// awaitTake waits for the reader's next take, and counts the time against the
+// writer's meter. It needs q.mu.
 func (q *queue[T]) awaitTake(writer *meter) {
 	writer.block()
 	for takes := q.takes; takes == q.takes && !q.abandoned; {
@@ -109,10 +110,10 @@ func (q *queue[T]) awaitTake(writer *meter) {
 	writer.unblock()
 }
 
-// refuses needs q.mu.
+// refuses reports whether writers should give up. It needs q.mu.
 func (q *queue[T]) refuses() bool { return q.abandoned || q.failure != nil }
 
-// expectsMore needs q.mu.
+// expectsMore reports whether any item may still arrive. It needs q.mu.
 func (q *queue[T]) expectsMore() bool { return q.promised > 0 || q.writers > 0 && q.failure == nil }
 
 // unlock releases q.mu and returns the error for a writer.
@@ -134,7 +135,7 @@ func (q *queue[T]) take() (c chunk[T], open bool) {
 		if q.holding && q.promised == 0 && q.failure == nil {
 			q.holding = false
 			q.mu.Unlock() // release may wake this very queue
-			q.circuit.release()
+			q.activity.release()
 			q.mu.Lock()
 			continue
 		}
@@ -192,6 +193,7 @@ func (q *queue[T]) wake() {
 	q.readable.Signal()
 }
 
+// closeWriter ends one writer, with its deferred failure if it has one.
 func (q *queue[T]) closeWriter(failure error) {
 	q.mu.Lock()
 	q.writers--

@@ -35,10 +35,10 @@ func (n *node) queueSize() int {
 	return tighter(defaultCapacity, tighter(n.readAhead.asked, n.readAhead.batches))
 }
 
-// batching marks a stage that makes batches of up to size items. Batches that
+// limitBatches marks a stage that makes batches of up to size items. Batches that
 // leave on a timer must not queue at all: each would leave small, and then wait
 // behind the others, where it could have gone on filling.
-func (n *node) batching(size int, timed bool) *node {
+func (n *node) limitBatches(size int, timed bool) *node {
 	n.readAhead.batches = max(1, defaultCapacity/size)
 	if timed {
 		n.readAhead.batches = 1
@@ -46,9 +46,9 @@ func (n *node) batching(size int, timed bool) *node {
 	return n
 }
 
-// unbounded marks a stage whose items may be quite unlike those of its input in
+// resetReadAhead marks a stage whose items may be quite unlike those of its input in
 // size and number, so that the limits on those do not apply.
-func (n *node) unbounded() *node {
+func (n *node) resetReadAhead() *node {
 	n.readAhead.asked, n.readAhead.batches = 0, 0
 	return n
 }

@@ -17,37 +17,37 @@ import (
 // reader that returns abandons it. Only loops and forks need a watcher.
 //
 // Nor does any stage report the items that an abort drops. It just leaves their
-// receipts unreleased, and the run's endings report whatever is left.
+// receipts unreleased, and the run's end hooks report whatever is left.
 type run struct {
 	parent     context.Context // the sink's
 	live       context.Context // ends on an abort
 	abort      context.CancelFunc
 	goroutines sync.WaitGroup
-	meters     map[*node]*meter // by id; nil unless observed; read-only
-	shares     map[*node]*share // by id; read-only
+	meters     map[*node]*meter        // by id; nil unless observed; read-only
+	shares     map[*node]*sharedStream // by id; read-only
 
-	leaseCircuits map[*node]*circuit // by lender; read-only
+	leaseActivities map[*node]*activity // by lease source; read-only
 
 	mu          sync.Mutex
 	err         error   // the first failure, which aborted the run
 	late        []error // failures that let the run drain
 	interrupted error   // of a Retry that the end of parent cut short
 	panicked    *PanicError
-	endings     []ending // downstream first
+	endHooks    []endHook // downstream first
 	over        bool
 }
 
-// An ending is called when nothing is left running of the stage that gave it,
+// An endHook is called when nothing is left running of the stage that gave it,
 // with the reason why any item that is still unfinished will stay so.
-type ending func(reason error)
+type endHook func(reason error)
 
 func (r *run) meterOf(n *node) *meter { return r.meters[n.id] }
 
 // atEnd has f called before the sink returns.
-func (r *run) atEnd(f ending) {
+func (r *run) atEnd(f endHook) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.endings = append(r.endings, f)
+	r.endHooks = append(r.endHooks, f)
 }
 
 // record aborts the run, and keeps err if it is the first.
@@ -117,7 +117,7 @@ type rangeLoop struct {
 func (s Stream[T]) execute(parent context.Context, loop *rangeLoop, sink func(T)) (err error) {
 	check(s.node != nil, "sink", "zero Stream")
 	check(s.node.within == nil, "sink", "the stream of a loop body or branch cannot run on its own")
-	r := &run{parent: parent, shares: sharesOf(s.node), leaseCircuits: leaseCircuitsOf(s.node)}
+	r := &run{parent: parent, shares: sharesOf(s.node), leaseActivities: leaseActivitiesOf(s.node)}
 	ctx, abort := withStageContext(parent, parent)
 	r.live, r.abort = ctx, abort
 	if m := s.node.monitor; m != nil {
@@ -166,7 +166,7 @@ func (r *run) end(cancelled error, loop *rangeLoop) error {
 	}
 	r.mu.Unlock()
 
-	for _, f := range r.endings {
+	for _, f := range r.endHooks {
 		f(reason)
 	}
 

@@ -9,21 +9,19 @@ import (
 	"github.com/braid/braid/internal/grace"
 )
 
-// A settlement is the half of a Consumer that hears what became of items.
-type settlement[T any] interface {
+// An outcomeSink is the half of a Consumer that hears what became of items.
+type outcomeSink[T any] interface {
 	Settle(ctx context.Context, outcomes []Outcome[T]) error
 	Close(ctx context.Context) error
 }
 
-// A settler tracks leased items, and passes on their outcomes in groups.
-//
-// Its goroutine is not one of the run's, because an abort's outcomes are known
-// only when those have ended. It closes the settlement as soon as the input has
-// ended and every item is settled, and the sink waits for that.
+// A settler tracks leased items, and passes on their outcomes in groups, from a
+// goroutine of its own. It closes the outcomeSink as soon as the input has ended and
+// every item is settled.
 type settler[T any] struct {
-	*groups
+	*settlerControl
 	st      *stage
-	to      settlement[T]
+	to      outcomeSink[T]
 	tracker *tracker[T]
 
 	unreported atomic.Int64 // items, and one more until the input ends
@@ -40,8 +38,8 @@ type grouping struct {
 	delay time.Duration
 }
 
-// groups is what the source sees of a settler.
-type groups struct {
+// settlerControl is the part of a settler that its source uses, without the type of the items.
+type settlerControl struct {
 	grouping
 	waiting atomic.Int64 // outcomes that are not being settled yet
 	urgent  atomic.Bool
@@ -49,6 +47,7 @@ type groups struct {
 	taken   chan struct{} // a group has left
 }
 
+// signal wakes the receiver of a channel with room for one, now or when it next waits.
 func signal(ch chan<- struct{}) {
 	select {
 	case ch <- struct{}{}:
@@ -56,15 +55,16 @@ func signal(ch chan<- struct{}) {
 	}
 }
 
-func (g *groups) hurry(urgent bool) {
+// setUrgent says whether outcomes are to be settled without waiting for a full group.
+func (g *settlerControl) setUrgent(urgent bool) {
 	if g.urgent.Load() != urgent {
 		g.urgent.Store(urgent)
 		signal(g.changed)
 	}
 }
 
-// awaitRoom keeps the source from outrunning a slow settlement.
-func (g *groups) awaitRoom(ctx context.Context) bool {
+// awaitRoom keeps the source from outrunning a slow Settle.
+func (g *settlerControl) awaitRoom(ctx context.Context) bool {
 	for g.waiting.Load() >= 2*int64(g.size) {
 		select {
 		case <-g.taken:
@@ -76,24 +76,11 @@ func (g *groups) awaitRoom(ctx context.Context) bool {
 }
 
 // startSettler returns a settler on which the caller must call endInput.
-func startSettler[T any](st *stage, to settlement[T], g grouping) *settler[T] {
-	s := &settler[T]{st: st, to: to, groups: &groups{grouping: g, changed: make(chan struct{}, 1), taken: make(chan struct{}, 1)}}
+func startSettler[T any](st *stage, to outcomeSink[T], g grouping) *settler[T] {
+	s := &settler[T]{st: st, to: to, settlerControl: &settlerControl{grouping: g, changed: make(chan struct{}, 1), taken: make(chan struct{}, 1)}}
 	s.unreported.Store(1)
 	s.tracker = newTracker(st, s.report)
-
-	ctx, cancel := context.WithCancel(st.parent)
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		s.run(ctx)
-	}()
-	st.atEnd(func(reason error) { // after the tracker's own
-		defer cancel()
-		if reason != ErrUnfinished { //nolint:errorlint // a stage's error may wrap it
-			cancel()
-		}
-		<-ended
-	})
+	st.startReporter(func(ctx context.Context, _ <-chan struct{}) { s.run(ctx) })
 	return s
 }
 
@@ -104,7 +91,7 @@ func (s *settler[T]) admit(item T, upstream Receipt) Receipt {
 
 func (s *settler[T]) endInput() {
 	s.unreported.Add(-1)
-	s.hurry(true)
+	s.setUrgent(true)
 	signal(s.changed)
 }
 
@@ -132,7 +119,7 @@ func (s *settler[T]) run(ctx context.Context) {
 		for s.unreported.Load() > 0 { // after a failure, which has aborted the run
 			<-s.changed
 		}
-		s.fail(s.to.Close(call))
+		s.st.failReport(s.to.Close(call))
 	})
 	s.st.protect(func() {
 		timer := time.NewTimer(s.delay)
@@ -152,7 +139,7 @@ func (s *settler[T]) settle(ctx context.Context, group []Outcome[T]) bool {
 	s.st.meter.enter()
 	err := s.to.Settle(ctx, group)
 	s.st.meter.leave()
-	s.fail(err)
+	s.st.failReport(err)
 	return err == nil
 }
 
@@ -178,16 +165,5 @@ func (s *settler[T]) nextGroup(previous []Outcome[T], timer *time.Timer) []Outco
 		case <-s.changed:
 		case <-timer.C:
 		}
-	}
-}
-
-// fail makes the sink return err, even if the stage or the run has ended.
-func (s *settler[T]) fail(err error) {
-	if err == nil {
-		return
-	}
-	err = s.st.blame(err)
-	if s.st.recordLate(err); s.st.live.Err() == nil {
-		s.st.record(err)
 	}
 }

@@ -5,10 +5,10 @@ import (
 	"sync"
 )
 
-// A share is a stream that several stages of a run read. Each reader opens it,
+// A sharedStream is a stream that several stages of a run read. Each reader opens it,
 // and the last to do so starts it, in the innermost scope that they all are in.
 // Every stage opens its inputs before it waits for an item, so all readers come.
-type share struct {
+type sharedStream struct {
 	readers int
 
 	mu    sync.Mutex
@@ -18,10 +18,10 @@ type share struct {
 	eager bool              // some reader does not defer failures
 }
 
-func (r *run) shareOf(n *node) *share { return r.shares[n.id] }
+func (r *run) shareOf(n *node) *sharedStream { return r.shares[n.id] }
 
-// sharesOf returns a share for each stream upstream of last that needs one.
-func sharesOf(last *node) map[*node]*share {
+// sharesOf returns a sharedStream for each stream upstream of last that needs one.
+func sharesOf(last *node) map[*node]*sharedStream {
 	if !last.joins {
 		return nil
 	}
@@ -37,17 +37,18 @@ func sharesOf(last *node) map[*node]*share {
 		}
 	}
 	zipped := graphOf(zips...)
-	shares := map[*node]*share{}
+	shares := map[*node]*sharedStream{}
 	for i, n := range g.nodes {
 		// A slice can be read again, at each reader's pace, so it cannot block a Zip.
 		if readers[i] > 1 && (!n.inMemory || !zipped.has(n)) {
-			shares[n.id] = &share{readers: readers[i]}
+			shares[n.id] = &sharedStream{readers: readers[i]}
 		}
 	}
 	return shares
 }
 
-func (s Stream[T]) readShared(sc *scope, sh *share, emit bulkEmit[T]) error {
+// readShared is openBulk for one of the readers of a shared stream.
+func (s Stream[T]) readShared(sc *scope, sh *sharedStream, emit bulkEmit[T]) error {
 	sh.mu.Lock()
 	fan, _ := sh.fan.(*fanOut[T])
 	if fan == nil {
@@ -73,6 +74,7 @@ func (s Stream[T]) readShared(sc *scope, sh *share, emit bulkEmit[T]) error {
 	return fan.read(sc, q, emit)
 }
 
+// commonScope returns the innermost scope that a and b are both within.
 func commonScope(a, b *scope) *scope {
 	for ; ; a = a.outer {
 		for sc := b; sc != nil; sc = sc.outer {
@@ -83,62 +85,7 @@ func commonScope(a, b *scope) *scope {
 	}
 }
 
-// checkSharing refuses a stage with several inputs if the streams that they
-// have in common could deadlock the run or leave its items unfinished.
-func checkSharing(last *node) {
-	if !last.hasCuts {
-		return
-	}
-	g := graphOf(last)
-	checkZips(last, g)
-	for _, n := range g.nodes {
-		if n.cuts && n.tracked && n.id != last.id {
-			upstream := graphOf(n)
-			check(!readsAround(last, n, upstream, map[*node]bool{}), last.kind,
-				"one input reads a tracked stream through "+n.kind+" and another does not; "+
-					"as in a branch of Tee, the items after the cut would never finish")
-		}
-	}
-}
-
-// readsAround reports whether n reads any tracked stage of upstream other than through cut.
-func readsAround(n, cut *node, upstream graph, seen map[*node]bool) bool {
-	if n.id == cut.id || !n.tracked || seen[n.id] {
-		return false
-	}
-	seen[n.id] = true
-	return upstream.has(n) || slices.ContainsFunc(n.inputs, func(in *node) bool { return readsAround(in, cut, upstream, seen) })
-}
-
-// checkZips looks for a circle of waits. A Zip holds up either input while it
-// waits for the other, and a shared stream holds up all its readers while one is
-// held up. So each Zip ties the pace of all the stages upstream of it, and must
-// not wait for two inputs that are tied already.
-func checkZips(last *node, g graph) {
-	ties := make([]int, len(g.nodes)) // stages that are tied have the same number, other than zero
-	for i, zip := range g.nodes {
-		if zip.kind != "Zip" {
-			continue
-		}
-		var sides [2]map[int]bool // the ties that each input is part of
-		for side, in := range zip.inputs {
-			sides[side] = map[int]bool{}
-			for _, n := range graphOf(in).nodes {
-				if id := g.id(n); !n.inMemory {
-					if ties[id] == 0 {
-						ties[id] = id + 1
-					}
-					sides[side][ties[id]] = true
-				}
-			}
-		}
-		for id, tie := range ties {
-			check(!sides[0][tie] || !sides[1][tie], last.kind,
-				"the inputs of a Zip depend on the same stream, and one could wait for the other forever; "+
-					"use Tee to give each item to several stages, or Map to make both halves of a pair")
-			if sides[0][tie] || sides[1][tie] {
-				ties[id] = i + 1
-			}
-		}
-	}
+// hasOtherReaders reports whether holding up n could hold up another stream.
+func hasOtherReaders(r *run, n *node) bool {
+	return n.within != nil || slices.ContainsFunc(graphOf(n).nodes, func(n *node) bool { return r.shareOf(n) != nil })
 }

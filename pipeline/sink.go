@@ -6,9 +6,11 @@ import (
 )
 
 // Each runs the stream and calls f for every item: on the caller's goroutine
-// and in order, or with [Workers] concurrently.
+// and in order, or with [Workers] concurrently. It returns when the run is over:
+// with nil, a [*StageError] for the first function that failed, or the error of
+// ctx. The other sinks return the same errors.
 func (s Stream[T]) Each(ctx context.Context, f func(context.Context, T) error, opts ...Option) error {
-	n := calling(declare("Each", s.node), f)
+	n := withFunc(declare("Each", s.node), f)
 	return s.each(n, configure(n, opts), f).Drain(ctx)
 }
 

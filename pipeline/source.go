@@ -13,7 +13,7 @@ import (
 // Any other error that produce returns then is the sink's, once the items on
 // their way have been delivered.
 func From[T any](produce func(ctx context.Context, emit func(T) error) error) Stream[T] {
-	return newStream(calling(declare("From"), produce), func(st *stage, emit emitFunc[T]) error {
+	return newStream(withFunc(declare("From"), produce), func(st *stage, emit emitFunc[T]) error {
 		in := st.watchedIntake()
 		defer in.close()
 		if !in.isOpen() {

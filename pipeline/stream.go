@@ -17,8 +17,9 @@ type Stream[T any] struct {
 	// runBulk does the same in chunks. It is nil if the stage has none to give.
 	runBulk func(st *stage, emit bulkEmit[T]) error
 
-	// runQueued, if not nil, is runBulk for an emit that only writes to a queue,
-	// and so neither waits nor runs a user's function while it has room to spare.
+	// runQueued, if not nil, is used instead of runBulk when emit only writes to a
+	// queue. While such an emit has room, it neither waits nor runs a user's function,
+	// so an Inbox lets its callers use it directly.
 	runQueued func(st *stage, emit bulkEmit[T]) error
 }
 
@@ -47,7 +48,7 @@ func (s Stream[T]) openBulk(sc *scope, emit bulkEmit[T]) error {
 	return s.produce(sc, emit)
 }
 
-// produce is openBulk for the one place where a stream really runs.
+// produce runs the stream in chunks, without asking whether it is shared.
 func (s Stream[T]) produce(sc *scope, emit bulkEmit[T]) error {
 	st := sc.begin(s.node)
 	emit = auditedBulk(st, emit)

@@ -16,7 +16,7 @@ import (
 // panics after [Track], [Checkpoint] or an [Inbox]. A failure in or before it
 // overtakes the items inside it, even if a later Take would have wanted no more.
 func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan A, out chan<- B) error, opts ...Option) Stream[B] {
-	n := calling(declare("Through", s.node).notInLoop().untracked(), process).unbounded()
+	n := withFunc(declare("Through", s.node).refuseInLoop().refuseTracked(), process).resetReadAhead()
 	cfg := stageOptions("Through", opts)
 	copies, capacity := max(cfg.workers, 1), cmp.Or(cfg.capacity, s.node.queueSize())
 	n.readAhead.asked = cmp.Or(cfg.capacity, n.readAhead.asked)
@@ -25,8 +25,8 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 	return newStream(n, func(st *stage, emit emitFunc[B]) error {
 		in, out := make(chan A, capacity), make(chan B, capacity)
 		st.meter.gaugeQueue(func() int { return len(in) })
-		upstream, enough := st.narrow()
-		defer enough()
+		upstream, cancelUpstream := st.withCancel()
+		defer cancelUpstream()
 
 		writer := st.meterOf(s.node)
 		st.spawn(func() {
@@ -65,7 +65,7 @@ func Through[A, B any](s Stream[A], process func(ctx context.Context, in <-chan 
 				}
 			}, func() {
 				if running.Add(-1) == 0 {
-					enough()
+					cancelUpstream()
 					close(out)
 				}
 			})

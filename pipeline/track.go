@@ -17,15 +17,15 @@ import (
 // a slow done slows the pipeline. If it panics, so does the sink, after the other
 // items have been reported.
 func Track[T any](s Stream[T], done func(item T, err error)) Stream[T] {
-	return issuing(s, calling(declare("Track", s.node), done), func(st *stage) func(T, Receipt) Receipt {
+	return withNewReceipts(s, withFunc(declare("Track", s.node), done), func(st *stage) func(T, Receipt) Receipt {
 		return newTracker(st, done).admit
 	})
 }
 
-// issuing returns the stream of a stage that exchanges the receipt of each item
+// withNewReceipts returns the stream of a stage that exchanges the receipt of each item
 // for one of its own. Each run calls start for the function that does so.
-func issuing[T any](s Stream[T], n *node, start func(*stage) func(T, Receipt) Receipt) Stream[T] {
-	out := newStream(n.tracking(), func(st *stage, emit emitFunc[T]) error {
+func withNewReceipts[T any](s Stream[T], n *node, start func(*stage) func(T, Receipt) Receipt) Stream[T] {
+	out := newStream(n.markTracked(), func(st *stage, emit emitFunc[T]) error {
 		admit := start(st)
 		return s.open(st.scope, func(item T, r Receipt) error { return emit(item, admit(item, r)) })
 	})
@@ -35,6 +35,7 @@ func issuing[T any](s Stream[T], n *node, start func(*stage) func(T, Receipt) Re
 	return out
 }
 
+// admitAll exchanges the receipt of each item in a chunk for the one that admit returns.
 func admitAll[T any](admit func(T, Receipt) Receipt, emit bulkEmit[T]) bulkEmit[T] {
 	var receipts []Receipt
 	return func(c chunk[T]) (int, error) {
@@ -62,6 +63,7 @@ const (
 	sparePages = 16 // kept for use again
 )
 
+// A page holds the tracker's records of consecutive items.
 type page[T any] struct {
 	tracker  *tracker[T]
 	place    *list.Element
@@ -83,6 +85,8 @@ func newTracker[T any](st *stage, done func(T, error)) *tracker[T] {
 	return t
 }
 
+// admit starts tracking an item, and returns the receipt that takes the place of
+// upstream. Calls must not overlap.
 func (t *tracker[T]) admit(item T, upstream Receipt) Receipt {
 	p := t.filling
 	if p == nil || p.admitted == pageSize {
@@ -118,6 +122,7 @@ func (e *trackedItem[T]) finish() {
 	upstream.Release()
 }
 
+// report calls done, unless reportRest has dealt with the item's page already.
 func (t *tracker[T]) report(e *trackedItem[T], err error) {
 	t.mu.Lock()
 	returned := false
@@ -141,7 +146,7 @@ func (t *tracker[T]) report(e *trackedItem[T], err error) {
 	returned = true
 }
 
-// reportRest is an ending. Whatever has not finished by then never will.
+// reportRest is an endHook. Whatever has not finished by then never will.
 func (t *tracker[T]) reportRest(reason error) {
 	for t.pages.Len() > 0 {
 		p := t.pages.Front().Value.(*page[T])

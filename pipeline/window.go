@@ -16,7 +16,7 @@ import (
 func Batch[T any](s Stream[T], size int, wait time.Duration) Stream[[]T] {
 	check(size > 0, "Batch", "size must be positive")
 	check(wait >= 0, "Batch", "negative wait")
-	return hold(s, declare("Batch", s.node).batching(size, wait > 0), func() Holder[T, []T] {
+	return hold(s, declare("Batch", s.node).limitBatches(size, wait > 0), func() Holder[T, []T] {
 		return &countWindow[T]{size: size, step: size, wait: wait}
 	})
 }
@@ -27,7 +27,7 @@ func Batch[T any](s Stream[T], size int, wait time.Duration) Stream[[]T] {
 // shorter one. The receiver owns each slice.
 func CountWindows[T any](s Stream[T], size, step int) Stream[[]T] {
 	check(0 < step && step <= size, "CountWindows", "step must be between 1 and size")
-	return hold(s, declare("CountWindows", s.node).batching(step, false), func() Holder[T, []T] {
+	return hold(s, declare("CountWindows", s.node).limitBatches(step, false), func() Holder[T, []T] {
 		return &countWindow[T]{size: size, step: step}
 	})
 }
@@ -42,7 +42,7 @@ func CountWindows[T any](s Stream[T], size, step int) Stream[[]T] {
 // receiver owns each slice.
 func TimeWindows[T any](s Stream[T], span, step time.Duration) Stream[[]T] {
 	check(0 < step && step <= span && span%step == 0, "TimeWindows", "span must be a positive multiple of step")
-	return hold(s, declare("TimeWindows", s.node).batching(unlimited, true), func() Holder[T, []T] {
+	return hold(s, declare("TimeWindows", s.node).limitBatches(unlimited, true), func() Holder[T, []T] {
 		return &timeWindow[T]{steps: int64(span / step), step: step}
 	})
 }
@@ -118,6 +118,7 @@ func (w *countWindow[T]) Item(_ context.Context, item T, r Receipt, emit emitFun
 	return nil
 }
 
+// items implements bulkHolder.
 func (w *countWindow[T]) items(c chunk[T]) int {
 	if !w.unsent {
 		return 0
@@ -161,6 +162,7 @@ func (w *timeWindow[T]) Item(_ context.Context, item T, r Receipt, _ emitFunc[[]
 	return nil
 }
 
+// items implements bulkHolder.
 func (w *timeWindow[T]) items(c chunk[T]) int {
 	w.panes.at(w.panes.len - 1).items += c.len()
 	w.held.addAll(c)

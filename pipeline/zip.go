@@ -1,10 +1,7 @@
 package pipeline
 
 import (
-	"context"
 	"fmt"
-	"slices"
-	"sync"
 	"sync/atomic"
 )
 
@@ -27,12 +24,13 @@ type Pair[A, B any] struct {
 // is left of a slice does not count, and nor do tracked items, which get that
 // error themselves.
 func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
-	n := declare("Zip", first.node, second.node).cutting()
+	n := declare("Zip", first.node, second.node).markCutting()
 	check(first.node.within == nil || second.node.within == nil, "Zip",
 		"both streams read the same branch of Tee or Route, and one could wait for the other forever")
 	checkSharing(n)
 	n.queued = true
 	return newStream(n, func(st *stage, emit emitFunc[Pair[A, B]]) error {
+		// An input that can be read on demand after a stop must not be the lead.
 		if len(st.stops) > 0 && first.node.onDemand && !second.node.onDemand {
 			zip(st, second, first, func(b B, a A, r Receipt) error { return emit(Pair[A, B]{a, b}, r) })
 		} else {
@@ -42,50 +40,55 @@ func Zip[A, B any](first Stream[A], second Stream[B]) Stream[Pair[A, B]] {
 	})
 }
 
-// A zipper is one run of a Zip. The lead runs on the stage's goroutine, and finds
-// each of its items a partner in a queue that the other input fills.
+// A zipper is one run of a Zip. One input, the lead, runs on the stage's goroutine,
+// and finds each of its items a partner in a queue. The other input fills that
+// queue from a goroutine of its own.
 //
-// Once either input has ended and its items are paired, the one that is left is
-// ended too: see zipInput.end. The lead may be silent then, so whichever
-// goroutine brings unpaired to zero ends it.
+// Once either input has ended and its items are paired, the zipper ends the one
+// that is left. The lead may be blocked in its source then, so it is ended by
+// whichever goroutine brings partnersLeft to zero.
 type zipper[B any] struct {
 	st          *stage
 	lead, other *zipInput
 
 	partners *queue[B]
-	taken    chunk[B]
-	next     int // in taken
+	taken    chunk[B] // from partners
+	next     int      // the index in taken of the next partner
 
-	unpaired  atomic.Int64 // the length of other, once it has ended, less the pairs made
-	exhausted atomic.Bool  // other has ended, and has no partner left to give
+	// partnersLeft is lowered for each pair, and raised by the length of the other
+	// input when that ends. So it reaches zero only after that end.
+	partnersLeft  atomic.Int64
+	outOfPartners atomic.Bool
 
-	// After a stop, an other that is read on demand gives only what is wanted.
+	// If the other input is an iterator, it goes on after a stop, but reads an item
+	// only when the lead has asked for one.
 	onDemand bool
-	wanted   atomic.Int64 // how many partners the lead has asked for
-	asked    chan struct{}
+	wanted   atomic.Int64  // how many partners the lead has asked for
+	asked    chan struct{} // signalled when wanted grows
 }
 
+// zip runs a Zip, and passes the halves of each pair to emit.
 func zip[A, B any](st *stage, lead Stream[A], other Stream[B], emit func(A, B, Receipt) error) {
-	st = st.withoutCircuit()
+	st = st.withoutActivity()
 	sc, cutoff := st.withCutoff()
 	z := &zipper[B]{st: st, lead: newZipInput(st, sc, lead.node), other: newZipInput(st, sc, other.node), partners: newQueue[B](st, 1)}
 	defer z.partners.abandon()
 	defer z.lead.abort()
 	defer z.other.abort()
-	z.start(sc, other)
+	z.startOther(sc, other)
 
-	blocked := st.meterOf(lead.node)
+	leadMeter := st.meterOf(lead.node)
 	failure := lead.open(z.lead.scope, func(a A, r Receipt) error {
-		if z.next == z.taken.len() && !z.takePartners(blocked) {
-			z.lead.strand(1, []Receipt{r})
-			z.exhaust()
+		if z.next == z.taken.len() && !z.takePartners(leadMeter) {
+			z.lead.discard(1, []Receipt{r})
+			z.runOutOfPartners()
 			return z.lead.ctx.Err()
 		}
 		b, partner := z.taken.items[z.next], z.taken.receipt(z.next)
 		z.next++
 		st.meter.addQueued(-1)
-		if z.unpaired.Add(-1) == 0 {
-			z.exhaust()
+		if z.partnersLeft.Add(-1) == 0 {
+			z.runOutOfPartners()
 		}
 		if st.node.tracked {
 			r = cutoff.pass(Join(r, partner))
@@ -103,14 +106,14 @@ func zip[A, B any](st *stage, lead Stream[A], other Stream[B], emit func(A, B, R
 	cutoff.stageEnded(st)
 }
 
-// start runs the other input on a goroutine of its own.
-func (z *zipper[B]) start(sc *scope, s Stream[B]) {
+// startOther runs the other input on a goroutine of its own.
+func (z *zipper[B]) startOther(sc *scope, s Stream[B]) {
 	in, size := z.other, s.node.queueSize()
-	if len(in.stopsOfZip) > 0 && !s.node.inMemory {
-		size = 1 // a stop strands whatever has no partner yet
+	if len(in.zipStops) > 0 && !s.node.inMemory {
+		size = 1 // after a stop, whatever is queued may be lost
 	}
-	if s.node.onDemand && in.halt != nil && len(z.st.stops) > 0 {
-		in.stops = []<-chan struct{}{in.halt} // it outlasts a stop, for as long as partners are wanted
+	if s.node.onDemand && in.drain != nil && len(z.st.stops) > 0 {
+		in.stops = []<-chan struct{}{in.drain} // it outlasts a stop, for as long as partners are wanted
 		z.onDemand, z.asked = !s.node.inMemory, make(chan struct{}, 1)
 	}
 	write := z.partners.writer(size, z.st.meterOf(s.node))
@@ -126,17 +129,19 @@ func (z *zipper[B]) start(sc *scope, s Stream[B]) {
 		})
 	}, func() {
 		z.partners.closeWriter(failure)
-		if z.unpaired.Add(length) == 0 {
-			z.exhaust()
+		if z.partnersLeft.Add(length) == 0 {
+			z.runOutOfPartners()
 		}
 	})
 }
 
+// awaitDemand holds back an on-demand input that has given so many items, after a
+// stop, until the lead wants another or the input is ended.
 func (z *zipper[B]) awaitDemand(given int64) {
 	for z.onDemand && anyClosed(z.st.stops) && z.wanted.Load() <= given {
 		select {
 		case <-z.asked:
-		case <-z.other.halt:
+		case <-z.other.drain:
 			return
 		case <-z.other.ctx.Done():
 			return
@@ -144,25 +149,26 @@ func (z *zipper[B]) awaitDemand(given int64) {
 	}
 }
 
-func (z *zipper[B]) takePartners(blocked *meter) bool {
+// takePartners waits for more partners, and reports false if none will come.
+func (z *zipper[B]) takePartners(leadMeter *meter) bool {
 	if z.onDemand {
 		z.wanted.Add(1) // partners come one at a time
 		signal(z.asked)
 	}
-	blocked.block()
+	leadMeter.block()
 	z.taken, _ = z.partners.take()
-	blocked.unblock()
+	leadMeter.unblock()
 	z.next = 0
 	return z.taken.len() > 0
 }
 
-func (z *zipper[B]) exhaust() {
-	z.exhausted.Store(true)
+func (z *zipper[B]) runOutOfPartners() {
+	z.outOfPartners.Store(true)
 	z.lead.end()
 }
 
 // finish follows the end of the lead. It ends the other input, and reports its
-// failure and the items that a stop has stranded.
+// failure and the items that a stop has left without a partner.
 func (z *zipper[B]) finish() {
 	st := z.st
 	z.other.end()
@@ -170,71 +176,19 @@ func (z *zipper[B]) finish() {
 	if !draining {
 		z.partners.wake() // so that one take shows what has come, without waiting for more
 	}
-	z.other.strand(z.taken.len()-z.next, z.taken.slice(z.next, z.taken.len()).receipts)
-	for open := true; open; open = open && draining {
-		z.taken, open = z.partners.take()
-		z.other.strand(z.taken.len(), z.taken.receipts)
+	z.other.discard(z.taken.len()-z.next, z.taken.slice(z.next, z.taken.len()).receipts)
+	for {
+		rest, open := z.partners.take()
+		z.other.discard(rest.len(), rest.receipts)
+		if !open || !draining {
+			break
+		}
 	}
-	if err := z.partners.err(); err != nil && (draining || z.exhausted.Load()) && st.ctx.Err() == nil {
+	// The other input's failure counts only if the Zip wanted to read that far.
+	if err := z.partners.err(); err != nil && (draining || z.outOfPartners.Load()) && st.ctx.Err() == nil {
 		st.raise(err)
 	}
-	if lost := z.lead.stranded + z.other.stranded; lost > 0 && st.ctx.Err() == nil {
+	if lost := z.lead.lost + z.other.lost; lost > 0 && st.ctx.Err() == nil {
 		st.recordLate(st.blame(fmt.Errorf("the stop left %d without a partner: %w", lost, ErrUnfinished)))
-	}
-}
-
-// A zipInput is the scope of one input of a Zip, and the means to end it.
-type zipInput struct {
-	*scope
-	abort context.CancelFunc
-	once  sync.Once
-
-	stopsOfZip []<-chan struct{} // downstream of the Zip, or upstream in either input
-	stopsAll   []<-chan struct{} // those that apply to all this input's sources
-	halt       chan struct{}     // one more that does; nil if other stages read them too
-
-	loses    []<-chan struct{} // the stops after which an item without a partner is a loss
-	stranded int               // how many such items there are, tracked ones aside
-}
-
-func newZipInput(st *stage, sc *scope, n *node) *zipInput {
-	in := &zipInput{stopsOfZip: slices.Concat(sc.stops, st.node.stopsUpstream), stopsAll: slices.Concat(sc.stops, n.stops)}
-	switch {
-	case n.inMemory:
-	case n.onDemand: // which has accepted nothing for the sake of a stop that is not its own
-		in.loses = slices.Concat(in.stopsAll, n.stopsUpstream)
-	default:
-		in.loses = in.stopsOfZip
-	}
-	if len(in.stopsOfZip) > 0 && !hasOtherReaders(st.run, n) {
-		in.halt = make(chan struct{})
-		sc = sc.until(in.halt)
-	}
-	in.scope, in.abort = sc.deferring()
-	return in
-}
-
-// end is called when there will be no more pairs. After a stop, the items that
-// the input has accepted must be counted, so it is drained if it can be stopped.
-func (in *zipInput) end() {
-	in.once.Do(func() {
-		switch {
-		case in.halt != nil && anyClosed(in.loses):
-			close(in.halt)
-		case in.halt != nil || !anyClosed(in.stopsAll):
-			in.abort()
-		}
-	})
-}
-
-// strand counts so many items, of which the first have those receipts.
-func (in *zipInput) strand(items int, receipts []Receipt) {
-	for _, r := range receipts {
-		if !r.isZero() {
-			items--
-		}
-	}
-	if anyClosed(in.loses) {
-		in.stranded += items
 	}
 }

@@ -6,22 +6,23 @@ import (
 	"sync/atomic"
 )
 
-// A backlog is the queue of a Loop or Walk, on which follow-ups never wait for
+// A loopQueue is the queue of a Loop or Walk, on which follow-ups never wait for
 // room. Seeds taken from a source are kept beside it, as promised items, because
 // they do wait for room and are delivered even after a stop.
-type backlog[T any] struct {
+type loopQueue[T any] struct {
 	*queue[T]
 	admit admission[T] // needs mu
 	seeds chunk[T]     // needs mu
 
-	// A seed that admit turns away may equal a follow-up that is still queued, and
-	// so claims that one to be delivered even after a stop. unclaimed has seen such
-	// seeds. It needs mu, and is nil if nothing can stop the loop.
-	unclaimed admission[T]
+	// A Walk turns away a seed that equals an earlier item. That item may be a queued
+	// follow-up, which a stop would drop, although every seed must be delivered. So
+	// notSeeds is shown each such seed, and later admits only the dropped items that
+	// equal none. It needs mu, and is nil if nothing can stop the loop.
+	notSeeds admission[T]
 
 	seeded      atomic.Bool  // the seeds have ended
 	seedFailure error        // deferred; written before seeded is set
-	listed      int          // seeds from a slice that are still queued: the queue's first items
+	sliceSeeds  int          // seeds from a slice that are still queued: the queue's first items
 	limit       int          // on followUps; 0 for none
 	followUps   atomic.Int64 // still queued; counted only under a limit
 }
@@ -31,14 +32,14 @@ type admission[T any] func(items []T) []T
 
 // seed starts the seeds. A slice goes in whole before anything runs, which
 // makes a loop with a sequential body exactly breadth first.
-func (q *backlog[T]) seed(sc *scope, seeds Stream[T]) {
+func (q *loopQueue[T]) seed(sc *scope, seeds Stream[T]) {
 	finish := func() {
 		q.seeded.Store(true)
 		q.wake()
 	}
 	if seeds.node.inMemory {
 		q.seedFailure = seeds.openBulk(sc, func(c chunk[T]) (int, error) {
-			q.listed += q.enqueue(chunk[T]{items: slices.Clone(c.items)})
+			q.sliceSeeds += q.enqueue(chunk[T]{items: slices.Clone(c.items)})
 			return defaultCapacity, nil
 		})
 		finish()
@@ -56,14 +57,14 @@ func (q *backlog[T]) seed(sc *scope, seeds Stream[T]) {
 }
 
 // addSeed reports whether it has admitted the item and taken over r.
-func (q *backlog[T]) addSeed(item T, r Receipt, capacity int, writer *meter) bool {
+func (q *loopQueue[T]) addSeed(item T, r Receipt, capacity int, writer *meter) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	n := q.seeds.len()
 	candidate := append(q.seeds.items, item)[n:] // borrows the seeds' array, to spare an allocation
 	if len(q.admit(candidate)) == 0 {
-		if q.unclaimed != nil {
-			q.unclaimed(candidate)
+		if q.notSeeds != nil {
+			q.notSeeds(candidate)
 		}
 		clear(candidate)
 		return false
@@ -75,26 +76,26 @@ func (q *backlog[T]) addSeed(item T, r Receipt, capacity int, writer *meter) boo
 }
 
 // keepSeed needs mu.
-func (q *backlog[T]) keepSeed(item T, r Receipt) {
+func (q *loopQueue[T]) keepSeed(item T, r Receipt) {
 	q.seeds.add(item, r)
 	q.meter.addQueued(1)
 	q.promised, q.woken = q.seeds.len(), true
 	q.announce()
 }
 
-// reclaim makes seeds of the dropped items that a seed has claimed.
-func (q *backlog[T]) reclaim(dropped chunk[T]) {
+// rescueSeeds makes seeds of those dropped items for which a seed was turned away.
+func (q *loopQueue[T]) rescueSeeds(dropped chunk[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for i, item := range dropped.items {
-		if len(q.unclaimed(dropped.items[i:i+1])) == 0 {
+		if len(q.notSeeds(dropped.items[i:i+1])) == 0 {
 			q.keepSeed(item, dropped.receipt(i))
 		}
 	}
 }
 
 // takeSeeds exchanges the waiting seeds for an old chunk of them.
-func (q *backlog[T]) takeSeeds(old chunk[T]) chunk[T] {
+func (q *loopQueue[T]) takeSeeds(old chunk[T]) chunk[T] {
 	old.reset()
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -105,7 +106,7 @@ func (q *backlog[T]) takeSeeds(old chunk[T]) chunk[T] {
 
 // enqueue overwrites the items of c, clones the receipts of those that it admits,
 // and returns how many they are.
-func (q *backlog[T]) enqueue(c chunk[T]) (admitted int) {
+func (q *loopQueue[T]) enqueue(c chunk[T]) (admitted int) {
 	q.mu.Lock()
 	defer q.mu.Unlock() // admit panics on an item that cannot be hashed
 	if len(c.receipts) == 0 {
@@ -123,7 +124,8 @@ func (q *backlog[T]) enqueue(c chunk[T]) (admitted int) {
 	return admitted
 }
 
-func (q *backlog[T]) follow(c chunk[T]) error {
+// addFollowUps is enqueue within the limit of MaxQueue.
+func (q *loopQueue[T]) addFollowUps(c chunk[T]) error {
 	if c.len() == 0 {
 		return nil
 	}
@@ -135,21 +137,21 @@ func (q *backlog[T]) follow(c chunk[T]) error {
 
 // feed hands out the queue's items until the loop is over. After a stop it
 // drops them instead, so the loop runs dry in the usual way.
-func (q *backlog[T]) feed(st *stage, emit bulkEmit[T]) error {
+func (q *loopQueue[T]) feed(st *stage, emit bulkEmit[T]) error {
 	defer st.watch(st.ctx, q.abandon)()
 	in := st.intake()
 	defer in.close()
 	var seeds, dropped chunk[T]
 	out := bulkWriter[T]{emit: q.limited(emit)}
 	for {
-		// In this order: a seed holds the circuit before seeded is set.
+		// In this order: a seed holds the activity before seeded is set.
 		if q.seeded.Load() {
 			if dropped.len() > 0 && st.ctx.Err() == nil {
-				q.reclaim(dropped)
+				q.rescueSeeds(dropped)
 				dropped = chunk[T]{}
 			}
 			over := false
-			if q.circuit.ifQuiet(func() { over = true }); over {
+			if q.activity.ifIdle(func() { over = true }); over {
 				return q.seedFailure
 			}
 		}
@@ -169,13 +171,13 @@ func (q *backlog[T]) feed(st *stage, emit bulkEmit[T]) error {
 }
 
 // limited counts the follow-ups that leave the queue, if there is a limit.
-func (q *backlog[T]) limited(emit bulkEmit[T]) bulkEmit[T] {
+func (q *loopQueue[T]) limited(emit bulkEmit[T]) bulkEmit[T] {
 	if q.limit == 0 {
 		return emit
 	}
 	return func(one chunk[T]) (int, error) {
-		if q.listed > 0 {
-			q.listed--
+		if q.sliceSeeds > 0 {
+			q.sliceSeeds--
 		} else {
 			q.followUps.Add(-1)
 		}

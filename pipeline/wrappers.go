@@ -14,7 +14,8 @@ import (
 type Func[A, B any] = func(context.Context, A) (B, error)
 
 // Timeout ends the context of each call of f after d. It waits for f to return.
-// That is the item's failure, also to a [Fallback], [Skip] or [DeadLetter] within f.
+// A [Fallback], [Skip] or [DeadLetter], around Timeout or within f, treats the
+// resulting error as the item's failure and not as the end of the run.
 func Timeout[A, B any](f Func[A, B], d time.Duration) Func[A, B] {
 	check(f != nil, "Timeout", "nil function")
 	check(d > 0, "Timeout", "duration must be positive")
@@ -28,7 +29,7 @@ func Timeout[A, B any](f Func[A, B], d time.Duration) Func[A, B] {
 	}
 }
 
-// Backoff says how [Retry] goes about it.
+// Backoff says how often [Retry] calls its function, and how long it pauses.
 type Backoff struct {
 	Attempts int              // calls in all, at least 1
 	First    time.Duration    // limit of the first pause, which then doubles; default 100 ms

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/braid/braid/internal/sleep"
 	"github.com/braid/braid/sync/semaphore"
 )
 
@@ -39,14 +40,14 @@ func awaitToken(ctx context.Context, limiter *rate.Limiter) error {
 			return nil
 		}
 		if token.OK() && limiter.Limit() > 0 {
-			err := sleep(ctx, delay)
+			err := sleep.For(ctx, delay)
 			if err != nil {
 				token.Cancel()
 			}
 			return err
 		}
 		token.CancelAt(now)
-		if err := sleep(ctx, pausedLimiterPoll); err != nil {
+		if err := sleep.For(ctx, pausedLimiterPoll); err != nil {
 			return err
 		}
 	}

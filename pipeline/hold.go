@@ -31,7 +31,8 @@ type Processor[A, B any] interface {
 // A Holder is a [Processor] that says which items it holds, so that it can follow
 // [Track], [Checkpoint] or an [Inbox]. Each item comes with a [Receipt]. The Holder
 // keeps that for as long as the item can still affect a result, and then passes
-// it to emit with the result, or releases it.
+// it to emit with the result, or releases it. Its methods are called as those of
+// a Processor are.
 type Holder[A, B any] interface {
 	Item(ctx context.Context, a A, r Receipt, emit func(B, Receipt) error) error
 	Deadline() time.Time
@@ -47,20 +48,22 @@ type Previewer[A any] interface{ Preview(items []A) }
 // Hold runs a [Holder] as a stage. Each run calls start for a new one. The stages
 // before it run on a goroutine of their own.
 func Hold[A, B any](s Stream[A], start func() Holder[A, B]) Stream[B] {
-	return hold(s, calling(declare("Hold", s.node), start).unbounded(), start)
+	return hold(s, withFunc(declare("Hold", s.node), start).resetReadAhead(), start)
 }
 
 // HoldMerged is [Hold] of the [Merge] of streams, for a Holder that must tell a
 // silent input from a backlog, or a stop from the end. The streams write to the
 // stage's own queue, so every item that they have handed over shows in the [InputQueue].
 func HoldMerged[A, B any](streams []Stream[A], start func(*InputQueue[A]) Holder[A, B]) Stream[B] {
-	n := calling(declareJoin("HoldMerged", streams), start).unbounded()
+	n := withFunc(declareJoin("HoldMerged", streams), start).resetReadAhead()
 	return holdMerged(slices.Clone(streams), n, start)
 }
 
-// Process is [Hold] for a [Processor], and panics if the items are tracked.
+// Process runs a [Processor] as a stage. Each run calls start for a new one. The
+// stages before it run on a goroutine of their own. It panics after [Track],
+// [Checkpoint], [Consume] or an [Inbox]: use [Hold] there.
 func Process[A, B any](s Stream[A], start func() Processor[A, B]) Stream[B] {
-	n := calling(declare("Process", s.node).untracked(), start).unbounded()
+	n := withFunc(declare("Process", s.node).refuseTracked(), start).resetReadAhead()
 	return hold(s, n, func() Holder[A, B] { return &withoutReceipts[A, B]{Processor: start()} })
 }
 
