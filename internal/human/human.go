@@ -1,7 +1,10 @@
-// Package human writes counts for people to read.
+// Package human writes counts and times for people to read.
 package human
 
-import "strconv"
+import (
+	"strconv"
+	"time"
+)
 
 // Number writes n with commas, as in "12,345".
 func Number(n int) string {
@@ -18,4 +21,24 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return Number(n) + " " + noun
+}
+
+// Duration writes d as exactly as a person cares to know it, as in "40ms", "2.5s"
+// or "3m20s". A negative one is zero.
+func Duration(d time.Duration) string {
+	switch d = max(d, 0); {
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	case d < 10*time.Second:
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
+
+// Rate writes an amount per second, with a decimal if it is small.
+func Rate(perSecond float64) string {
+	if perSecond > 0 && perSecond < 10 {
+		return strconv.FormatFloat(perSecond, 'f', 1, 64)
+	}
+	return Number(int(perSecond + 0.5))
 }
