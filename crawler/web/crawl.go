@@ -1,39 +1,38 @@
 package web
 
 import (
-	"net/http"
+	"context"
 	"time"
 
 	"github.com/braid/braid/crawler"
-	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/crawler/account"
 	"github.com/braid/braid/pipeline"
 )
 
-// maxWaits is how many waiting hosts are listed.
-const maxWaits = 20
+const (
+	shownSeeds = 3
+	shownWaits = 8
+
+	// linksPatience is how long the crawl page waits for the number of broken
+	// links, which takes a while to find in a large crawl.
+	linksPatience = 2 * time.Second
+)
 
 type crawlView struct {
-	frame
-	crawler.Status
-	Watched   bool // the crawl is in this process
-	Done      int  // pages with an outcome
-	Rate      float64
-	Chart     string // the points of a line, or "" if there are too few
-	Tallies   []tally
-	Stages    []stage
-	Ring      ring
-	Waits     []wait
-	MoreWaits int
-}
-
-type tally struct {
-	Outcome store.Outcome
+	Seeds   folded[string]
 	Pages   int
-}
+	Links   *account.Links // nil until they have been counted
+	Tallies []account.Tally
+	Rate    float64
+	Chart   string // the points of a line, or "" if there are too few
 
-type wait struct {
-	Host, Reason string
-	Left         time.Duration
+	// The rest is known only of a crawl in this process.
+	Watched bool
+	Limit   string
+	Setting crawler.Setting // that lifts Limit
+	Waits   folded[account.Wait]
+	Stages  []stage
+	Ring    ring
 }
 
 // A stage is a pipeline's stage with its recent rates.
@@ -45,59 +44,46 @@ type stage struct {
 	Bottleneck                bool
 }
 
-func (h *handler) serveCrawl(w http.ResponseWriter, r *http.Request) {
-	view := &crawlView{frame: frame{Tab: "crawl", Title: "Crawl"}, Watched: h.Status != nil}
-	var err error
-	if view.Watched {
-		view.Status = h.Status()
-	} else {
-		view.Counts, err = h.store.Counts(r.Context())
+func (h *handler) crawlPage(ctx context.Context, f *frame) (v crawlView, err error) {
+	f.Title = "Crawl"
+	counting, cancel := context.WithTimeout(ctx, linksPatience)
+	defer cancel()
+	if v.Links, err = h.accounts.Links(counting); err != nil && counting.Err() == nil {
+		return v, err
 	}
-	if err == nil {
-		view.tally()
-		view.measure(&h.history, time.Now())
-	}
-	h.render(w, r, &view.frame, view, err)
-}
-
-func (v *crawlView) tally() {
-	for _, outcome := range []store.Outcome{
-		store.OK, store.Redirect, store.Broken, store.Blocked, store.Throttled, store.Truncated, store.Skipped,
-	} {
-		if n := v.Outcomes[outcome]; n > 0 {
-			v.Tallies = append(v.Tallies, tally{outcome, n})
-			v.Done += n
-		}
-	}
-}
-
-// measure fills in what depends on the time. A running crawl shows recent
-// rates, and one that has ended its means.
-func (v *crawlView) measure(past *history, now time.Time) {
-	pages := v.Done
-	if v.Watched {
-		pages = v.Recorded + v.Unchanged // Done stands still during a refresh
-	}
-	samples := past.add(sample{now, pages, v.Pipeline})
-	snapshot := v.Pipeline
-	v.Rate = perSecond(float64(pages), v.Elapsed)
-	if len(samples) > 1 && (v.Running || !v.Watched) {
+	v.Seeds, v.Tallies = fold(f.Account.Seeds, shownSeeds), account.Tallies(f.Account.Counts, v.Links)
+	v.Pages, _ = f.Account.Size(account.List{})
+	if h.Status != nil {
+		v.watch(h.Status(), &h.history, f.Account.Queued)
+	} else if f.Running() {
+		samples := h.history.add(sample{at: time.Now(), pages: v.Pages, queued: f.Account.Queued})
 		v.Rate, v.Chart = pageRate(samples), chart(samples)
-		snapshot = since(windowStart(samples).pipeline, snapshot)
 	}
-	if from, to := loopOf(snapshot); from < to {
-		v.Stages = stagesOf(pipeline.Snapshot{Elapsed: snapshot.Elapsed, Stages: snapshot.Stages[from:to]})
-		v.Stages[0].Queued = v.Queued // the queue is in the store, where the pipeline cannot count it
+	return v, nil
+}
+
+// watch fills in what a crawler knows of itself. A running one shows recent
+// rates, and one that has ended its means.
+func (v *crawlView) watch(status crawler.Status, past *history, queued int) {
+	v.Watched, v.Waits = true, fold(account.Waits(status), shownWaits)
+	pages := account.Visited(status)
+	samples := past.add(sample{at: time.Now(), pages: pages, pipeline: status.Pipeline})
+	v.Rate = perSecond(float64(pages), status.Elapsed)
+	if len(samples) > 1 && status.Running {
+		v.Rate, v.Chart = pageRate(samples), chart(samples)
+		status.Pipeline = since(windowStart(samples).pipeline, status.Pipeline)
+	}
+	v.Limit, v.Setting = account.Limit(status), status.Limit.Setting
+	if from, to := loopOf(status.Pipeline); from < to {
+		loop := pipeline.Snapshot{Elapsed: status.Pipeline.Elapsed, Stages: status.Pipeline.Stages[from:to]}
+		v.Stages = stagesOf(loop, v.Limit == "")
+		v.Stages[0].Queued = queued // the queue is in the store, where the pipeline cannot count it
 		v.Ring = newRing(v.Stages)
 	}
-
-	for _, host := range v.Waiting[:min(len(v.Waiting), maxWaits)] {
-		v.Waits = append(v.Waits, wait{host.Host, host.Reason, host.Until.Sub(now)})
-	}
-	v.MoreWaits = len(v.Waiting) - len(v.Waits)
 }
 
-func stagesOf(snapshot pipeline.Snapshot) []stage {
+// stagesOf marks the bottleneck only if blame is set.
+func stagesOf(snapshot pipeline.Snapshot, blame bool) []stage {
 	slowest, found := snapshot.Bottleneck()
 	stages := make([]stage, len(snapshot.Stages))
 	for i, s := range snapshot.Stages {
@@ -109,7 +95,7 @@ func stagesOf(snapshot pipeline.Snapshot) []stage {
 			Queued:     int(s.Queued),
 			Rate:       perSecond(float64(s.Out), snapshot.Elapsed),
 			Busy:       min(1, perSecond(s.Busy.Seconds()/float64(workers), snapshot.Elapsed)),
-			Bottleneck: found && s.ID == slowest.ID,
+			Bottleneck: blame && found && s.ID == slowest.ID,
 		}
 	}
 	return stages

@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
-	"strconv"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/braid/braid/crawler/account"
+	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/search"
+	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/human"
 )
 
@@ -18,56 +21,83 @@ import (
 // templates escape all that they print.
 var formats = template.FuncMap{
 	"number":   human.Number,
-	"rounded":  rounded,
 	"count":    human.Count,
-	"rate":     rate,
+	"rate":     human.Rate,
+	"duration": human.Duration,
+	"rounded":  rounded,
 	"percent":  percent,
-	"duration": duration,
+	"moment":   moment,
+	"sentence": sentence,
 	"isWeb":    isWeb,
+	"opening":  opening,
+	"listing":  listing,
 	"readable": readable,
 	"brief":    brief,
 	"pieces":   pieces,
+	"flags":    flags,
+	"title":    title,
+	"amend":    amend,
 }
 
 // rounded writes a count in about three digits.
 func rounded(n int) string {
 	switch {
 	case n >= 1e6:
-		return rate(float64(n)/1e6) + "M"
+		return human.Rate(float64(n)/1e6) + "M"
 	case n >= 1e3:
-		return rate(float64(n)/1e3) + "k"
+		return human.Rate(float64(n)/1e3) + "k"
 	}
 	return human.Number(n)
 }
 
-func rate(perSecond float64) string {
-	if perSecond > 0 && perSecond < 10 {
-		return strconv.FormatFloat(perSecond, 'f', 1, 64)
-	}
-	return human.Number(int(perSecond + 0.5))
-}
-
 func percent(share float64) int { return int(100*share + 0.5) }
 
-func duration(d time.Duration) string {
-	if d < 10*time.Second {
-		return max(d, 0).Round(100 * time.Millisecond).String()
+func moment(t time.Time) string { return t.Format("2 Jan 2006 at 15:04 MST") }
+
+// sentence gives a phrase its capital and full stop.
+func sentence(phrase string) string {
+	first, size := utf8.DecodeRuneInString(phrase)
+	if word, _, _ := strings.Cut(phrase, " "); strings.ContainsAny(word, "./") { // a name, such as robots.txt
+		return phrase
 	}
-	return d.Round(time.Second).String()
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(phrase[size:], ".") + "."
 }
 
-// isWeb reports whether a crawled URL may become a link.
-func isWeb(url string) bool {
-	return strings.HasPrefix(url, "http://") || strings.HasPrefix(url, "https://")
+// isWeb reports whether a crawled URL, or an href that may be malformed, can become a link.
+func isWeb(address string) bool {
+	resolved, ok := weburl.Resolve("file:///", address)
+	return ok && !weburl.IsFile(resolved) && strings.HasPrefix(address, "http")
 }
 
-// readable decodes the escapes in a URL, unless that would hide something.
+// opening returns the link to a hit's section. A browser will not follow one to a
+// file, so that leads to its stored text.
+func opening(hit search.Hit) string {
+	if !isWeb(hit.URL) {
+		hit.URL = "text?url=" + url.QueryEscape(hit.URL)
+	}
+	return hit.Link()
+}
+
+// listing returns the link to the URLs of a group, or those of them with a cause.
+func listing(group account.Group, cause string) string {
+	if group == account.Group(store.Broken) {
+		return "broken"
+	}
+	return "urls" + amend(url.Values{}, "outcome", string(group), "cause", cause)
+}
+
+var escapedNonASCII = regexp.MustCompile(`(?i)(%[89a-f][0-9a-f])+`)
+
+// readable decodes the letters outside ASCII in a URL. To decode others, such as
+// %2F or %23, would show a different URL.
 func readable(address string) string {
-	decoded, err := url.PathUnescape(address)
-	if err != nil || !utf8.ValidString(decoded) || strings.ContainsFunc(decoded, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return address
-	}
-	return decoded
+	return escapedNonASCII.ReplaceAllStringFunc(address, func(escaped string) string {
+		decoded, err := url.PathUnescape(escaped)
+		if err != nil || !utf8.ValidString(decoded) || strings.ContainsFunc(decoded, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			return escaped
+		}
+		return decoded
+	})
 }
 
 // brief cuts short a title that would fill the page.
@@ -88,4 +118,23 @@ func pieces(text string, spans []search.Span) (all []piece) {
 		all = append(all, piece{text, marked})
 	}
 	return all
+}
+
+var flagName = regexp.MustCompile(`(?:^|[ (])(--[a-z]+(?:-[a-z]+)*)`)
+
+// flags returns the pieces of a sentence, with the names of flags marked.
+func flags(text string) []piece {
+	var spans []search.Span
+	for _, match := range flagName.FindAllStringSubmatchIndex(text, -1) {
+		spans = append(spans, search.Span{Start: match[2], End: match[3]})
+	}
+	return pieces(text, spans)
+}
+
+// title returns the pieces of a hit's title, which lose their marks if it is cut short.
+func title(hit search.Hit) []piece {
+	if short := brief(hit.Title); short != hit.Title {
+		return []piece{{Text: short}}
+	}
+	return pieces(hit.Title, hit.TitleHighlights)
 }

@@ -18,6 +18,7 @@ const (
 type sample struct {
 	at       time.Time
 	pages    int
+	queued   int // of a crawl in another process, whose pages stand still during a refresh
 	pipeline pipeline.Snapshot
 }
 
@@ -60,7 +61,7 @@ func windowStart(samples []sample) sample {
 // pageRate returns the pages per second at the last of samples.
 func pageRate(samples []sample) float64 {
 	from, to := windowStart(samples), samples[len(samples)-1]
-	return perSecond(float64(to.pages-from.pages), to.at.Sub(from.at))
+	return perSecond(float64(max(to.pages-from.pages, from.queued-to.queued)), to.at.Sub(from.at))
 }
 
 func perSecond(amount float64, d time.Duration) float64 {

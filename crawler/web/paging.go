@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,7 @@ type pager struct {
 func parameters(r *http.Request) (url.Values, error) {
 	params, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
 	if err != nil {
-		return nil, badParameter("The address is malformed. Write a percent sign as %25.")
+		return url.Values{}, badParameter("The address is malformed. Write a percent sign as %25.")
 	}
 	return params, nil
 }
@@ -57,6 +58,13 @@ func numberParameter(params url.Values, name string, fallback, most int) (int, e
 
 func (p pager) offset() int { return (p.Page - 1) * p.Limit }
 
+// cut returns the items of p's page, and takes note of their total.
+func cut[T any](p *pager, items []T) []T {
+	p.Total = len(items)
+	items = items[min(p.offset(), len(items)):]
+	return items[:min(p.Limit, len(items))]
+}
+
 // Pages returns the number of pages that the list fills.
 func (p pager) Pages() int { return (p.Total + p.Limit - 1) / p.Limit }
 
@@ -71,7 +79,17 @@ func (p pager) link(page int) string {
 	if page < 1 || page > p.Pages() {
 		return ""
 	}
-	params := maps.Clone(p.params)
-	params.Set("page", strconv.Itoa(page))
+	return amend(p.params, "page", strconv.Itoa(page))
+}
+
+// amend returns the link to the first page of the list that params select, with
+// the given names and values put in. An empty value takes its name out.
+func amend(params url.Values, pairs ...string) string {
+	params = maps.Clone(params)
+	params.Del("page")
+	for pair := range slices.Chunk(pairs, 2) {
+		params.Set(pair[0], pair[1])
+	}
+	maps.DeleteFunc(params, func(_ string, values []string) bool { return values[0] == "" })
 	return "?" + params.Encode()
 }

@@ -4,57 +4,45 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/braid/braid/crawler/search"
 )
 
 // An answer is a page of results, as both the search page and its JSON give it.
 type answer struct {
-	Query string `json:"query"` // what was searched for; see [handler.answer]
+	Query string `json:"query"` // what was searched for, after any correction
 	Page  int    `json:"page"`
 	Pages int    `json:"pages"`
 	search.Results
 
-	pager pager
+	Pager pager `json:"-"`
 }
 
-// answer runs the search in params. If that finds nothing, its last word may be
-// half typed, so it is tried again as a prefix.
 func (h *handler) answer(ctx context.Context, params url.Values) (answer, error) {
 	p, err := newPager(params, search.DefaultLimit)
 	if err != nil {
 		return answer{}, err
 	}
-	req := search.Request{Query: params.Get("q"), Host: params.Get("host"), Limit: p.Limit, Offset: p.offset()}
-	results, err := h.store.Search(ctx, req)
-	if err != nil {
-		return answer{}, err
-	}
-	last, _ := utf8.DecodeLastRuneInString(req.Query)
-	if results.Total == 0 && unicode.In(last, unicode.Letter, unicode.Number, unicode.Mark) && len(req.Query) < search.MaxQueryBytes {
-		longer := req
-		longer.Query += "*"
-		if results, err = h.store.Search(ctx, longer); err != nil {
-			return answer{}, err
-		}
-		if results.Total > 0 {
-			req = longer
-		}
-	}
+	results, err := h.store.Search(ctx, search.Request{
+		Query: params.Get("q"), Typing: true,
+		Host: params.Get("host"), Path: strings.TrimSpace(params.Get("path")), Lang: strings.TrimSpace(params.Get("lang")),
+		Limit: p.Limit, Offset: p.offset(),
+	})
 	if results.Hits == nil {
 		results.Hits = []search.Hit{} // an array in JSON
 	}
 	p.Total = results.Total
-	return answer{Query: req.Query, Page: p.Page, Pages: p.Pages(), Results: results, pager: p}, nil
+	return answer{Query: cmp.Or(results.Corrected, params.Get("q")), Page: p.Page, Pages: p.Pages(), Results: results, Pager: p}, err
 }
 
 func (h *handler) serveSearchJSON(w http.ResponseWriter, r *http.Request) {
+	h.allowOrigin(w, r)
 	w.Header().Set("Content-Type", "application/json")
 	out := json.NewEncoder(w) // it fails only if the client has left
 	var found answer
@@ -72,54 +60,49 @@ func (h *handler) serveSearchJSON(w http.ResponseWriter, r *http.Request) {
 }
 
 type searchView struct {
-	frame
-	Typed    string
-	Host     string
-	Hosts    []search.Host // to choose from; none if there is no choice
-	Indexed  int           // pages
-	Answer   answer
-	Pager    pager
-	Terms    search.Query
-	JSON     string // the link to these results as JSON
-	AllHosts string // the link to this search without its host
+	Typed   string
+	Hosts   []string // to choose from; none if there is no choice
+	Indexed int      // pages
+	Answer  answer
+	Wordy   bool   // the query has a word to look for
+	Shorter string // the start of a query that is too long
 }
 
-func (h *handler) serveSearch(w http.ResponseWriter, r *http.Request) {
-	params, malformed := parameters(r)
-	view := &searchView{
-		frame:    frame{Tab: "search", Title: "Search"},
-		Typed:    params.Get("q"),
-		Host:     params.Get("host"),
-		JSON:     "search.json?" + params.Encode(),
-		AllHosts: "?q=" + url.QueryEscape(params.Get("q")),
-	}
-	hosts, err := h.store.Hosts(r.Context())
-	view.setHosts(hosts)
-	if strings.TrimSpace(view.Typed) == "" {
-		view.Typed = ""
-	} else if err == nil {
-		view.Title = view.Typed + " · Search"
-		view.Answer, err = h.answer(r.Context(), params)
-		view.Pager, view.Terms = view.Answer.pager, search.Parse(view.Answer.Query)
-	}
-	h.render(w, r, &view.frame, view, cmp.Or(malformed, err))
-}
-
-// maxHostChoices keeps the filter usable, and the page small, on a wide crawl.
-const maxHostChoices = 200
-
-// setHosts offers the largest hosts, and the chosen one whatever its size.
-func (v *searchView) setHosts(hosts []search.Host) {
+func (h *handler) searchPage(ctx context.Context, f *frame) (v searchView, err error) {
+	f.Title = "Search"
+	hosts, err := h.store.Hosts(ctx)
 	for _, host := range hosts {
 		v.Indexed += host.Pages
 	}
-	if len(hosts) < 2 && v.Host == "" {
-		return
+	v.Hosts = hostChoices(hosts, f.Params.Get("host"))
+	typed := f.Params.Get("q")
+	if err != nil || strings.TrimSpace(typed) == "" {
+		return v, err
 	}
-	hosts = slices.DeleteFunc(hosts, func(h search.Host) bool { return h.Name == "" }) // files
-	slices.SortStableFunc(hosts, func(a, b search.Host) int { return b.Pages - a.Pages })
-	v.Hosts = hosts[:min(len(hosts), maxHostChoices)]
-	if v.Host != "" && !slices.ContainsFunc(v.Hosts, func(h search.Host) bool { return h.Name == v.Host }) {
-		v.Hosts = append(v.Hosts, search.Host{Name: v.Host})
+	v.Typed, f.Title = typed, brief(typed)+" · Search"
+	if v.Answer, err = h.answer(ctx, f.Params); err == nil {
+		v.Wordy = len(search.Parse(typed).Include) > 0
+	} else if errors.Is(err, search.ErrBadRequest) {
+		words := strings.Fields(fmt.Sprintf("%.80s", strings.TrimSpace(typed)))
+		v.Shorter = strings.Join(words[:max(len(words)-1, 1)], " ") // the last may be cut
 	}
+	return v, err
+}
+
+// maxHostChoices keeps the menu usable, and the page small, on a wide crawl.
+const maxHostChoices = 200
+
+// hostChoices returns the largest hosts, and the chosen one whatever its size.
+// They are in order of name, so that the menu stays still while a crawl runs.
+func hostChoices(hosts []search.Host, chosen string) (names []string) {
+	if len(hosts) < 2 && chosen == "" {
+		return nil
+	}
+	hosts = slices.SortedStableFunc(slices.Values(hosts), func(a, b search.Host) int { return b.Pages - a.Pages })
+	for _, host := range fold(hosts, maxHostChoices).Shown {
+		names = append(names, host.Name)
+	}
+	names = slices.DeleteFunc(append(names, chosen), func(name string) bool { return name == "" }) // files have none
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -29,8 +29,7 @@ func Serve(ctx context.Context, l net.Listener, h http.Handler) error {
 		h = loopbackOnly(h)
 	}
 	server := &http.Server{
-		Handler:        http.MaxBytesHandler(h, 64<<10),
-		MaxHeaderBytes: 64 << 10,
+		Handler: http.MaxBytesHandler(h, 64<<10),
 		// Once ReadTimeout has passed, net/http also cancels the request.
 		ReadHeaderTimeout: 5 * time.Second,
 		ReadTimeout:       30 * time.Second,

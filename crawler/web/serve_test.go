@@ -50,7 +50,7 @@ func TestServeOnLoopbackRefusesAForeignHost(t *testing.T) {
 
 func TestServeRefusesAHugeRequest(t *testing.T) {
 	url := serve(t.Context(), t, nil)
-	assert.Equal(t, http.StatusRequestHeaderFieldsTooLarge, statusOf(t.Context(), url+strings.Repeat("x", 80<<10), ""))
+	assert.Equal(t, http.StatusRequestHeaderFieldsTooLarge, statusOf(t.Context(), url+strings.Repeat("x", 1100<<10), ""))
 }
 
 func TestSearchStopsWhenItsClientLeaves(t *testing.T) {

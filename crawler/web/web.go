@@ -1,26 +1,22 @@
-// Package web shows a crawl in the browser: a site search, the pipeline at work,
-// and the broken links. It only reads, and its pages load nothing from elsewhere.
+// Package web shows a crawl in the browser: a site search, the crawl at work, its
+// broken links and what became of each URL. It only reads, and its pages load
+// nothing from elsewhere.
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"embed"
-	"errors"
-	"html/template"
 	"log/slog"
 	"net/http"
 	"net/url"
 	"path"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/braid/braid/crawler"
-	"github.com/braid/braid/crawler/search"
+	"github.com/braid/braid/crawler/account"
 	"github.com/braid/braid/crawler/store"
-	"github.com/braid/braid/internal/human"
 )
 
 // Options adjusts a [Handler]. The zero value is ready to use.
@@ -28,6 +24,9 @@ type Options struct {
 	// Status reports on a crawl in this process: pass the Crawler's Status
 	// method. Without it the crawl page shows only what the store knows.
 	Status func() crawler.Status
+	// AllowOrigins lists the origins, such as "https://example.org", whose pages
+	// may read search.json, each as from [ParseOrigin]. By default none may.
+	AllowOrigins []string
 	// Timeout limits the work for one request. The default is 10 s.
 	Timeout time.Duration
 	// Logger is told of failures of the store, whose details visitors do not
@@ -37,10 +36,13 @@ type Options struct {
 
 // Handler serves the pages for a crawl:
 //
-//	/             search: ?q=words&host=example.org&page=2&limit=10
+//	/             search: ?q=words&host=example.org&path=/docs/&lang=en&page=2&limit=10
 //	/search.json  the same results as JSON
-//	/crawl        progress
-//	/broken       broken links
+//	/crawl        its state and progress
+//	/broken       broken links: ?by=page&q=filter
+//	/urls         the URLs behind a count: ?outcome=skipped&q=filter
+//	/why          what became of a URL: ?url=address
+//	/text         a page's stored text: ?url=address
 //
 // It looks only at the last element of a path and its links are relative, so it
 // works under any prefix, with or without [http.StripPrefix]. It leaves
@@ -48,13 +50,14 @@ type Options struct {
 func Handler(crawl store.Reader, opts Options) http.Handler {
 	opts.Timeout = cmp.Or(opts.Timeout, 10*time.Second)
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
-	return &handler{Options: opts, store: crawl}
+	return &handler{Options: opts, store: crawl, accounts: account.NewReader(crawl)}
 }
 
 type handler struct {
 	Options
-	store   store.Reader
-	history history
+	store    store.Reader
+	accounts *account.Reader
+	history  history
 }
 
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
@@ -78,14 +81,20 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch _, name := path.Split(r.URL.Path); name {
 	case "":
 		if !redirectToSlash(w, r) {
-			h.serveSearch(w, r)
+			servePage(h, w, r, "search", h.searchPage)
 		}
 	case "search.json":
 		h.serveSearchJSON(w, r)
 	case "crawl":
-		h.serveCrawl(w, r)
+		servePage(h, w, r, name, h.crawlPage)
 	case "broken":
-		h.serveBroken(w, r)
+		servePage(h, w, r, name, h.brokenPage)
+	case "urls":
+		servePage(h, w, r, name, h.urlsPage)
+	case "why":
+		servePage(h, w, r, name, h.whyPage)
+	case "text":
+		servePage(h, w, r, name, h.textPage)
 	default:
 		serveAsset(w, r, name)
 	}
@@ -122,55 +131,4 @@ func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Cache-Control", "max-age=300")
 	http.ServeFileFS(w, r, files, "assets/"+name)
-}
-
-// templates are parsed on first use, so that a program which links this package
-// does not start more slowly.
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(formats).ParseFS(files, "templates/*.html"))
-})
-
-// A frame is what every page has.
-type frame struct {
-	Tab     string // the page's template, and its entry in the navigation
-	Title   string
-	Problem string // why the page has no content
-}
-
-// render writes the page for view, which embeds f. If err is not nil the page
-// explains it.
-func (h *handler) render(w http.ResponseWriter, r *http.Request, f *frame, view any, err error) {
-	status := http.StatusOK
-	if err != nil {
-		status, f.Problem = h.explain(r, err)
-	}
-	var page bytes.Buffer
-	if err := templates().ExecuteTemplate(&page, f.Tab+".html", view); err != nil {
-		status, problem := h.explain(r, err)
-		http.Error(w, problem, status)
-		return
-	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(status)
-	_, _ = page.WriteTo(w) // it fails only if the client has left
-}
-
-// A badParameter is a mistake in a request, worded for the visitor.
-type badParameter string
-
-func (e badParameter) Error() string { return string(e) }
-
-// explain returns the status for a failed request, and a sentence for the visitor.
-func (h *handler) explain(r *http.Request, err error) (status int, problem string) {
-	var bad badParameter
-	switch {
-	case errors.As(err, &bad):
-		return http.StatusBadRequest, bad.Error()
-	case errors.Is(err, search.ErrBadRequest):
-		return http.StatusBadRequest, "That query is too long. The limit is " + human.Count(search.MaxQueryBytes, "byte") + "."
-	case r.Context().Err() != nil:
-		return http.StatusServiceUnavailable, "That took too long. Please try again."
-	}
-	h.Logger.ErrorContext(r.Context(), "request failed", "path", r.URL.Path, "error", err)
-	return http.StatusInternalServerError, "The crawl could not be read. The server's log has the cause."
 }

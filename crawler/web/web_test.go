@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,7 +51,7 @@ func serveSite(t *testing.T) string {
 		fmt.Fprintf(w, `<html><title>Otter</title>An otter lives at %s%s.<a href=/missing/0></a>`, r.Host, r.URL)
 	})
 	mux.HandleFunc("/markup", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<html><title>%s</title>%[1]s`, html.EscapeString(markup))
+		fmt.Fprintf(w, `<html><title>%s</title>%[1]s<a href="/missing/1#%[1]s">%[1]s</a>`, html.EscapeString(markup))
 	})
 	site := httptest.NewServer(mux)
 	t.Cleanup(site.Close)
@@ -99,8 +100,10 @@ func (p page) text() string { return textOf(p.root) }
 // texts returns the text of each element with the tag, or the class if it begins with a dot.
 func (p page) texts(selector string) (texts []string) {
 	for n := range p.root.Descendants() {
-		if n.Type == html.ElementNode && n.Data == selector ||
-			slices.Contains(n.Attr, html.Attribute{Key: "class", Val: strings.TrimPrefix(selector, ".")}) {
+		hasClass := func(a html.Attribute) bool {
+			return a.Key == "class" && slices.Contains(strings.Fields(a.Val), strings.TrimPrefix(selector, "."))
+		}
+		if n.Type == html.ElementNode && n.Data == selector || selector[0] == '.' && slices.ContainsFunc(n.Attr, hasClass) {
 			texts = append(texts, textOf(n))
 		}
 	}
@@ -164,11 +167,11 @@ func TestPages(t *testing.T) {
 	t.Run("empty states say what to do", func(t *testing.T) {
 		for target, want := range map[string]string{
 			"/":                           "Type to search",
-			"/?q=ott":                     "24 results for ott*",
+			"/?q=ott":                     "Showing results for ott*",
 			"/?q=zebra":                   "No page matches zebra",
 			"/?q=otter();":                "24 results",
 			"/?q=-otter":                  "Add a word",
-			"/?q=otter&host=none.example": "Search all hosts",
+			"/?q=otter&host=none.example": "Search all pages",
 			"/?q=otter&page=9":            "They end on page 3",
 		} {
 			p := get(t, h, target)
@@ -180,9 +183,16 @@ func TestPages(t *testing.T) {
 	t.Run("crawled and typed text stays text", func(t *testing.T) {
 		p := get(t, h, "/?q=onerror")
 		assert.Equal(t, []string{markup}, p.texts("h2"))
-		typed := get(t, h, `/?q=%22><script>zebra</script>&host=%22><script>`)
-		for _, p := range []page{p, typed} {
-			assert.Equal(t, []string{""}, p.texts("script"), "only our own")
+		targets := []string{"/?q=onerror", "/broken?q=onerror", "/broken?q=onerror&by=page", "/urls?q=markup", "/why?url=/markup", "/why?url=/missing/1", "/text?url=" + first + "/markup"}
+		for _, name := range strings.Fields("q host path lang by outcome cause url") {
+			for _, path := range []string{"/", "/broken", "/urls", "/why", "/text"} {
+				targets = append(targets, path+"?"+name+"="+url.QueryEscape(`">`+markup))
+			}
+		}
+		for _, target := range targets {
+			p := get(t, h, target)
+			assert.Empty(t, strings.Join(p.texts("script"), ""), target)
+			assert.Len(t, p.texts("img"), 1, "only our own, on %s", target)
 			assert.Contains(t, p.Header().Get("Content-Security-Policy"), "default-src 'none'")
 		}
 	})
@@ -194,6 +204,23 @@ func TestPages(t *testing.T) {
 		assert.Contains(t, p.text(), "Linked from 13 pages")
 		assert.Subset(t, p.references(), []string{first + "/missing/0", first + "/otter/11"})
 		assert.Len(t, get(t, h, "/broken?page=3").texts(".cause"), 10)
+	})
+
+	t.Run("broken links can be grouped by page, and filtered", func(t *testing.T) {
+		p := get(t, h, "/broken?by=page")
+		assert.Equal(t, []string{"60 broken links, on 28 pages"}, p.texts(".summary"))
+		p = get(t, h, "/broken?by=page&q="+first+"/OTTER/7")
+		assert.Equal(t, []string{"1 of 60 broken links, on 1 page"}, p.texts(".summary"))
+		assert.Contains(t, p.references(), "?q="+url.QueryEscape(first+"/OTTER/7"), "the other view keeps the filter")
+		assert.Len(t, get(t, h, "/broken?by=page&q=missing/2").texts(".cause"), 22)
+	})
+
+	t.Run("counts lead to their URLs", func(t *testing.T) {
+		assert.Subset(t, get(t, h, "/crawl").references(), []string{"urls?outcome=ok", "broken"})
+		p := get(t, h, "/urls?outcome=ok&limit=10&page=2")
+		assert.Len(t, p.texts("li"), 10)
+		assert.Contains(t, p.text(), "28 URLs")
+		assert.Contains(t, get(t, h, "/urls?outcome=ok&limit=10&q=otter").text(), "24 URLs")
 	})
 
 	t.Run("the crawl page has the store's outcomes", func(t *testing.T) {
@@ -208,7 +235,7 @@ func TestPages(t *testing.T) {
 			"q=a&page=99999999999999999999":    "page must be",
 			"q=100%":                           "as %25",
 			"q=a&limit=101":                    "limit must be a number from 1 to 100",
-			"q=" + strings.Repeat("a", 10_000): "too long",
+			"q=" + strings.Repeat("a", 75_000): "too long for a search. Keep",
 		} {
 			for _, path := range []string{"/?", "/search.json?"} {
 				p := get(t, h, path+params)
@@ -226,12 +253,16 @@ func TestPages(t *testing.T) {
 		mux := http.NewServeMux()
 		mux.Handle("/a/b/", h)
 		for _, mounted := range []http.Handler{mux, http.StripPrefix("/a/b", h), http.StripPrefix("/a/b/", h)} {
-			for _, name := range []string{"?q=otter", "crawl", "broken"} {
-				p := get(t, mounted, "/a/b/"+name)
+			for _, name := range []string{"?q=otter", "crawl", "broken", "urls?limit=2", "why?url=/otter/1"} {
+				base, err := url.Parse("/a/b/" + name)
+				require.NoError(t, err)
+				p := get(t, mounted, base.String())
 				assert.Equal(t, http.StatusOK, p.Code)
 				for _, ref := range p.references() {
 					if !strings.HasPrefix(ref, first) && !strings.HasPrefix(ref, second) {
-						assert.Equal(t, http.StatusOK, get(t, mounted, "/a/b/"+strings.TrimPrefix(ref, "./")).Code, ref)
+						link, err := base.Parse(ref)
+						require.NoError(t, err)
+						assert.Equal(t, http.StatusOK, get(t, mounted, link.String()).Code, ref)
 					}
 				}
 			}
@@ -240,7 +271,7 @@ func TestPages(t *testing.T) {
 	})
 }
 
-func TestFilesAreNotLinks(t *testing.T) {
+func TestNothingLinksToAFile(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "index.html"), []byte(`<title>Otter</title><a href=gone.html></a>`), 0o600))
 	h := web.Handler(crawled(t, dir), web.Options{})
@@ -248,6 +279,49 @@ func TestFilesAreNotLinks(t *testing.T) {
 		p := get(t, h, target)
 		assert.Contains(t, p.text(), "file://")
 		assert.NotRegexp(t, "file:|ZgotmplZ", p.references())
+	}
+}
+
+func TestURLsAreShownWithTheEscapesThatMatter(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "index.html"), []byte(`<a href=caf%C3%A9%23x%E2%80%AE></a>`), 0o600))
+	assert.Contains(t, get(t, web.Handler(crawled(t, dir), web.Options{}), "/broken").texts("h2")[0], "/café%23x%E2%80%AE")
+}
+
+func TestACrawlThatGotNoPageSaysWhyOnEveryPage(t *testing.T) {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "User-agent: *\nDisallow: /") }))
+	defer site.Close()
+	h := web.Handler(crawled(t, site.URL), web.Options{})
+	for _, target := range []string{"/", "/crawl", "/broken"} {
+		text := get(t, h, target).text()
+		assert.Regexp(t, "is incomplete No page came of .*robots.txt", text, target)
+		assert.NotRegexp(t, "(?i)finished|no broken links", text, target)
+	}
+}
+
+func TestOnlyAllowedOriginsMayReadOnlyTheJSON(t *testing.T) {
+	st := crawled(t)
+	allowed := func(target, from string, origins ...string) string {
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, target, nil)
+		r.Header.Set("Origin", from)
+		web.Handler(st, web.Options{AllowOrigins: origins}).ServeHTTP(w, r)
+		return w.Header().Get("Access-Control-Allow-Origin")
+	}
+	const ours = "https://example.org"
+	assert.Equal(t, ours, allowed("/search.json?q=x", ours, "https://other.example", ours))
+	assert.Equal(t, ours, allowed("/search.json?page=0", ours, ours), "errors too")
+	assert.Equal(t, "*", allowed("/search.json", ours, "*"))
+	assert.Empty(t, allowed("/search.json", ours))
+	assert.Empty(t, allowed("/search.json", "http://example.org", ours))
+	assert.Empty(t, allowed("/crawl", ours, ours))
+
+	for typed, want := range map[string]string{
+		"HTTPS://Example.org:443/": ours, "http://bücher.example:81": "http://xn--bcher-kva.example:81", "*": "*",
+		"example.org": "", "null": "", "https://example.org/docs": "", "https://*.example.org": "", "": "",
+	} {
+		origin, err := web.ParseOrigin(typed)
+		assert.Equal(t, want, origin)
+		assert.Equal(t, want == "", err != nil, typed)
 	}
 }
 
@@ -262,7 +336,7 @@ func TestEmptyStoreSaysSo(t *testing.T) {
 	h := web.Handler(crawled(t), web.Options{})
 	assert.Contains(t, get(t, h, "/?q=otter").text(), "Nothing is indexed yet")
 	assert.Contains(t, get(t, h, "/crawl").text(), "No page has been visited yet")
-	assert.Contains(t, get(t, h, "/broken").text(), "No broken links")
+	assert.Contains(t, get(t, h, "/broken").text(), "Nothing was checked")
 }
 
 // searchOnly is a store whose searches run a function.

@@ -9,8 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/braid/braid/crawler/export"
-	"github.com/braid/braid/internal/human"
+	"github.com/braid/braid/internal/printable"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
@@ -30,7 +29,7 @@ const (
 
 // paint also removes any control characters that text brings along.
 func (p painter) paint(style, text string) string {
-	if text = export.Plain(text); !p {
+	if text = printable.Line(text); !p {
 		return text
 	}
 	return "\x1b[" + style + "m" + text + "\x1b[m"
@@ -52,13 +51,6 @@ func perSecond(n int, d time.Duration) float64 {
 	return float64(n) / max(d, time.Microsecond).Seconds()
 }
 
-func formatRate(rate float64) string {
-	if rate < 10 {
-		return fmt.Sprintf("%.1f", rate)
-	}
-	return human.Number(int(rate))
-}
-
 func formatBytes(n int64) string {
 	switch {
 	case n < 1e6:
@@ -67,14 +59,4 @@ func formatBytes(n int64) string {
 		return fmt.Sprintf("%.1f MB", float64(n)/1e6)
 	}
 	return fmt.Sprintf("%.2f GB", float64(n)/1e9)
-}
-
-func formatDuration(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return d.Round(time.Millisecond).String()
-	case d < time.Minute:
-		return fmt.Sprintf("%.1fs", d.Seconds())
-	}
-	return d.Round(time.Second).String()
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -10,7 +11,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/account"
 	"github.com/braid/braid/internal/human"
+	"github.com/braid/braid/internal/printable"
 )
 
 const (
@@ -18,6 +21,8 @@ const (
 	lineEvery   = 2 * time.Second
 	rateWindow  = 5 * time.Second
 	waitsShown  = 3
+
+	noticeableWait = time.Second
 )
 
 // A progress shows a running crawl: on a terminal as a panel that is redrawn in
@@ -115,22 +120,26 @@ func (m *rateMeter) add(s crawler.Status) float64 {
 	for len(*m) > 1 && s.Elapsed-(*m)[0].at > rateWindow {
 		*m = (*m)[1:]
 	}
-	first, last := (*m)[0], rateSample{s.Elapsed, visited(s)}
+	first, last := (*m)[0], rateSample{s.Elapsed, account.Visited(s)}
 	*m = append(*m, last)
 	return perSecond(last.pages-first.pages, last.at-first.at)
 }
 
 func describeProgress(s crawler.Status, rate float64) []string {
 	lines := []string{fmt.Sprintf("%v  %s, %s queued, %d in flight, %s/s, %s",
-		s.Elapsed.Truncate(time.Second), human.Count(visited(s), "page"), human.Number(s.Queued), s.InFlight, formatRate(rate), formatBytes(s.Bytes))}
+		s.Elapsed.Truncate(time.Second), human.Count(account.Visited(s), "page"), human.Number(s.Queued), s.InFlight, human.Rate(rate), formatBytes(s.Bytes))}
 	if len(s.Outcomes) > 0 {
-		lines = append(lines, describeOutcomes(s.Counts))
+		lines = append(lines, describeOutcomes(s.Counts, nil))
 	}
-	for i, wait := range s.Waiting {
+	if limit := account.Limit(s); limit != "" {
+		lines = append(lines, printable.Line("held back by "+limit))
+	}
+	waits := slices.DeleteFunc(account.Waits(s), func(wait account.Wait) bool { return wait.Length < noticeableWait })
+	for i, wait := range waits {
 		if i == waitsShown {
-			return append(lines, "waiting for "+human.Count(len(s.Waiting)-i, "more host"))
+			return append(lines, "waiting for "+human.Count(len(waits)-i, "more host"))
 		}
-		lines = append(lines, describeWait(wait))
+		lines = append(lines, printable.Line("waiting for "+wait.Host+": "+wait.For))
 	}
 	return lines
 }

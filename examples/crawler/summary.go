@@ -1,92 +1,102 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/braid/braid/crawler"
-	"github.com/braid/braid/crawler/export"
+	"github.com/braid/braid/crawler/account"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/human"
+	"github.com/braid/braid/internal/printable"
 )
 
-// visited returns how many pages this run has dealt with, skipped ones aside.
-func visited(s crawler.Status) int {
-	n := s.Recorded + s.Unchanged + s.Stale
-	for _, skipped := range s.Skips {
-		n -= skipped
-	}
-	return max(n, 0)
+// A summary is what a run has done, and the account of the crawl after it.
+type summary struct {
+	db          database
+	run         crawler.Status
+	interrupted bool // this run, which other workers may outlast
+	account.Account
+	links *account.Links // nil if it was interrupted, since they take a while to read
 }
 
-func printSummary(db database, s crawler.Status, interrupted bool) {
-	verb, n := "Crawled", visited(s)
-	if interrupted {
+func summarize(ctx context.Context, db database, st store.Reader, run crawler.Status) (s summary, err error) {
+	s = summary{db: db, run: run, interrupted: ctx.Err() != nil}
+	accounts := account.NewReader(st)
+	if s.Account, err = accounts.Account(context.WithoutCancel(ctx)); err == nil && !s.interrupted {
+		s.links, err = accounts.Links(ctx)
+	}
+	return s, err
+}
+
+func (s summary) print() {
+	verb, n := "Crawled", account.Visited(s.run)
+	if s.interrupted {
 		verb = "Interrupted after"
 	}
-	if n == 0 && !interrupted {
+	if n == 0 && !s.interrupted {
 		note("Nothing new to crawl.")
 	} else {
-		note("%s %s in %s (%s/s, %s).", verb, human.Count(n, "page"), formatDuration(s.Elapsed), formatRate(perSecond(n, s.Elapsed)), formatBytes(s.Bytes))
+		note("%s %s in %s (%s/s, %s).", verb, human.Count(n, "page"), human.Duration(s.run.Elapsed), human.Rate(perSecond(n, s.run.Elapsed)), formatBytes(s.run.Bytes))
 	}
-	if s.Unchanged > 0 {
-		note("  %s unchanged", human.Number(s.Unchanged))
+	if s.run.Unchanged > 0 {
+		note("  %s unchanged", human.Number(s.run.Unchanged))
 	}
-	if s.Stale > 0 {
-		note("  %s could not be had, so the old copy was kept", human.Number(s.Stale))
+	if s.run.Unselected > 0 {
+		note("  %s had nothing that matches --content, so all of the text was indexed", human.Number(s.run.Unselected))
 	}
-	for _, cause := range slices.Sorted(maps.Keys(s.Skips)) {
-		note("  %s skipped: %s", human.Number(s.Skips[cause]), cause)
+	if len(s.run.Remembered) > 0 {
+		note("  with the remembered %s", strings.Join(s.run.Remembered, " "))
 	}
-	holdings := describeOutcomes(s.Counts)
-	if s.Queued > 0 {
-		holdings += ", and " + human.Number(s.Queued) + " still queued"
-	}
-	note("%v holds %s.", db, holdings)
+	note("%v holds %s.", s.db, describeOutcomes(s.Counts, s.links))
+	printGaps(s.Gaps)
 }
 
-// adjustableLimit matches the causes of a skip that a flag can lift.
-var adjustableLimit = regexp.MustCompile(`limit of|trap budget`)
+// printGaps lists what makes a crawl incomplete, and then each remedy once.
+func printGaps(gaps []account.Gap) {
+	if len(gaps) > 0 {
+		note("The crawl is incomplete:")
+	}
+	var remedies []string
+	for _, gap := range gaps {
+		note("  %s", gap.What)
+		if gap.Remedy != "" && !slices.Contains(remedies, gap.Remedy) {
+			remedies = append(remedies, gap.Remedy)
+		}
+	}
+	for _, remedy := range remedies {
+		note("%s", remedy)
+	}
+}
 
 // printHints says what to run next.
-func printHints(db database, config crawler.Config, s crawler.Status, interrupted bool) {
-	switch {
-	case interrupted:
-		note("Run the same command to resume.")
+func (s summary) printHints(config crawler.Config) {
+	if s.interrupted {
 		return
-	case s.Requested() == 0 && s.Outcomes[store.Blocked] > 0:
-		note("The site's robots.txt does not allow %s there.", config.UserAgent)
-	case slices.ContainsFunc(slices.Collect(maps.Keys(s.Skips)), adjustableLimit.MatchString):
-		note("If a limit left out pages that you want, run again with a higher --max-pages, --max-depth or --trap-budget.")
-	case s.Outcomes[store.Throttled] > 0:
-		note("Run again later for the throttled pages, perhaps with a --delay.")
-	case visited(s) == 0 && !config.Refresh:
+	}
+	if account.Visited(s.run) == 0 && !config.Refresh {
 		note("To look for changes, run again with --refresh.")
 	}
-	if s.Outcomes[store.Broken] > 0 {
-		note("List the broken links with: crawler broken%s", db.flag())
+	if len(s.links.Broken) > 0 {
+		note("List the broken links with: crawler broken%s", s.db.flag())
 	}
 	if s.Outcomes[store.OK] > 0 && !config.NoIndex {
-		note("Search with: crawler search%s WORDS", db.flag())
+		note("Search with: crawler search%s WORDS", s.db.flag())
 	}
 }
 
 // note prints one line of standard error.
 func note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, export.Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(os.Stderr, printable.Line(fmt.Sprintf(format, args...)))
 }
 
-func describeOutcomes(counts store.Counts) string {
+func describeOutcomes(counts store.Counts, links *account.Links) string {
 	var parts []string
-	for _, outcome := range []store.Outcome{store.OK, store.Redirect, store.Broken, store.Blocked, store.Throttled, store.Truncated, store.Skipped} {
-		if n := counts.Outcomes[outcome]; n > 0 {
-			parts = append(parts, human.Number(n)+" "+string(outcome))
-		}
+	for _, tally := range account.Tallies(counts, links) {
+		parts = append(parts, human.Number(tally.Count)+" "+string(tally.Group))
 	}
 	if parts == nil {
 		return "no pages"
@@ -99,9 +109,5 @@ func describePage(page store.Page) string {
 	if page.Error != "" {
 		line += " (" + page.Error + ")"
 	}
-	return export.Plain(line)
-}
-
-func describeWait(wait crawler.HostWait) string {
-	return export.Plain(fmt.Sprintf("waiting %s for %s: %s", formatDuration(max(time.Until(wait.Until), 0)), wait.Host, wait.Reason))
+	return printable.Line(line)
 }
