@@ -1,27 +1,25 @@
-// Package browsertest drives the crawler's web pages in headless Chromium. It is
-// a module of its own, so that the driver is no dependency of the library.
+// Package browsertest drives the crawler command's pages in headless Chromium. It
+// is a module of its own, so that the driver is no dependency of the library.
 package browsertest
 
 import (
 	"context"
 	"encoding/json"
-	"net"
-	"net/http"
+	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/braid/braid/crawler"
-	"github.com/braid/braid/crawler/sqlite"
-	"github.com/braid/braid/crawler/web"
 )
 
 // patience is how long a test waits for something that should happen.
@@ -54,20 +52,24 @@ func startBrowser(t *testing.T) browser {
 }
 
 // newTab opens a tab for t. Anything on its console, such as an exception, a
-// missing file or a breach of the security policy, fails t.
-func (b browser) newTab(t *testing.T) browser {
+// missing file or a breach of the security policy, fails t, unless it contains
+// one of the expected strings.
+func (b browser) newTab(t *testing.T, expected ...string) browser {
 	ctx, cancel := chromedp.NewContext(b.ctx)
 	messages, done := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(done)
 		for message, err := range messages {
-			if err == nil {
-				t.Errorf("console: %v", message)
+			text := fmt.Sprint(message)
+			if err == nil && !slices.ContainsFunc(expected, func(part string) bool { return strings.Contains(text, part) }) {
+				t.Errorf("console: %s", text)
 			}
 		}
 	}()
 	t.Cleanup(func() { cancel(); <-done })
-	return browser{t, ctx}
+	tab := browser{t, ctx}
+	command(tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}) // tests run side by side
+	return tab
 }
 
 func run[T any](b browser, action chromedp.Action[T]) T {
@@ -86,25 +88,62 @@ func command[P, R any](b browser, cmd cdp.Command[P, R], params P) {
 	})
 }
 
-func (b browser) open(url string)  { b.t.Helper(); run(b, chromedp.Navigate(url)) }
-func (b browser) press(key string) { b.t.Helper(); run(b, chromedp.KeyEvent(key)) }
+func (b browser) open(url string) { b.t.Helper(); run(b, chromedp.Navigate(url)) }
+
+// press sends keys as a keyboard does. chromedp.KeyEvent would type a character
+// even if the page prevents that.
+func (b browser) press(keys string) {
+	b.t.Helper()
+	for _, key := range keys {
+		for _, event := range kb.Encode(key) {
+			if event.Type == input.DispatchKeyEventTypeKeyDown {
+				event.Type = input.DispatchKeyEventTypeRawKeyDown
+			}
+			command(b, input.DispatchKeyEvent, *event)
+		}
+	}
+}
+
+func (b browser) back() { b.t.Helper(); eval[bool](b, `setTimeout(() => history.back()), true`) }
+
+func (b browser) click(selector string) {
+	b.t.Helper()
+	run(b, chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b browser) withoutScripts() browser {
+	b.t.Helper()
+	command(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	return b
+}
 
 func eval[T any](b browser, script string) T {
 	b.t.Helper()
 	return run(b, chromedp.Evaluate[T](script))
 }
 
-// await waits until the first element that matches selector contains text.
+// await waits until the first visible element that matches selector contains text.
 func (b browser) await(selector, text string) {
 	b.t.Helper()
 	quoted, err := json.Marshal(selector)
 	require.NoError(b.t, err)
+	b.poll(`[...document.querySelectorAll(`+string(quoted)+`)].filter((e) => e.checkVisibility()).map((e) => e.innerText ?? e.textContent)[0]`,
+		func(t *assert.CollectT, got string) { assert.Contains(t, got, text) })
+}
+
+// awaitValue waits until a script gives want.
+func (b browser) awaitValue(script, want string) {
+	b.t.Helper()
+	b.poll(script, func(t *assert.CollectT, got string) { assert.Equal(t, want, got) })
+}
+
+func (b browser) poll(script string, check func(*assert.CollectT, string)) {
+	b.t.Helper()
 	require.EventuallyWithT(b.t, func(t *assert.CollectT) {
-		// This fails while a new page is loading.
-		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.querySelector(`+string(quoted)+`).textContent`))
-		assert.NoError(t, err)
-		assert.Contains(t, got, text)
-	}, patience, 20*time.Millisecond, selector)
+		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script))
+		require.NoError(t, err) // as while a new page is loading
+		check(t, got)
+	}, patience, 40*time.Millisecond, script)
 }
 
 // look sets the size of the window and the colour scheme.
@@ -119,30 +158,4 @@ func (b browser) look(width, height int64, scheme string) {
 func (b browser) photograph(path string) {
 	b.t.Helper()
 	require.NoError(b.t, os.WriteFile(path, run(b, chromedp.CaptureScreenshot()), 0o600))
-}
-
-// watchCrawl starts a crawl, and serves its pages under a prefix at the URL that
-// it returns. Both run until the test ends, if the crawl has that much to do.
-func watchCrawl(t *testing.T, config crawler.Config) (url string) {
-	t.Helper()
-	st, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "crawl.db"))
-	require.NoError(t, err)
-	c, err := crawler.New(config)
-	require.NoError(t, err)
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	mux := http.NewServeMux()
-	mux.Handle("/team/docs/", http.StripPrefix("/team/docs", web.Handler(st, web.Options{Status: c.Status})))
-
-	crawled, served := make(chan error), make(chan error)
-	go func() { crawled <- c.Run(t.Context(), st) }()
-	go func() { served <- web.Serve(t.Context(), l, mux) }()
-	t.Cleanup(func() {
-		if err := <-crawled; err != nil {
-			assert.ErrorIs(t, err, context.Canceled)
-		}
-		assert.NoError(t, <-served)
-		assert.NoError(t, st.Close())
-	})
-	return "http://" + l.Addr().String() + "/team/docs/"
 }

@@ -7,7 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/sqlite"
+	"github.com/braid/braid/crawler/web"
 )
 
 var images = flag.String("images", "", "retake the manual's pictures into this `directory`")
@@ -35,14 +39,21 @@ func TestTakeImages(t *testing.T) {
 		config.Seeds = append(config.Seeds, "https://"+host+"/")
 	}
 	b := startBrowser(t).newTab(t)
-	home := watchCrawl(t, config)
+	st, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "crawl.db"))
+	require.NoError(t, err)
+	defer st.Close()
+	c, err := crawler.New(config)
+	require.NoError(t, err)
+	home := serve(t, web.Handler(st, web.Options{Status: c.Status})) + "/"
+	crawled := make(chan error, 1)
+	go func() { crawled <- c.Run(t.Context(), st) }()
 
 	b.look(900, 860, "dark")
 	b.open(home + "crawl")
 	time.Sleep(10 * time.Second) // for the chart to fill
 	b.photograph(filepath.Join(*images, "crawl.png"))
 
-	b.await("h1", "finished")
+	require.NoError(t, <-crawled)
 	b.look(900, 640, "light")
 	b.open(home + "?q=semaphore")
 	b.photograph(filepath.Join(*images, "search.png"))
