@@ -60,10 +60,13 @@ var (
 // at the given index. It is empty for any other segment, and for a word that
 // changes along with the number: a month, or the start of a hexadecimal ID.
 func label(segment string, digit int) string {
+	if digit == 0 {
+		return ""
+	}
 	word := strings.TrimRight(segment[:digit], "-_")
 	number, _, _ := strings.Cut(segment[digit:], ".")
 	switch {
-	case word == "", len(word) > maxLabel, strings.Trim(word, letters) != "", strings.Trim(number, digits) != "":
+	case word == "", len(word) > maxLabel, strings.Trim(word, letters) != "", !isNumber(number):
 	case strings.Trim(segment[:digit], "abcdef") == "":
 	case len(word) >= 3 && slices.Contains(months, word[:3]):
 	default:
@@ -89,20 +92,28 @@ func mainParameter(query string) (main string) {
 	return main
 }
 
-func indexDigit(s string) int {
-	return strings.IndexFunc(s, func(r rune) bool { return '0' <= r && r <= '9' })
-}
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+func indexDigit(s string) int { return strings.IndexFunc(s, isDigit) }
+
+// isNumber reports whether s has nothing but digits, if anything.
+func isNumber(s string) bool { return strings.TrimLeftFunc(s, isDigit) == "" }
 
 // repeatsIn returns how many of url's path segments and query keys repeat an
 // earlier one. Numbers are left out, as dates and shards repeat them freely.
 func repeatsIn(url string) int {
 	path, query, _ := strings.Cut(weburl.Target(url), "?")
-	parts := strings.Split(path, "/")
-	for pair := range strings.SplitSeq(query, "&") {
-		key, _, _ := strings.Cut(pair, "=")
-		parts = append(parts, key)
+	parts := make([]string, 0, 16)
+	for segment := range strings.SplitSeq(path, "/") {
+		if !isNumber(segment) {
+			parts = append(parts, segment)
+		}
 	}
-	parts = slices.DeleteFunc(parts, func(part string) bool { return strings.Trim(part, digits) == "" })
+	for pair := range strings.SplitSeq(query, "&") {
+		if key, _, _ := strings.Cut(pair, "="); !isNumber(key) {
+			parts = append(parts, key)
+		}
+	}
 	slices.Sort(parts)
 	return len(parts) - len(slices.Compact(parts))
 }

@@ -27,7 +27,7 @@ type Trail struct {
 // String returns t as a store keeps it: numbers in base 36, then any exemptions
 // after a "+", then "!" for FromSeed.
 func (t Trail) String() string {
-	var b []byte
+	b := make([]byte, 0, 64)
 	for _, n := range append([]int{t.pattern, t.repeats, t.rises, t.length, t.growth}, t.hops...) {
 		b = append(strconv.AppendInt(b, int64(n), 36), ' ')
 	}
@@ -44,7 +44,7 @@ func (t Trail) String() string {
 func ParseTrail(s string) Trail {
 	s, fromSeed := strings.CutSuffix(s, "!")
 	s, exemptions, exempted := strings.Cut(s, "+")
-	var numbers []int
+	numbers := make([]int, 0, 16)
 	for field := range strings.FieldsSeq(s) {
 		n, _ := strconv.ParseInt(field, 36, 32) // String wrote it
 		numbers = append(numbers, int(n))
@@ -52,8 +52,8 @@ func ParseTrail(s string) Trail {
 	if len(numbers) < 5 {
 		return Trail{}
 	}
-	t := Trail{pattern: numbers[0], repeats: numbers[1], rises: numbers[2], length: numbers[3], growth: numbers[4], hops: numbers[5:]}
-	t.FromSeed = fromSeed
+	t := Trail{pattern: numbers[0], repeats: numbers[1], rises: numbers[2], length: numbers[3], growth: numbers[4]}
+	t.hops, t.FromSeed = append(t.hops, numbers[5:]...), fromSeed
 	if exempted {
 		t.exemptions, _ = strconv.Atoi(exemptions) // likewise
 	}

@@ -1,0 +1,70 @@
+package trap
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/braid/braid/crawler/store"
+)
+
+const site = "http://site.test"
+
+func TestPatternKeepsTheWordsThatTellKindsOfPageApart(t *testing.T) {
+	for target, want := range map[string]string{
+		"/": "/", "/about/": "/about/", "/calendar/2027/01": "/calendar/#/#", "/days/-3": "/days/#",
+		"/shop/item-12.html": "/shop/item-#", "/shop/page3": "/shop/page#", "/shop/blue-shirt-12": "/shop/#",
+		"/events/march-2027": "/events/#", "/session/fe123456": "/session/#", "/session/x1y2": "/session/#",
+		"/?page=2": "/?page", "/?topic=5&page=2": "/?topic", "/?start=10&t=5": "/?t", "/?f=1&t=5": "/?", "/?x1=1": "/?", "/?5": "/?",
+	} {
+		assert.Equal(t, want, Pattern(site+target), target)
+	}
+}
+
+func TestTrailSurvivesTheStore(t *testing.T) {
+	redirected := Trail{}.Past(site + "/a/a/1").Through(site + "/b").Through(site + "/c")
+	for _, trail := range []Trail{{}, redirected, {exemptions: 2}, {exemptions: 1, FromSeed: true, hops: []int{7}}} {
+		assert.Equal(t, trail, ParseTrail(trail.String()))
+	}
+	assert.Zero(t, ParseTrail(""))
+}
+
+func TestBudgetIsTheGreaterOfTheLimitAndWhatChainsHaveEarned(t *testing.T) {
+	url := site + "/topic/1/2"
+	budget, chains := BudgetFor(url, Trail{}.Past(site+"/topic/1/1")), ChainStart(site+"/topic/1/1", []string{url})
+	spent := Spent{string(budget): 25}
+	assert.Empty(t, spent.Forbids(budget, 26))
+	for n, forbidden := range []bool{true, true, true, false} {
+		spent[string(chains)] = n
+		assert.Equal(t, forbidden, IsCause(spent.Forbids(budget, 25)), "%d chains", n)
+	}
+	assert.Empty(t, BudgetFor(url, Trail{}.Past(site+"/forum/1")))
+	assert.Empty(t, ChainStart(url, []string{url, site + "/forum/1"}))
+}
+
+func TestSurveyExemptsWhatAListingLinksToAndItsShortSeries(t *testing.T) {
+	page := func(outcome store.Outcome, target string, links ...string) store.Page {
+		for i := range links {
+			links[i] = site + links[i]
+		}
+		return store.Page{URL: site + target, Outcome: outcome, Links: links}
+	}
+	records := []store.Page{page(store.OK, "/list", "/item/1", "/item/2", "/t?id=1"), page(store.Redirect, "/go", "/item/3")}
+	for i := range 2 * shortChain {
+		records = append(records, page(store.OK, fmt.Sprint("/item/", i+5), "/item/4"))
+	}
+	for target, want := range map[string]bool{"/item/1": true, "/item/3": false, "/item/4": false, "/t?id=1&page=3": true, "/t?id=2&page=3": false} {
+		url, trail := site+target, Trail{}.Past(site+target)
+		for _, trail.exemptions = range []int{0, maxExemptions} {
+			survey := NewSurvey()
+			survey.Suspect(url, trail)
+			for _, record := range records {
+				survey.Read(record)
+			}
+			next, exempt := survey.Exempt(url, trail)
+			assert.Equal(t, want && trail.exemptions == 0, exempt, target)
+			assert.Equal(t, exempt, BudgetFor(url, next) == "", target)
+		}
+	}
+}
