@@ -12,6 +12,7 @@ import (
 	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/schedule"
 	"github.com/braid/braid/crawler/internal/scope"
+	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -40,10 +41,11 @@ type Config struct {
 	Exclude    []*regexp.Regexp // never request a URL that matches one, unless it is a seed
 
 	// A crawl is checking if Check or CheckExternal is set. It then covers images,
-	// scripts, style sheets, media and fragments, and pages marked nofollow.
+	// scripts, style sheets, media and fragments, and pages marked nofollow. See
+	// [store.ReportLinks] for the result.
 	Check         bool
 	CheckExternal bool  // also record the status of links that lead out of the crawl
-	Accept        []int // statuses that do not make a link broken
+	Accept        []int // error statuses that do not make a link broken
 
 	BaseURL    string // where the folder among Seeds will be published; its pages get those URLs
 	ExactFiles bool   // in a folder, /about does not find about.html
@@ -109,7 +111,10 @@ func (c Config) withDefaults() (Config, error) {
 		notNegative("page limit", c.MaxPages), notNegative("depth limit", depth),
 		notNegative("trap budget", c.TrapBudget), notNegative("number of workers", c.Workers),
 		notNegative("number of requests per host", c.PerHost),
-		notNegative("delay", c.Delay), notNegative("timeout", c.Timeout), checkForget(c.Forget))
+		notNegative("delay", c.Delay), notNegative("timeout", c.Timeout), checkForget(c.Forget), checkStatuses(c.Accept))
+	if err == nil && c.BaseURL != "" {
+		c.BaseURL, err = weburl.BaseURL(c.BaseURL)
+	}
 
 	c.Workers = cmp.Or(c.Workers, DefaultWorkers)
 	c.PerHost = cmp.Or(c.PerHost, DefaultPerHost)
@@ -125,9 +130,23 @@ func notNegative[N int | time.Duration](what string, n N) error {
 	return nil
 }
 
+func checkStatuses(statuses []int) error {
+	for _, status := range statuses {
+		if status < 100 || status > 999 {
+			return fmt.Errorf("cannot accept %d, which is no HTTP status", status)
+		}
+	}
+	return nil
+}
+
+func (c *Config) isChecking() bool { return c.Check || c.CheckExternal }
+
 func (c *Config) rules() (scope.Rules, error) {
 	hosts, err := scope.ParseHosts(c.AllowHosts)
-	return scope.Rules{WholeSite: c.WholeSite, AllowHosts: hosts, Include: c.Include, Exclude: c.Exclude, CheckExternal: c.CheckExternal}, err
+	return scope.Rules{
+		WholeSite: c.WholeSite, AllowHosts: hosts, Include: c.Include, Exclude: c.Exclude,
+		Check: c.isChecking(), CheckExternal: c.CheckExternal, BaseURL: c.BaseURL,
+	}, err
 }
 
 // leastDefaultDepth keeps a tiny trap budget from cutting off ordinary pages.

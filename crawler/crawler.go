@@ -68,7 +68,10 @@ func New(config Config) (*Crawler, error) {
 	if c.seeds, err = parseSeeds(config.Seeds); err != nil {
 		return nil, err
 	}
-	trial, err := newRun(config, c.seeds, &c.progress) // its parts check the rest
+	if config.BaseURL != "" && len(c.seeds) > 0 && len(folderSeeds(c.seeds)) != 1 {
+		return nil, errNotOneFolder
+	}
+	trial, err := newRun(config, c.seeds, fetch.Mount{}, &c.progress) // its parts check the rest
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/braid/braid/crawler/internal/fetch"
@@ -82,6 +83,9 @@ func (r *run) retrieve(ctx context.Context, turn *schedule.Turn) (download, erro
 	now := time.Now()
 	if turn.Job().Kind == scope.Robots {
 		d.robots = policy.ReadRobots(now, &response, r.config.UserAgent)
+		if r.config.isChecking() && !slices.Contains(r.config.Accept, response.Status) {
+			d.robots.BlameHost()
+		}
 	}
 	retry, resume := r.schedule.Finish(now, turn, &response, d.robots)
 	d.size, d.resume = int64(len(response.Body)), resume
@@ -94,7 +98,7 @@ func (r *run) retrieve(ctx context.Context, turn *schedule.Turn) (download, erro
 }
 
 func (r *run) get(ctx context.Context, j *job.Job) fetch.Response {
-	req := fetch.Request{URL: j.Task.URL}
+	req := fetch.Request{URL: j.Task.URL, Accept: r.config.Accept}
 	switch {
 	case j.Kind == scope.Robots:
 		return r.getRobots(ctx, req.URL)
@@ -105,6 +109,7 @@ func (r *run) get(ctx context.Context, j *job.Job) fetch.Response {
 	case j.IsSeed():
 		req.Want = fetch.Lists
 	}
+	req.StyleSheets = j.Kind == scope.Page && r.config.isChecking()
 	if j.Revalidates() {
 		req.ETag, req.LastModified = j.Task.Version.ETag, j.Task.Version.LastModified
 	}

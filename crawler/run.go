@@ -37,12 +37,12 @@ type run struct {
 }
 
 // newRun returns a run that has no store yet. Its client must be closed.
-func newRun(config Config, ownSeeds []fetch.Seed, progress *progress) (*run, error) {
+func newRun(config Config, ownSeeds []fetch.Seed, mount fetch.Mount, progress *progress) (*run, error) {
 	rules, err := config.rules()
 	if err != nil {
 		return nil, err
 	}
-	extractor := &extract.Extractor{Agent: robots.Token(config.UserAgent)}
+	extractor := &extract.Extractor{Agent: robots.Token(config.UserAgent), Check: config.isChecking()}
 	if config.Content != "" {
 		if extractor.Content, err = extract.ParseSelector(config.Content); err != nil {
 			return nil, err
@@ -57,7 +57,7 @@ func newRun(config Config, ownSeeds []fetch.Seed, progress *progress) (*run, err
 		Extractor: extractor,
 	}
 	r.client, err = fetch.New(fetch.Config{
-		Seeds: ownSeeds, Hosts: rules.AllowHosts,
+		Seeds: ownSeeds, Hosts: rules.AllowHosts, Mount: mount, ExactFiles: config.ExactFiles,
 		Transport: config.Transport, UserAgent: config.UserAgent, Header: config.Header,
 		Timeout: config.Timeout, PerHost: config.PerHost, Charge: membudget.Charge,
 	})
@@ -82,18 +82,22 @@ func (c *Crawler) open(ctx context.Context, st store.Reader, session store.Sessi
 	if err != nil {
 		return nil, err
 	}
-	seeds, err := forgetMistakes(ctx, st, session, stored.Seeds, c.seeds)
+	seeds, err := c.placeFolders(st, earlier.Layout, stored.Seeds, config.BaseURL)
 	if err != nil {
 		return nil, err
 	}
-	r, err := newRun(config, ownSeeds(c.seeds, seeds), &c.progress)
+	seeds.stored, err = forgetMistakes(ctx, st, session, seeds.stored, seeds.given)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newRun(config, ownSeeds(seeds.given, seeds.stored), seeds.Mount, &c.progress)
 	if err != nil {
 		return nil, err
 	}
 	r.store, r.session = st, session
-	r.given, r.settings = c.config, earlier.next(config, len(seeds) > 0)
+	r.given, r.settings = c.config, earlier.next(config, seeds.layout, len(seeds.stored) > 0)
 	c.progress.watch(r.schedule, remembered)
-	if err := r.queueWork(ctx, seeds, c.seeds, stored.Settings); err != nil {
+	if err := r.queueWork(ctx, seeds, stored.Settings); err != nil {
 		r.client.Close()
 		return nil, err
 	}
@@ -103,19 +107,22 @@ func (c *Crawler) open(ctx context.Context, st store.Reader, session store.Sessi
 // queueWork queues what earlier runs left undone within the stored seeds, and then
 // adds the given ones. Known links that only those take in wait for the last
 // review, because a seed like /docs takes in the whole site until it has answered.
-func (r *run) queueWork(ctx context.Context, stored []store.Seed, given []fetch.Seed, storedSettings []byte) error {
-	for _, seed := range stored {
+func (r *run) queueWork(ctx context.Context, seeds placed, storedSettings []byte) error {
+	for _, seed := range seeds.stored {
 		r.addSeed(seed)
 	}
 	var batch store.Batch
-	for _, seed := range given {
+	for from, to := range seeds.moved {
+		batch.Forget, batch.Seeds = append(batch.Forget, from), append(batch.Seeds, store.Seed{URL: to})
+	}
+	for _, seed := range seeds.given {
 		batch.Seeds = append(batch.Seeds, store.Seed{URL: seed.URL})
 	}
 	if settings := r.settings.encode(); !bytes.Equal(settings, storedSettings) {
 		batch.Settings = settings
 	}
-	if len(stored) > 0 {
-		if err := r.exclude(ctx, stored, batch); err != nil {
+	if len(seeds.stored) > 0 {
+		if err := r.exclude(ctx, seeds.stored, batch); err != nil {
 			return err
 		}
 	}
@@ -134,7 +141,7 @@ func (r *run) queueWork(ctx context.Context, stored []store.Seed, given []fetch.
 // exclude hides the records that are out of scope once batch has added its seeds
 // and settings, and brings back those that are in scope again.
 func (r *run) exclude(ctx context.Context, stored []store.Seed, batch store.Batch) error {
-	if batch.Settings == nil && !slices.ContainsFunc(batch.Seeds, func(seed store.Seed) bool { return !r.scope.IsSeed(seed.URL) }) {
+	if batch.Settings == nil && batch.Forget == nil && !slices.ContainsFunc(batch.Seeds, func(seed store.Seed) bool { return !r.scope.IsSeed(seed.URL) }) {
 		return nil
 	}
 	s, err := storedScope(ctx, r.store, r.config, slices.Concat(stored, batch.Seeds))
@@ -145,6 +152,8 @@ func (r *run) exclude(ctx context.Context, stored []store.Seed, batch store.Batc
 		switch {
 		case sitemap:
 			return s.Excludes(url)
+		case r.settings.Layout.isFormer(url):
+			return s.KindOf(url) != scope.Page
 		case r.settings.Partial: // an earlier run may have had a wider scope, on purpose
 			return s.Filters(url)
 		}
@@ -178,11 +187,15 @@ func (r *run) kindOf(task store.Task) scope.Kind {
 }
 
 func (r *run) newJob(task store.Task) job.Job {
-	kind := r.kindOf(task)
-	return job.Job{
-		Task: task, Trail: trap.ParseTrail(task.Trail), Kind: kind, Detail: r.config.detailFor(kind),
-		Local: r.client.IsLocal(task.URL), Reread: r.settings.Reread && kind == scope.Page,
+	j := job.Job{Task: task, Trail: trap.ParseTrail(task.Trail), Kind: r.kindOf(task), Local: r.client.IsLocal(task.URL)}
+	j.Detail = r.config.detailFor(j.Kind)
+	if j.Kind == scope.Page {
+		j.Reread = r.settings.Reread || r.config.isChecking() && !task.Inspected
+		if r.config.isChecking() && (task.Outcome == store.OK || task.Outcome == store.Truncated) {
+			j.Detail = max(j.Detail, task.Detail) // a check takes no page out of the index
+		}
 	}
+	return j
 }
 
 // finish is called when no work is left.

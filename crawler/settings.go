@@ -70,12 +70,14 @@ func checkForget(names []Setting) error {
 type settings struct {
 	Fields map[Setting]json.RawMessage `json:"fields"` // those that are set
 
-	// Reread means that the text of the records was chosen by another Content, and
-	// that no refresh has got through them since.
+	// Reread means that the records were made under other settings than these, such
+	// as another Content, and that no refresh has got through them since.
 	Reread bool `json:"reread,omitempty"`
 
 	// Partial means that the store has records from runs whose settings it did not keep.
 	Partial bool `json:"partial,omitempty"`
+
+	Layout layout `json:"layout,omitzero"`
 }
 
 func decodeSettings(stored []byte) (s settings, err error) {
@@ -111,14 +113,16 @@ func (s settings) fill(config Config) (_ Config, flags []string, err error) {
 
 // next returns the settings that a run with config leaves in place of s. resumed
 // says whether the store has had a run before.
-func (s settings) next(config Config, resumed bool) settings {
-	next := settings{Fields: map[Setting]json.RawMessage{}}
+func (s settings) next(config Config, l layout, resumed bool) settings {
+	next := settings{Fields: map[Setting]json.RawMessage{}, Layout: l}
 	for _, f := range config.remembered() {
 		if f.isSet() {
 			next.Fields[f.name], _ = json.Marshal(f.value) // strings, numbers and regular expressions
 		}
 	}
-	next.Reread = s.Reread || resumed && !bytes.Equal(s.Fields["content"], next.Fields["content"])
+	changed := func(name Setting) bool { return !bytes.Equal(s.Fields[name], next.Fields[name]) }
+	startsChecking := config.isChecking() && s.Fields["check"] == nil && s.Fields["check-external"] == nil
+	next.Reread = s.Reread || resumed && (startsChecking || changed("content") || changed("accept") || changed("exact-files"))
 	next.Partial = s.Partial || resumed && s.Fields == nil
 	return next
 }

@@ -80,10 +80,7 @@ func (a *audit) examine(page *Page, ref Reference, to *target) {
 	route := a.targets.route(to)
 	end := route[len(route)-1]
 	if isStandIn(page) {
-		// A listing is no link that a reader could follow, but it shows files that cannot be read.
-		if end.outcome == Broken && !to.standIn && to.url != page.Canonical {
-			a.mentions[end.url] = append(a.mentions[end.url], Mention{Page: page.URL})
-		}
+		a.examineListed(page, to, end)
 		return
 	}
 	end.linked = true
@@ -95,6 +92,21 @@ func (a *audit) examine(page *Page, ref Reference, to *target) {
 		a.examineFragment(page, ref, route)
 	case !page.Inspected && !page.Sitemap && (a.uninspected == nil || a.uninspected[len(a.uninspected)-1] != page.URL):
 		a.uninspected = append(a.uninspected, page.URL)
+	}
+}
+
+// examineListed judges an entry of a folder's listing. That is no link which a reader
+// could follow, but it shows files that cannot be read, and stubs that lead nowhere.
+func (a *audit) examineListed(listing *Page, file, end *target) {
+	if file.standIn || !strings.HasSuffix(listing.URL, "/") {
+		return
+	}
+	if end.linked = true; end.outcome == Broken {
+		from := listing.URL
+		if file != end {
+			from = file.url
+		}
+		a.mentions[end.url] = append(a.mentions[end.url], Mention{Page: from})
 	}
 }
 

@@ -16,6 +16,10 @@ type Reference struct {
 // Malformed is the Link of a [Reference] whose href cannot be parsed.
 const Malformed = -1
 
+// NavigationLink is the Element of an "a" whose text is kept for a link check, but
+// does not describe its target to a search: it is hidden, or in a menu or footer.
+const NavigationLink = "nav a"
+
 // References is a list of [Reference], packed as a store keeps it: the link as a
 // signed varint, and then each string after its length as an unsigned one.
 type References []byte

@@ -15,7 +15,8 @@ type target struct {
 	cause   string
 	next    string // the target of a redirect, or the file for which it stands in
 
-	seed, listed, html, inspected, standIn bool
+	seed, listed, html, standIn bool
+	inspected                   bool // it is a page, and its anchors are known
 
 	anchors   Anchors
 	anchorSet map[string]struct{} // made when first needed
@@ -34,9 +35,10 @@ func isStandIn(page *Page) bool { return page.Unlisted && !page.Sitemap && page.
 func newTarget(page *Page) *target {
 	t := &target{
 		url: page.URL, outcome: page.Outcome, status: page.Status, cause: page.Error, anchors: page.Anchors,
-		listed: !page.Unlisted, inspected: page.Inspected, standIn: isStandIn(page),
+		listed: !page.Unlisted, standIn: isStandIn(page),
 		html: strings.Contains(strings.ToLower(page.ContentType), "html"),
 	}
+	t.inspected = page.Inspected && t.html
 	t.seed = page.Depth == 0 && !page.Sitemap && t.listed
 	switch failure := page.Failure; {
 	case failure.Outcome != "":
@@ -109,6 +111,9 @@ func (ts *targets) eachSource(ctx context.Context, r Reader, visit func(page *Pa
 			links, written = append(links, ts.get(url)), append(written, false)
 		}
 		for ref := range page.References.All() {
+			if ref.Element == NavigationLink {
+				ref.Element = "a"
+			}
 			if ref.Link == Malformed {
 				visit(&page, ref, nil)
 			} else if 0 <= ref.Link && ref.Link < len(links) {

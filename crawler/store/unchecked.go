@@ -39,7 +39,7 @@ func (a *audit) unchecked(ctx context.Context, r Reader, seeds []Seed) ([]Unchec
 	list.add(a.unread, "fragment", "on other sites, or in files that were not read as pages")
 	list.add(a.scripted, "fragment", "meant for a script, like #/path")
 	list.add(a.uninspected, "page", "last read without --check, for images, scripts and fragments")
-	return append(list, Unchecked{What: "URLs inside scripts and style sheets, and other schemes such as mailto:"}), nil
+	return append(list, Unchecked{What: "URLs inside scripts, and other schemes such as mailto:"}), nil
 }
 
 // besideSeeds returns a test for URLs on a seed's site that lie under no seed.

@@ -1,9 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"os"
+	"regexp"
 	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -58,4 +63,25 @@ other sites need --check-external. Nothing is stored unless --db is given.`,
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	return cmd
+}
+
+var statusRange = regexp.MustCompile(`^([1-9]\d\d)(?:-([1-9]\d\d))?$`)
+
+// parseStatuses reads the values of --accept.
+func parseStatuses(lists []string) (statuses []int, _ error) {
+	for _, list := range lists {
+		for item := range strings.SplitSeq(list, ",") {
+			match := statusRange.FindStringSubmatch(strings.TrimSpace(item))
+			if match == nil || cmp.Or(match[2], match[1]) < match[1] {
+				return nil, usagef("--accept takes HTTP statuses or ranges of them, as in 403,500-504, not %q", item)
+			}
+			first, _ := strconv.Atoi(match[1])
+			last, _ := strconv.Atoi(cmp.Or(match[2], match[1]))
+			for status := first; status <= last; status++ {
+				statuses = append(statuses, status)
+			}
+		}
+	}
+	slices.Sort(statuses)
+	return slices.Compact(statuses), nil
 }

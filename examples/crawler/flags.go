@@ -17,10 +17,10 @@ import (
 // crawlFlags holds the flags that shape a crawl.
 type crawlFlags struct {
 	crawler.Config
-	seedFiles, headers, include, exclude, forget []string
-	maxDepth                                     int
-	watch                                        string
-	verbose                                      bool
+	seedFiles, headers, include, exclude, accept, forget []string
+	maxDepth                                             int
+	watch                                                string
+	verbose                                              bool
 }
 
 // register adds the flags to cmd.
@@ -39,7 +39,7 @@ func (f *crawlFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.ExactFiles, "exact-files", false, "in a folder, do not let /about find about.html")
 	flags.BoolVar(&f.Check, "check", false, "also check images, scripts, style sheets, media and #fragments")
 	flags.BoolVar(&f.CheckExternal, "check-external", false, "like --check, and check the links that lead out of the crawl too")
-	flags.IntSliceVar(&f.Accept, "accept", nil, "do not count the HTTP `STATUS` as broken, as in 403,999 (repeatable)")
+	flags.StringArrayVar(&f.accept, "accept", nil, "do not count the HTTP `STATUS` as broken, as in 403,500-504 (repeatable)")
 	flags.IntVar(&f.MaxPages, "max-pages", 0, fmt.Sprintf("request at most `N` pages, earlier runs included (default %d)", crawler.DefaultMaxPages))
 	flags.IntVar(&f.maxDepth, "max-depth", 0, "go at most `N` links from a seed (default twice the trap budget)")
 	flags.IntVar(&f.TrapBudget, "trap-budget", 0, fmt.Sprintf("follow a pattern of URLs that leads to itself for `N` pages (default %d)", crawler.DefaultTrapBudget))
@@ -86,6 +86,9 @@ func (f *crawlFlags) config(cmd *cobra.Command, args []string) (crawler.Config, 
 		config.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
 	var err error
+	if config.Accept, err = parseStatuses(f.accept); err != nil {
+		return config, err
+	}
 	if config.Include, err = compile("--include", f.include); err != nil {
 		return config, err
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/crawler/store"
 )
 
 func assertTexts(t *testing.T, wants map[string]string) {
@@ -144,7 +146,7 @@ func TestOnlyTheContentsLinksHaveTextForSearch(t *testing.T) {
 	assert.Equal(t, []string{"a a ", "a a one", "a a#f one", "a b two", "a #f "}, referencesOf(page))
 	assert.Equal(t, len("oneoneoneself"), page.Outline.LinkBytes)
 	assert.Equal(t, []string{"a a ", "a b ", "a #f "}, referencesOf(extractor.Page(served("text/html", body), LinksOnly)))
-	assert.Equal(t, NavigationLink+" a menu", referencesOf(checker.Page(served("text/html", body), Full))[0])
+	assert.Equal(t, store.NavigationLink+" a menu", referencesOf(checker.Page(served("text/html", body), Full))[0])
 }
 
 func TestASelectorNarrowsTheTextButNotTheLinks(t *testing.T) {

@@ -10,10 +10,6 @@ import (
 	"github.com/braid/braid/crawler/store"
 )
 
-// NavigationLink is the Element of a reference whose text is there for a check, but
-// is not for search: an <a> that is hidden, or outside the page's content.
-const NavigationLink = "nav a"
-
 // A resolution turns the references of one page into its URLs.
 type resolution struct {
 	location
@@ -119,7 +115,7 @@ func (r *resolution) resolve(l *links, t task) {
 		case !t.checking:
 			text = nil
 		case t.indexing && element == "a" && (!t.reading || !ref.shown):
-			element = NavigationLink
+			element = store.NavigationLink
 		}
 		if isNew {
 			r.references = store.AppendReference(r.references, link, href, text, []byte(element))

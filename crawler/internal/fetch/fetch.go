@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,11 +82,13 @@ const (
 	Nothing
 )
 
-// takes reports whether w covers the body of r, which is the response for url.
-func (w Want) takes(url string, r *Response) bool {
-	switch {
-	case w == Any, w == Nothing:
-		return w == Any
+// wants reports whether req asks for the body of r.
+func (req *Request) wants(r *Response) bool {
+	switch w := req.Want; {
+	case w == Any, req.StyleSheets && r.IsStyleSheet():
+		return true
+	case w == Nothing:
+		return false
 	case r.HTML, w == HTML:
 		return r.HTML
 	}
@@ -93,7 +96,7 @@ func (w Want) takes(url string, r *Response) bool {
 	case "text/plain", "application/gzip", "application/x-gzip":
 		return true
 	case "application/octet-stream":
-		path, _, _ := strings.Cut(url, "?")
+		path, _, _ := strings.Cut(req.URL, "?")
 		return strings.HasSuffix(path, ".gz") || strings.HasSuffix(path, ".xml") || strings.HasSuffix(path, ".txt")
 	default:
 		return strings.HasSuffix(kind, "/xml") || strings.HasSuffix(kind, "+xml")
@@ -105,6 +108,8 @@ type Request struct {
 	URL                string
 	ETag, LastModified string // from an earlier Response, to get a 304 if nothing changed
 	Want               Want
+	StyleSheets        bool  // are wanted too
+	Accept             []int // error statuses that are to count as an answer like any other
 	MaxBytes           int64 // of the body, once decompressed; 32 MiB by default
 }
 
@@ -131,11 +136,15 @@ type Response struct {
 	Truncated bool   // the body passed the limit that Err names, and Body is its start
 	Charged   int64  // the sum given to Config.Charge, which the caller refunds
 
-	Err     error // nil for any complete response, whatever its status
-	Passing bool  // Status or Err is a failure that a later try may not meet
+	Err      error // nil for any complete response, whatever its status
+	Accepted bool  // Status is one of those in Request.Accept
+	Passing  bool  // Status or Err is a failure that a later try may not meet
 
 	buffer *[]byte
 }
+
+// IsStyleSheet reports whether the content is CSS.
+func (r *Response) IsStyleSheet() bool { return mediaType(r.ContentType) == "text/css" }
 
 // A Client fetches for one crawl. It is safe for concurrent use.
 type Client struct {
@@ -260,6 +269,9 @@ func (c *Client) Get(ctx context.Context, req Request) Response {
 	if err := shortage(resp.Err); err != nil {
 		c.closeIdle()
 		resp.Err, resp.Passing = err, true
+	}
+	if resp.Status >= http.StatusBadRequest && slices.Contains(req.Accept, resp.Status) {
+		resp.Accepted, resp.Passing, resp.Throttled, resp.RetryAfter = true, false, false, 0
 	}
 	if resp.Truncated && resp.HTML && req.Want != Any {
 		resp.keepStart()

@@ -79,7 +79,7 @@ func (c *Client) readFile(ctx context.Context, root *os.Root, name string, req R
 	default:
 		resp.Status = http.StatusOK
 		resp.setContentType(cmp.Or(pageType, mime.TypeByExtension(filepath.Ext(name))))
-		if req.Want.takes(req.URL, resp) {
+		if req.wants(resp) {
 			return resp.read(file, info.Size(), req.MaxBytes, c.charger(ctx, nil))
 		}
 	}

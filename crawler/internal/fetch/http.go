@@ -154,7 +154,7 @@ func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer 
 	}
 
 	untyped := resp.ContentType == "" && (req.Want == HTML || req.Want == Lists)
-	if !untyped && !req.Want.takes(req.URL, resp) || resp.Status/100 != 2 {
+	if !untyped && !req.wants(resp) || resp.Status/100 != 2 {
 		if 0 < answer.ContentLength && answer.ContentLength <= maxDrain {
 			clock.shorten(maxDrainTime)
 			_, _ = io.CopyN(io.Discard, answer.Body, maxDrain+1) // failing only costs the connection
@@ -179,7 +179,7 @@ func (c *Client) receive(ctx context.Context, clock *clock, req Request, answer 
 		}
 		// Without its parameter, which would claim that the page is UTF-8.
 		sniffed, _, _ := strings.Cut(http.DetectContentType(start), ";")
-		if resp.setContentType(sniffed); !req.Want.takes(req.URL, resp) {
+		if resp.setContentType(sniffed); !req.wants(resp) {
 			return nil
 		}
 		body = peeker

@@ -12,8 +12,8 @@ import (
 
 // A Mount gives the files of a folder their URLs.
 type Mount struct {
-	URL string // canonical, and ending in a slash
-	Dir string // an absolute path
+	URL string `json:"url"` // canonical, and ending in a slash
+	Dir string `json:"dir"` // an absolute path
 }
 
 // IsLocal reports whether url is read from a folder in a crawl that has this

@@ -64,3 +64,12 @@ func (r *Robots) Refusal(url string) (Verdict, bool) {
 	}
 	return Verdict{}, false
 }
+
+// BlameHost has the URLs count as broken, and not as blocked, if robots.txt could
+// not be read. A host that is down fails in just that way, and a link check must
+// not let it pass.
+func (r *Robots) BlameHost() {
+	if r.failure.Outcome == store.Blocked {
+		r.failure.Outcome = store.Broken
+	}
+}

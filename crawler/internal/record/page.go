@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/braid/braid/crawler/internal/extract"
 	"github.com/braid/braid/crawler/internal/fetch"
@@ -49,17 +50,25 @@ func (m *Maker) read(ctx context.Context, j *job.Job, r *fetch.Response) (Entry,
 	case j.Kind == scope.External:
 	case r.HTML:
 		return m.readHTML(ctx, j, r)
+	case r.IsStyleSheet() && m.Extractor.Check:
+		sheet := m.Extractor.StyleSheet(extract.Source{URL: j.Task.URL, Root: r.Root, Body: r.Body})
+		e.Page.Links, e.Page.References, e.Page.Inspected = sheet.Links, sheet.References, true
+		e.LinkTrail = j.Trail.Past(j.Task.URL).String()
 	default:
+		e.Page.Inspected = m.Extractor.Check
 		if link, ok := extract.RefreshLink(j.Task.URL, r.Refresh); ok { // any type of content may have the header
-			e.Page.Links, e.NoFollow, e.LinkTrail = []string{link}, r.NoFollow, j.Trail.Past(j.Task.URL).String()
+			e.Page.Links, e.NoFollow, e.LinkTrail = []string{link}, r.NoFollow && !m.Extractor.Check, j.Trail.Past(j.Task.URL).String()
 		}
 	}
 	return e, nil
 }
 
 func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (Entry, error) {
-	url, mode := j.Task.URL, extract.Full
-	if m.PageDetail < store.Complete {
+	url, detail, mode := j.Task.URL, j.Detail, extract.Full
+	if j.Kind != scope.Page { // a sitemap that proved to be a page
+		detail = m.PageDetail
+	}
+	if detail < store.Complete {
 		mode = extract.LinksOnly
 	}
 	page := m.Extractor.Page(extract.Source{
@@ -72,10 +81,14 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	m.Scope.Disambiguate(url, page.Links)
 
 	e := newEntry(j, store.OK)
-	e.Detail, e.Unlisted = m.PageDetail, j.Kind == scope.Page && j.IsAuxiliary()
+	e.Detail, e.Unlisted = detail, r.StandIn
 	e.Page.Title, e.Page.Text, e.Page.Canonical = page.Title, page.Text, page.Canonical
 	e.Page.Links, e.Page.References, e.Page.Anchors = page.Links, page.References, page.Anchors
-	e.NoFollow, e.LinkTrail = page.NoFollow || r.NoFollow, j.Trail.Past(url).String()
+	e.Page.Inspected = m.Extractor.Check
+	e.NoFollow, e.LinkTrail = (page.NoFollow || r.NoFollow) && !m.Extractor.Check, j.Trail.Past(url).String()
+	if r.StandIn && page.Canonical == "" {
+		e.Page.Status, e.Page.Error = http.StatusNotFound, "the directory has no index file"
+	}
 	if page.Excess != nil {
 		e.truncate(page.Excess.Error())
 	}
@@ -100,7 +113,7 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 // to, such as a theme's menu. The record of a redirect would lose them.
 func linksElsewhere(stub *extract.Page) bool {
 	for ref := range stub.References.All() {
-		isLink := ref.Element == "a" || ref.Element == extract.NavigationLink
+		isLink := ref.Element == "a" || ref.Element == store.NavigationLink
 		if isLink && ref.Link != store.Malformed && stub.Links[ref.Link] != stub.Redirect {
 			return true
 		}

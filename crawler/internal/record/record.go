@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -74,6 +75,8 @@ func (m *Maker) FromResponse(ctx context.Context, j *job.Job, r *fetch.Response)
 	case lockout != "":
 		e = failed(j, policy.Verdict{Outcome: store.Broken, Cause: lockout}, r.Status)
 		e.LockedOut = true
+	case r.Accepted:
+		e = accepted(j, r.Status)
 	case r.Truncated:
 		e, err = m.readTruncated(ctx, j, r)
 	case r.Err != nil || r.Status >= http.StatusBadRequest:
@@ -89,7 +92,7 @@ func (m *Maker) FromResponse(ctx context.Context, j *job.Job, r *fetch.Response)
 	default:
 		e, err = m.readIfChanged(ctx, j, r)
 	}
-	e.Page.Status, e.Page.ContentType = r.Status, r.ContentType
+	e.Page.Status, e.Page.ContentType = cmp.Or(e.Page.Status, r.Status), r.ContentType
 	return m.finish(j, e), err
 }
 
@@ -123,6 +126,17 @@ func newEntry(j *job.Job, outcome store.Outcome) Entry {
 func unchanged(j *job.Job) Entry {
 	e := newEntry(j, "")
 	e.Keep = true
+	return e
+}
+
+// accepted returns the entry for an error status that the user lets pass. Trouble
+// on a server takes no page out of the store.
+func accepted(j *job.Job, status int) Entry {
+	if j.Task.Outcome == store.OK && j.Task.Detail > store.Checked && (status/100 == 5 || status == http.StatusTooManyRequests) {
+		return unchanged(j)
+	}
+	e := newEntry(j, store.OK)
+	e.Detail = j.Detail
 	return e
 }
 

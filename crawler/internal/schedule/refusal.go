@@ -20,6 +20,9 @@ func (s *Schedule) refusal(h *host, p *pending, now time.Time) (_ policy.Verdict
 	if cause := s.quota.forbids(h, p); cause != "" {
 		return policy.Verdict{Outcome: store.Skipped, Cause: cause}, true
 	}
+	if p.job.Local { // under a base URL, the troubles of the real host are not the folder's
+		return policy.Verdict{}, false
+	}
 	for _, c := range s.closed[h.name] {
 		if strings.HasPrefix(url, c.dir) && !p.job.IsSeed() && p.job.Kind != scope.Robots {
 			return policy.Verdict{Outcome: store.Skipped, Cause: c.cause}, true

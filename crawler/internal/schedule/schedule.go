@@ -149,7 +149,7 @@ func (s *Schedule) nextOf(h *host, now time.Time, w *Wait) *Turn {
 	case h.awaitsSeeds(p):
 		w.ForCommit = true
 		return nil
-	case h.needsRobots && !p.allowed, !s.hasRoom(h, now, w):
+	case h.needsRobots && !p.allowed, !s.hasRoom(h, p, now, w):
 		return nil
 	case !p.allowed:
 		h.needsRobots = true
@@ -171,9 +171,9 @@ func (s *Schedule) nextOf(h *host, now time.Time, w *Wait) *Turn {
 	return &Turn{Refusal: refusal, pending: *p, host: h}
 }
 
-// hasRoom reports whether a request to h may start now.
-func (s *Schedule) hasRoom(h *host, now time.Time, w *Wait) bool {
-	if h.isPaused(now) {
+// hasRoom reports whether the request for p may start now.
+func (s *Schedule) hasRoom(h *host, p *pending, now time.Time, w *Wait) bool {
+	if h.isPaused(now) && !p.job.Local {
 		w.until(h.pace.Resume)
 		return false
 	}
@@ -230,7 +230,9 @@ func (s *Schedule) Finish(now time.Time, t *Turn, r *fetch.Response, robots *pol
 	if robots != nil {
 		h.pace.CrawlDelay = max(h.pace.CrawlDelay, robots.Rules.Delay)
 	}
-	h.pace.Observe(now, attempt)
+	if !t.Job().Local {
+		h.pace.Observe(now, attempt)
+	}
 	if retry = attempt.DeservesRetry() && !h.pace.HasGivenUp(); retry {
 		h.retry(now, t.pending)
 	} else if robots != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
@@ -14,7 +15,9 @@ type Rules struct {
 	WholeSite        bool     // take in all of each seed's origin
 	AllowHosts       []string // as from [ParseHosts]
 	Include, Exclude []*regexp.Regexp
-	CheckExternal    bool // links that lead out are External, and not Outside
+	Check            bool   // the rest of a seed's site is External, and not Outside
+	CheckExternal    bool   // and so are other sites
+	BaseURL          string // of a folder, which is no part of the site that it will join
 }
 
 // ParseHosts turns hosts as people type them into name, name:port or *.name.
@@ -46,6 +49,8 @@ func (r *Rules) allowsHostOf(url string) bool {
 		return allowed == host || allowed == name
 	})
 }
+
+func (r *Rules) isLocal(url string) bool { return fetch.Mount{URL: r.BaseURL}.IsLocal(url) }
 
 func (r *Rules) excludes(url string) bool { return firstMatch(r.Exclude, url) != nil }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
@@ -28,7 +29,7 @@ type Scope struct {
 	rules   Rules
 	seeds   map[string]root
 	dirs    map[string]int  // how many seeds have each directory
-	origins map[string]bool // of the seeds
+	origins map[string]bool // of the seeds that are no folders
 
 	ambiguous map[string][]string // by host, the seeds that were so when they were added
 }
@@ -63,7 +64,7 @@ func (s *Scope) KindOf(url string) Kind {
 		if s.rules.includes(url) {
 			return Page
 		}
-	case s.rules.CheckExternal && !weburl.IsFile(url):
+	case s.rules.CheckExternal && !weburl.IsFile(url), s.rules.Check && s.origins[weburl.Origin(url)]:
 		return External
 	}
 	return Outside
@@ -86,6 +87,8 @@ func (s *Scope) Explain(url string) string {
 		return "it matches no --include"
 	case weburl.IsFile(url):
 		return "it is outside the seeds' folders"
+	case s.rules.BaseURL != "" && weburl.Origin(url) == weburl.Origin(s.rules.BaseURL):
+		return "it is not under --base-url"
 	case s.origins[weburl.Origin(url)]:
 		return "it is outside the seeds' directories, which --whole-site would lift"
 	}
@@ -124,7 +127,7 @@ func (s *Scope) AdmitsSitemap(namedBy, url string) bool {
 // covers reports whether url is in the crawl, patterns aside.
 func (s *Scope) covers(url string) bool {
 	origin := weburl.Origin(url)
-	if s.rules.WholeSite && s.origins[origin] && !weburl.IsFile(url) {
+	if s.rules.WholeSite && s.origins[origin] || (fetch.Mount{URL: s.rules.BaseURL}).Holds(url) {
 		return true
 	}
 	dir := weburl.Dir(url)

@@ -42,7 +42,10 @@ func (s *Scope) Add(seed store.Seed) bool {
 	if path := weburl.Target(s.seeds[seed.From].dir); moved && strings.HasPrefix(target, path) {
 		r.dir = origin + path
 	}
-	s.seeds[seed.URL], s.origins[origin] = r, true
+	s.seeds[seed.URL] = r
+	if !s.rules.isLocal(seed.URL) {
+		s.origins[origin] = true
+	}
 	s.dirs[r.dir]++
 	if host := store.HostOf(seed.URL); s.isAmbiguous(seed.URL) {
 		s.ambiguous[host] = append(s.ambiguous[host], seed.URL)

@@ -101,15 +101,32 @@ func fileURL(path string) (string, error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return "", err
 	}
-	path = filepath.ToSlash(path)
-	if info.IsDir() && !strings.HasSuffix(path, "/") {
-		path += "/"
+	if info.IsDir() {
+		return DirURL(path), nil
 	}
-	u, err := whatwg.Parse("file:///" + EscapePath(strings.TrimPrefix(path, "/")))
-	if err != nil {
-		return "", err
+	return pathURL(path), nil
+}
+
+// DirURL returns the URL of the folder at an absolute path, with a final slash.
+func DirURL(path string) string { return strings.TrimSuffix(pathURL(path), "/") + "/" }
+
+func pathURL(path string) string {
+	u, _ := Resolve("file:///", "file:///"+EscapePath(strings.TrimLeft(filepath.ToSlash(path), "/"))) // any escaped path will do
+	return u
+}
+
+// BaseURL turns what a person typed for the place of a folder on the web into a
+// canonical URL with a final slash. Errors never show credentials.
+func BaseURL(typed string) (string, error) {
+	typed = strings.TrimSpace(typed)
+	if scheme, ok := impliedScheme(typed); ok && !schemePrefix.MatchString(typed) && typed[0] != '/' && typed[0] != '.' {
+		typed = scheme + typed
 	}
-	return canonical(u), nil
+	u, ok := Resolve("", typed)
+	if !ok || strings.Contains(u, "?") {
+		return "", fmt.Errorf("bad base URL %q: want one like https://example.org/project/", credentials.ReplaceAllString(typed, "$1"))
+	}
+	return strings.TrimSuffix(u, "/") + "/", nil
 }
 
 // PageType returns the media type of a file that is a page by its name, or "".
