@@ -18,7 +18,7 @@ func ExampleConfig_check() {
 	if err != nil {
 		log.Panic(err)
 	}
-	defer os.RemoveAll(public)
+	defer func() { _ = os.RemoveAll(public) }()
 	err = os.CopyFS(public, fstest.MapFS{
 		"index.html":       {Data: []byte(`<img src="/project/logo.png" alt="Logo"> <a href="guide/#instal">Install</a>`)},
 		"guide/index.html": {Data: []byte(`<h2 id="install">Install</h2> <a href="https://go.dev/">Go</a>`)},

@@ -88,8 +88,10 @@ func (c *Crawler) placeFolders(st store.Reader, last layout, stored []store.Seed
 		p.given[i].URL = p.publishedURL(p.given[i].URL)
 	}
 	for i, seed := range stored {
-		// What has the base URL keeps it, whichever folder is there now.
-		if url := p.publishedURL(now(seed.URL)); url != seed.URL && !(last.Mount.Holds(seed.URL) && last.Mount.URL == baseURL) {
+		if last.Mount.URL == baseURL && last.Mount.Holds(seed.URL) {
+			continue // it keeps its URL, whichever folder is there now
+		}
+		if url := p.publishedURL(now(seed.URL)); url != seed.URL {
 			p.stored[i].URL, p.moved[seed.URL] = url, url
 		}
 	}
