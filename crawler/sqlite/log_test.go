@@ -59,6 +59,17 @@ func TestLogStaysShortWhileReadsOverlap(t *testing.T) {
 	})
 }
 
+func TestLogIsCopiedLongBeforeItIsFull(t *testing.T) {
+	x := newTestStore(t)
+	require.NoError(t, x.writer.write(t.Context(), func() error {
+		return x.writer.sql.exec(`INSERT INTO links VALUES (2, 0, zeroblob(?))`, logStep*8192)
+	}))
+	x.writer.log.wait()
+	info, err := os.Stat(x.path)
+	require.NoError(t, err)
+	assert.Greater(t, info.Size(), int64(logStep*8192))
+}
+
 func TestLongReadHardlyDelaysWrites(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		x := newTestStore(t)

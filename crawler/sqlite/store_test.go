@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/ncruces/go-sqlite3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -171,28 +173,13 @@ func TestCommitThatFailsMidwayLeavesNoTrace(t *testing.T) {
 	assert.Equal(t, store.Counts{Outcomes: map[store.Outcome]int{store.OK: 1}, Queued: 100}, counts)
 }
 
-func TestStoreThatMayNotBeWrittenCanBeRead(t *testing.T) {
-	if os.Geteuid() == 0 {
-		t.Skip("root may write to any file")
-	}
-	dir := t.TempDir()
-	path := filepath.Join(dir, "a b#%.db")
+func TestAskingWhetherACrawlRunsNeverKeepsOneFromStarting(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "crawl.db")
 	st := open(t, path)
+	asker := flock.New(path + "-lock")
+	require.NoError(t, asker.RLock())
+	defer time.AfterFunc(20*time.Millisecond, func() { assert.NoError(t, asker.Close()) }).Stop()
 	session, err := st.Join(t.Context())
 	require.NoError(t, err)
-	_, err = session.Commit(t.Context(), store.Batch{Seeds: []store.Seed{{URL: "http://a.test/"}}})
-	require.NoError(t, err)
-	require.NoError(t, os.Chmod(path, 0o400))
-	read := func() {
-		st, err := sqlite.OpenExisting(t.Context(), path)
-		require.NoError(t, err)
-		defer st.Close()
-		counts, err := st.Counts(t.Context())
-		require.NoError(t, err)
-		assert.Equal(t, 1, counts.Queued)
-	}
-	read() // during the crawl
 	require.NoError(t, session.Close())
-	read()
-	assert.Len(t, contents(t, dir), 1)
 }

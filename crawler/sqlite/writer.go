@@ -65,7 +65,8 @@ func newWriter(s *Store) (*writer, error) {
 		return nil, errors.Join(err, sql.disconnect())
 	}
 	return &writer{
-		mu: newConnectionLock(), sql: sql, log: keepLog(sql.conn), known: cache.Cache[string, place]{Size: urlCacheSize},
+		mu: newConnectionLock(), sql: sql, log: keepLog(sql.conn, func() (*statements, error) { return s.connect(0) }),
+		known:    cache.Cache[string, place]{Size: urlCacheSize},
 		counters: map[string]int{}, queued: map[string]int{}, index: indexing.Buffer{Write: indexRows{sql}.add},
 	}, nil
 }
@@ -121,7 +122,10 @@ func (w *writer) mergeIndex(ctx context.Context, step func(context.Context, inde
 	})
 }
 
-func (w *writer) close() error { return w.sql.disconnect() }
+func (w *writer) close() error {
+	w.log.wait()
+	return w.sql.disconnect()
+}
 
 func (w *writer) pause(pauses map[string]time.Duration) error {
 	for host, pause := range pauses {
