@@ -141,7 +141,7 @@ func TestTheLanguageIsTheFirstDeclared(t *testing.T) {
 }
 
 func TestOnlyTheContentsLinksHaveTextForSearch(t *testing.T) {
-	const body = `<nav><a href=a>menu</a></nav><a href=a>one</a> <a href=a>one</a> <a href=a#f>one</a> <a href=b><img alt=two></a> <a href=#f>self</a>`
+	const body = `<nav><a href=a>menu</a></nav><a href=a>one</a> <a href=a>o<i hidden>x</i>ne</a> <a href=a#f>one</a> <a href=b><img alt=two></a> <a href=#f>self</a>`
 	page := read(body)
 	assert.Equal(t, []string{"a a ", "a a one", "a a#f one", "a b two", "a #f "}, referencesOf(page))
 	assert.Equal(t, len("oneoneoneself"), page.Outline.LinkBytes)

@@ -68,12 +68,14 @@ const (
 	// maxLinkBytes limits the sum of a page's links, each counted together with
 	// its base. A long <base> would otherwise multiply a small page into gigabytes.
 	maxLinkBytes = 32 << 20
+	// maxReferences bounds what is held until the page's base is known.
+	maxReferences = 1 << 20
 )
 
 var (
 	errTooMuchText  = fmt.Errorf("its text is over %d MiB", maxTextBytes>>20)
 	errTitleTooLong = fmt.Errorf("its title is over %d KiB", maxTitleBytes>>10)
-	errTooManyLinks = fmt.Errorf("its links are over %d MiB in all", maxLinkBytes>>20)
+	errTooManyLinks = fmt.Errorf("its links are over %d MiB in all, or over %d in number", maxLinkBytes>>20, maxReferences)
 )
 
 // An Extractor reads pages. Its zero value is ready for concurrent use.

@@ -150,6 +150,12 @@ func TestFiftyThousandLinksAreAllKept(t *testing.T) {
 	assert.Equal(t, origin+"/d/49999", links[49_999])
 }
 
+func TestReferencesPastTheirLimitAreLeftOut(t *testing.T) {
+	page := check(`<img srcset="` + strings.Repeat("a, ", maxReferences) + `"><a href=last>text`)
+	require.ErrorIs(t, page.Excess, errTooManyLinks)
+	assert.Equal(t, []string{origin + "/d/a"}, page.Links)
+}
+
 func TestALongBaseCannotMultiplyAPage(t *testing.T) {
 	page := read("<base href=?" + strings.Repeat("x", 1<<15) + "><a href=/first>" + strings.Repeat("<a href=#>", 2000) + "<a href=/last>")
 	require.ErrorIs(t, page.Excess, errTooManyLinks)
@@ -204,6 +210,10 @@ func TestTextPastItsLimitIsCutAndTheLinksKept(t *testing.T) {
 
 func FuzzPage(f *testing.F) {
 	f.Add(`<title>t</title><base href=b/><a href="a">é&nbsp;<svg><![CDATA[x]]></svg><template></template><meta http-equiv=refresh content="0;x">`)
+	f.Add(`<nav><p id=a><h1>b<a href=#>c</nav><dl><dt id=d><ruby>e<rt>f<b hidden><table><td><img srcset="g 1x" style="h:url(i)">`)
+	selector, err := ParseSelector("p, dt, svg")
+	require.NoError(f, err)
+	everything := Extractor{Check: true, Content: selector}
 	f.Fuzz(func(t *testing.T, body string) {
 		page := read(body)
 		for _, text := range []string{page.Title, page.Text} {
@@ -211,9 +221,8 @@ func FuzzPage(f *testing.F) {
 			assert.False(t, strings.ContainsFunc(text, unicode.IsControl))
 			assert.NotContains(t, text, "  ")
 		}
-		for _, s := range page.Outline.Sections {
-			assert.Contains(t, page.Text[s.Start:s.End], s.Heading)
-		}
+		requireSectionsNest(t, page)
 		requireFilterIsInvisible(t, served("text/html", body))
+		assert.True(t, utf8.ValidString(everything.Page(served("text/html", body), Full).Text))
 	})
 }

@@ -16,7 +16,8 @@ const maxLinkText = 100
 type links struct {
 	base, canonical []byte // nil if the page has none
 	references      []reference
-	refresh         int // the index of the reference to which the page refreshes, or -1
+	full            bool // some were left out
+	refresh         int  // the index of the reference to which the page refreshes, or -1
 	anchors         store.Anchors
 
 	hrefs []byte // back to back
@@ -51,8 +52,13 @@ func appendSpan(buffer *[]byte, value []byte) span {
 	return span{int32(len(*buffer) - len(value)), int32(len(*buffer))}
 }
 
-// add notes a reference, with the text that stands for it.
-func (l *links) add(href []byte, element string, alt []byte) {
+// add notes a reference, with the text that stands for it, and reports whether
+// there was room.
+func (l *links) add(href []byte, element string, alt []byte) bool {
+	if len(l.references) == maxReferences {
+		l.full = true
+		return false
+	}
 	r := reference{href: appendSpan(&l.hrefs, href), element: element}
 	if l.withText && len(alt) > 0 {
 		var buffer [maxLinkText]byte
@@ -61,6 +67,7 @@ func (l *links) add(href []byte, element string, alt []byte) {
 		r.text = appendSpan(&l.texts, text.trimmed())
 	}
 	l.references = append(l.references, r)
+	return true
 }
 
 func (l *links) addRefresh(target []byte) {
@@ -73,9 +80,8 @@ func (l *links) addFollowed(t *tag) {
 	switch t.name {
 	case atom.A:
 		l.endText()
-		if href, ok := t.href(); ok {
-			l.link, l.wantsText = len(l.references), l.withText
-			l.add(href, "a", nil)
+		if href, ok := t.href(); ok && l.add(href, "a", nil) {
+			l.link, l.wantsText = len(l.references)-1, l.withText
 			l.references[l.link].shown = true
 		}
 	case atom.Area:
@@ -122,10 +128,13 @@ func (l *links) endText() {
 	l.wantsText, l.text, l.alt = false, l.text[:0], l.alt[:0]
 }
 
-// conceal notes that a reader does not see the references from this index on.
-func (l *links) conceal(from int) {
-	for i := range l.references[from:] {
-		l.references[from+i].shown = false
+// conceal notes that what came after start is not part of the page's text.
+func (l *links) conceal(start position) {
+	for i := int(start.references); i < len(l.references); i++ {
+		l.references[i].shown = false
+	}
+	if l.wantsText && l.link < int(start.references) {
+		l.text = l.text[:start.linkText]
 	}
 }
 

@@ -173,7 +173,7 @@ func (o *outline) finish(text string) (sections []search.Section) {
 		if s.headingEnd = min(s.headingEnd, len(text)); s.start >= s.headingEnd || s.level == termLevel && s.anchor.claim == noClaim {
 			continue
 		}
-		end := min(max(s.end, s.headingEnd), len(text))
+		end := len(cut(text, max(s.end, s.headingEnd)))
 		for len(parents) > 0 {
 			p := parents[len(parents)-1]
 			outer := &sections[p.index]

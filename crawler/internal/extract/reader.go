@@ -27,7 +27,7 @@ type reader struct {
 }
 
 // A position is how much has been collected at some point of a page.
-type position struct{ text, readings, placed, sections, references int32 }
+type position struct{ text, readings, placed, sections, references, linkText int32 }
 
 func (r *reader) reset(links *links, spare int) {
 	r.outline.reset()
@@ -36,7 +36,8 @@ func (r *reader) reset(links *links, spare int) {
 
 func (r *reader) position() position {
 	return position{
-		int32(len(r.text)), int32(len(r.readings)), int32(r.placed), int32(len(r.outline.sections)), int32(len(r.links.references)),
+		text: int32(len(r.text)), readings: int32(len(r.readings)), placed: int32(r.placed),
+		sections: int32(len(r.outline.sections)), references: int32(len(r.links.references)), linkText: int32(len(r.links.text)),
 	}
 }
 
@@ -117,6 +118,7 @@ func (r *reader) leave(e *element, properly bool) {
 		r.readings.add(r.text[e.start.text:])
 		r.text = r.text[:e.start.text]
 		r.outline.takeBack(int(e.start.sections))
+		r.links.conceal(e.start)
 	default:
 		r.outline.leave(e, len(r.text))
 	}
@@ -125,7 +127,7 @@ func (r *reader) leave(e *element, properly bool) {
 func (r *reader) takeBack(to position) {
 	r.text, r.readings, r.placed = r.text[:to.text], r.readings[:to.readings], int(to.placed)
 	r.outline.takeBack(int(to.sections))
-	r.links.conceal(int(to.references))
+	r.links.conceal(to)
 }
 
 // runawayMenu returns the number of a navigation <div> that seems to have taken

@@ -71,7 +71,9 @@ func (r *resolution) reset(at location) {
 
 // resolve adds the references that a pass over the page has collected.
 func (r *resolution) resolve(l *links, t task) {
-	l.endText()
+	if l.endText(); l.full {
+		r.excess = errTooManyLinks
+	}
 	baseURL, base := r.url, r.resolver.Base(r.url, r.root)
 	if u := r.absolute(base, l.base); u != "" {
 		baseURL, base = u, r.resolver.Base(u, r.root)

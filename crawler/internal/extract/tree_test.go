@@ -89,7 +89,7 @@ var tagSoup = strings.Fields(`div div p p span span b i a li ul dl dt dd h1 h2 t
 func soup(choices []byte) string {
 	page := "<!doctype html><body>"
 	for i := 0; i+1 < min(len(choices), 200); i += 2 {
-		form := []string{"<%s>", "<%s>", "<%s hidden>", "<%s hidden>", "</%s>", "</%s>", "</%s>", "<%s role=navigation>", "<%s/>"}
+		form := []string{"<%s>", "<%s>", "<%s hidden>", "<%s hidden>", "</%s>", "</%s>", "</%s>", "<%s role=navigation>", "<%s/>", "<%s id=i href=#i>"}
 		page += fmt.Sprintf(form[int(choices[i])%len(form)], tagSoup[int(choices[i+1])%len(tagSoup)])
 		if choices[i] < 200 {
 			page += fmt.Sprintf(" w%d. ", i)
@@ -98,11 +98,23 @@ func soup(choices []byte) string {
 	return page
 }
 
+func requireSectionsNest(t *testing.T, page Page) {
+	t.Helper()
+	sections := page.Outline.Sections
+	for i, s := range sections {
+		require.Contains(t, page.Text[s.Start:s.End], s.Heading)
+		for _, earlier := range sections[:i] {
+			require.True(t, earlier.End <= s.Start || earlier.Start <= s.Start && s.End <= earlier.End, "%v overlaps %v", earlier, s)
+		}
+	}
+}
+
 func requireNothingShownIsLost(t *testing.T, page string) {
 	t.Helper()
-	got := read(page).Text
+	got := read(page)
+	requireSectionsNest(t, got)
 	for word := range strings.FieldsSeq(readTree(t, page).text.String()) {
-		if strings.HasPrefix(word, "w") && !strings.Contains(got, word) {
+		if strings.HasPrefix(word, "w") && !strings.Contains(got.Text, word) {
 			require.Failf(t, "a word that a browser shows is lost", "%s in %s", word, page)
 		}
 	}
