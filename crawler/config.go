@@ -71,7 +71,8 @@ type Config struct {
 
 	// The store remembers the fields from WholeSite to here, and one that is zero
 	// keeps its value of the last run. Forget lists those that return to their
-	// defaults instead.
+	// defaults instead. So does MaxPages, in a run that has Seeds and neither
+	// refreshes nor joins another.
 	Forget []Setting
 
 	Workers int           // requests at a time

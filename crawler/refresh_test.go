@@ -110,6 +110,18 @@ func TestRefreshWithoutCredentialsStopsAndKeepsThePages(t *testing.T) {
 	}
 }
 
+func TestPageThatWantsCredentialsIsKeptOnlyIfTheRunLacksThoseOfEarlierOnes(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/": links("members"), "/members": leaf})
+	signedIn := crawler.Config{Header: http.Header{"Cookie": {"a=b"}}, Refresh: true}
+	d := crawl(t, signedIn, s.url)
+	s.set("/members", reply(403, ""))
+	assert.Equal(t, 1, d.crawl(crawler.Config{Refresh: true}).Stale)
+	assert.Equal(t, []string{"/members"}, d.hits("leaf", s.url))
+	d.crawl(signedIn)
+	assert.Empty(t, d.hits("leaf", s.url))
+}
+
 func TestSeedThatWantsCredentialsHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	s := serve(t, routes{"/private/": links("a"), "/public/": links("a"), "*": leaf})

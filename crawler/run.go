@@ -1,9 +1,7 @@
 package crawler
 
 import (
-	"bytes"
 	"context"
-	"slices"
 
 	"github.com/braid/braid/crawler/internal/extract"
 	"github.com/braid/braid/crawler/internal/fetch"
@@ -34,6 +32,7 @@ type run struct {
 	store    store.Reader
 	session  store.Session
 	settings settings
+	extends  bool // it adds seeds to those of earlier runs
 }
 
 // newRun returns a run that has no store yet. Its client must be closed.
@@ -62,103 +61,6 @@ func newRun(config Config, ownSeeds []fetch.Seed, mount fetch.Mount, progress *p
 		Timeout: config.Timeout, PerHost: config.PerHost, Charge: membudget.Charge,
 	})
 	return r, err
-}
-
-// open joins the Crawler's seeds and settings with those that the store remembers,
-// and queues what there is to do. The run's client must be closed.
-func (c *Crawler) open(ctx context.Context, st store.Reader, session store.Session) (*run, error) {
-	stored, err := session.Claim(ctx, store.Demand{})
-	if err != nil {
-		return nil, err
-	}
-	if len(c.seeds) == 0 && len(stored.Seeds) == 0 {
-		return nil, ErrNoSeeds
-	}
-	earlier, err := decodeSettings(stored.Settings)
-	if err != nil {
-		return nil, err
-	}
-	config, remembered, err := earlier.fill(c.config)
-	if err != nil {
-		return nil, err
-	}
-	seeds, err := c.placeFolders(st, earlier.Layout, stored.Seeds, config.BaseURL)
-	if err != nil {
-		return nil, err
-	}
-	seeds.stored, err = forgetMistakes(ctx, st, session, seeds.stored, seeds.given)
-	if err != nil {
-		return nil, err
-	}
-	r, err := newRun(config, ownSeeds(seeds.given, seeds.stored), seeds.Mount, &c.progress)
-	if err != nil {
-		return nil, err
-	}
-	r.store, r.session = st, session
-	r.given, r.settings = c.config, earlier.next(config, seeds.layout, len(seeds.stored) > 0)
-	c.progress.watch(r.schedule, remembered)
-	if err := r.queueWork(ctx, seeds, stored.Settings); err != nil {
-		r.client.Close()
-		return nil, err
-	}
-	return r, nil
-}
-
-// queueWork queues what earlier runs left undone within the stored seeds, and then
-// adds the given ones. Known links that only those take in wait for the last
-// review, because a seed like /docs takes in the whole site until it has answered.
-func (r *run) queueWork(ctx context.Context, seeds placed, storedSettings []byte) error {
-	for _, seed := range seeds.stored {
-		r.addSeed(seed)
-	}
-	var batch store.Batch
-	for from, to := range seeds.moved {
-		batch.Forget, batch.Seeds = append(batch.Forget, from), append(batch.Seeds, store.Seed{URL: to})
-	}
-	for _, seed := range seeds.given {
-		batch.Seeds = append(batch.Seeds, store.Seed{URL: seed.URL})
-	}
-	if settings := r.settings.encode(); !bytes.Equal(settings, storedSettings) {
-		batch.Settings = settings
-	}
-	if len(seeds.stored) > 0 {
-		if err := r.exclude(ctx, seeds.stored, batch); err != nil {
-			return err
-		}
-	}
-	if r.config.Refresh || r.settings.Reread {
-		if err := r.session.Refresh(ctx); err != nil {
-			return err
-		}
-	}
-	if err := r.review(ctx, true); err != nil {
-		return err
-	}
-	_, err := r.session.Commit(ctx, batch)
-	return err
-}
-
-// exclude hides the records that are out of scope once batch has added its seeds
-// and settings, and brings back those that are in scope again.
-func (r *run) exclude(ctx context.Context, stored []store.Seed, batch store.Batch) error {
-	if batch.Settings == nil && batch.Forget == nil && !slices.ContainsFunc(batch.Seeds, func(seed store.Seed) bool { return !r.scope.IsSeed(seed.URL) }) {
-		return nil
-	}
-	s, err := storedScope(ctx, r.store, r.config, slices.Concat(stored, batch.Seeds))
-	if err != nil {
-		return err
-	}
-	return r.session.Exclude(ctx, func(url string, sitemap bool) bool {
-		switch {
-		case sitemap:
-			return s.Excludes(url)
-		case r.settings.Layout.isFormer(url):
-			return s.KindOf(url) != scope.Page
-		case r.settings.Partial: // an earlier run may have had a wider scope, on purpose
-			return s.Filters(url)
-		}
-		return !s.Admits(url)
-	})
 }
 
 // review queues the URLs of which this crawl wants to know more than is
@@ -196,15 +98,4 @@ func (r *run) newJob(task store.Task) job.Job {
 		}
 	}
 	return j
-}
-
-// finish is called when no work is left.
-func (r *run) finish(ctx context.Context) error {
-	if err := r.checkSeeds(ctx); err != nil || !r.settings.Reread {
-		return err
-	}
-	done := r.settings
-	done.Reread = false
-	_, err := r.session.Commit(ctx, store.Batch{Settings: done.encode()})
-	return err
 }

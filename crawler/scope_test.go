@@ -142,8 +142,11 @@ func TestSeedThatRedirectsBelowItselfIsADirectory(t *testing.T) {
 	assert.Equal(t, []string{"/docs/en/intro", "/docs/fr/"}, d.with(store.OK, s.url))
 }
 
-func TestSeedWithAFilesNameKeepsItsParentDirectory(t *testing.T) {
+func TestSeedThatIsAPageKeepsItsParentDirectory(t *testing.T) {
 	t.Parallel()
+	article := serve(t, routes{"/intro": links("/intro/figure.png", "/setup"), "*": leaf})
+	assert.Contains(t, crawl(t, crawler.Config{}, article.url+"/intro").with(store.OK, article.url), "/setup")
+
 	s := serve(t, routes{"/index.php": links("/index.php/Help", "/about"), "*": leaf})
 	assert.Equal(t, []string{"/about", "/index.php", "/index.php/Help"}, crawl(t, crawler.Config{}, s.url+"/index.php").with(store.OK, s.url))
 }

@@ -77,6 +77,9 @@ type settings struct {
 	// Partial means that the store has records from runs whose settings it did not keep.
 	Partial bool `json:"partial,omitempty"`
 
+	// SignedIn means that some run has had credentials.
+	SignedIn bool `json:"signed_in,omitempty"`
+
 	Layout layout `json:"layout,omitzero"`
 }
 

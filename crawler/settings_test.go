@@ -44,6 +44,15 @@ func TestStoreRemembersScopeAndLimitsUntilTheyAreReplacedOrForgotten(t *testing.
 	})
 }
 
+func TestNewSeedBringsBackOnlyWhatItProvesToTakeIn(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/docs/": links("/blog/a", "/shop/a"), "/blog": links("/blog/a"), "*": leaf})
+	d := crawl(t, crawler.Config{WholeSite: true}, s.url+"/docs/")
+	d.crawl(crawler.Config{Forget: crawler.Remembered()})
+	d.crawl(crawler.Config{}, s.url+"/blog")
+	assert.Equal(t, []string{"/blog/a"}, d.hits("leaf", s.url))
+}
+
 func TestStoreWithoutSettingsKeepsWhatEarlierRunsTookIn(t *testing.T) {
 	t.Parallel()
 	s := serve(t, routes{"/docs/": links("a", "/blog"), "*": leaf})
@@ -84,9 +93,11 @@ func TestWorkerThatJoinsAFleetTakesItsScope(t *testing.T) {
 		leaf(w, r)
 	}})
 	var workers sync.WaitGroup
-	workers.Go(func() { d.crawl(crawler.Config{Transport: w, Exclude: patterns("/drafts/")}, "http://first.test") })
+	workers.Go(func() {
+		d.crawl(crawler.Config{Transport: w, Exclude: patterns("/drafts/"), MaxPages: 50}, "http://first.test")
+	})
 	<-started
-	d.crawl(crawler.Config{Transport: w}, second.url)
+	assert.Equal(t, []string{"--exclude '/drafts/'", "--max-pages 50"}, d.crawl(crawler.Config{Transport: w}, second.url).Remembered)
 	workers.Wait()
 	assert.Equal(t, []string{"/", "/b"}, second.asked())
 }

@@ -96,8 +96,8 @@ func (f *crawlFlags) config(cmd *cobra.Command, args []string) (crawler.Config, 
 	return config, err
 }
 
-// forgotten returns the settings that --forget names, and those that are turned
-// off as in --whole-site=false, which the library would take for "as before".
+// forgotten returns the settings that --forget names, and those that are typed:
+// the library would take --whole-site=false or an empty pattern for "as before".
 func (f *crawlFlags) forgotten(cmd *cobra.Command) (settings []crawler.Setting) {
 	for _, name := range f.forget {
 		if name == "all" {
@@ -106,7 +106,7 @@ func (f *crawlFlags) forgotten(cmd *cobra.Command) (settings []crawler.Setting) 
 		settings = append(settings, crawler.Setting(strings.TrimLeft(name, "- ")))
 	}
 	for _, setting := range crawler.Remembered() {
-		if flag := cmd.Flag(string(setting)); flag.Changed && flag.Value.String() == flag.DefValue {
+		if flag := cmd.Flag(string(setting)); flag.Changed {
 			settings = append(settings, setting)
 		}
 	}
@@ -138,6 +138,9 @@ func readSeeds(ctx context.Context, name string) ([]string, error) {
 func compile(flag string, patterns []string) ([]*regexp.Regexp, error) {
 	var compiled []*regexp.Regexp
 	for _, pattern := range patterns {
+		if pattern == "" { // which clears the remembered ones
+			continue
+		}
 		re, err := regexp.Compile(pattern)
 		if err != nil {
 			return nil, usagef("%s takes a regular expression: %w", flag, err)

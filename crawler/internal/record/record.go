@@ -32,7 +32,7 @@ type Entry struct {
 	// Unselected means that the content selector matched nothing, so all of the page is indexed.
 	Unselected bool
 
-	// LockedOut means that a seed which once gave a page now wants credentials.
+	// LockedOut means that the URL was open to an earlier run, and wants credentials now.
 	LockedOut bool
 }
 
@@ -53,6 +53,9 @@ type Maker struct {
 	Scope      *scope.Scope
 	Extractor  *extract.Extractor
 	PageDetail store.Detail // of the record that is wanted for a page
+
+	// SignedOut means that earlier runs had credentials and this one has none.
+	SignedOut bool
 
 	// ChooseLinks, if set, is given each HTML page with the links that the crawl
 	// would follow, and returns those that it should.
@@ -105,14 +108,15 @@ func (m *Maker) finish(j *job.Job, e Entry) Entry {
 	return e
 }
 
-// lockout returns how r refuses a seed that an earlier run was let into, or "".
+// lockout returns how r asks for credentials that this run seems to lack, or "".
+// Otherwise a page that is refused has become private, and is recorded as broken.
 func (m *Maker) lockout(j *job.Job, r *fetch.Response) (cause string) {
 	wasLetIn := j.Task.Outcome == store.OK || j.Task.Outcome == store.Truncated ||
 		j.Task.Outcome == store.Redirect && j.Task.Detail > store.Unsettled && r.Location == ""
-	if !wasLetIn || !j.IsSeed() {
-		return ""
+	if wasLetIn && (j.IsSeed() || m.SignedOut && j.Kind == scope.Page) {
+		return policy.WantsCredentials(j.Task.URL, r)
 	}
-	return policy.WantsCredentials(j.Task.URL, r)
+	return ""
 }
 
 // newEntry returns an entry for j that has the given outcome, for good.

@@ -87,14 +87,17 @@ func (s *Scope) isAmbiguous(url string) bool {
 }
 
 // Disambiguate is given the links of the page at url. If that is an ambiguous
-// seed and links to something below itself, it becomes a directory.
+// seed and links to a page below itself, it becomes a directory.
 func (s *Scope) Disambiguate(url string, links []string) {
 	if !s.IsSeed(url) {
 		return
 	}
+	isPageBelow := func(link string) bool { // an article may keep its images there
+		return strings.HasPrefix(link, url+"/") && (!fileExtension.MatchString(link) || weburl.PageType(link) != "")
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.isAmbiguous(url) && slices.ContainsFunc(links, func(link string) bool { return strings.HasPrefix(link, url+"/") }) {
+	if s.isAmbiguous(url) && slices.ContainsFunc(links, isPageBelow) {
 		s.narrow(url)
 	}
 }
