@@ -189,9 +189,6 @@ func (a *analyzer) addName(number int, heading string) {
 // addLinks adds the text of each link to another page than self.
 func (a *analyzer) addLinks(links iter.Seq[Link], self uint32) {
 	for link := range links {
-		if T.NoFrag > 0 && strings.Contains(link.Href, "#") {
-			continue
-		}
 		target := hashTarget(link.URL)
 		length := a.scanName(link.Text)
 		if target == self || length > maxLinkWords {
@@ -268,6 +265,8 @@ func (p pendingPosting) size() int {
 func nameIn(heading string) string {
 	if first, rest, ok := strings.Cut(heading, " "); ok && isSectionNumber(first) {
 		heading = rest
+	} else if second, rest, ok := strings.Cut(rest, ". "); ok && isChapterNumber(second) {
+		heading = rest
 	}
 	for i := 1; i < len(heading); i++ {
 		if heading[i] == '(' || heading[i] == ' ' && startsWithSeparator(heading[i+1:]) {
@@ -288,6 +287,11 @@ func startsWithSeparator(s string) bool {
 // isSectionNumber accepts the likes of "11.2." and "F.3".
 func isSectionNumber(s string) bool {
 	return strings.Contains(s, ".") && strings.Trim(s[1:], "0123456789.") == ""
+}
+
+// isChapterNumber accepts what follows the likes of "Chapter" and "Appendix": "12", "IV" or "B".
+func isChapterNumber(s string) bool {
+	return s != "" && (strings.Trim(s, "0123456789") == "" || strings.Trim(s, "IVX") == "" || len(s) == 1 && 'A' <= s[0] && s[0] <= 'Z')
 }
 
 // hashContent tells different pages apart, so it is a hash that a site cannot forge.

@@ -97,8 +97,8 @@ const maxNameWords = 31
 // words of a name have consecutive positions, so phrases match as in any field.
 type namePosition int
 
-// maxSections keeps a namePosition within 31 bits.
-const maxSections = 1<<21 - 1
+// maxSections keeps a namePosition below maxPosition.
+const maxSections = 1<<20 - 1
 
 func newNamePosition(name, length, word int) namePosition {
 	return namePosition(name<<10 | length<<5 | word)

@@ -6,15 +6,16 @@
 // anything. A page is replaced or deleted by a later segment that has it too.
 // [Index.Merge] keeps the segments few, and drops what has been replaced.
 //
-// A search takes these steps, each in a file of its own:
+// A search takes these steps:
 //
-//	view.go     finds out which documents count
-//	term.go     reads the posting lists for each term, with its other forms and its phrases
-//	typo.go     mends the words that no page has
-//	filter.go   narrows the documents down by host, path and language
-//	match.go    decides which of them match
-//	rank.go     scores those
-//	present.go  finds the best passage and section of each hit
+//	view.go               finds out which documents count
+//	filter.go             narrows them down by host, path and language
+//	variant.go            finds the other forms of the query's words
+//	term.go, phrase.go    read the posting lists of each term
+//	match.go, typo.go     decide which documents match, and mend a query that finds none
+//	rank.go, names.go     score them
+//	passage.go            finds where each of the best has the most of the query
+//	present.go            reads that passage, and names its section
 //
 // format.go describes the bytes, and rows.go what a store provides.
 package index
@@ -69,18 +70,16 @@ func (x *Index) Search(ctx context.Context, store Snapshot, req search.Request) 
 	if err != nil {
 		return search.Results{}, err
 	}
-	ranker := rankers.Get().(*ranker)
-	defer ranker.release()
-	r.dropDuplicates(m.documents, &ranker.table)
-	results := search.Results{Total: m.documents.len(), Hits: []search.Hit{}, Corrected: m.corrected}
+	r.dropDuplicates(m.matching)
+	results := search.Results{Total: m.matching.len(), Hits: []search.Hit{}, Corrected: m.corrected}
 	if req.Offset >= results.Total {
 		return results, nil
 	}
-	best, err := ranker.rank(ctx, r.view, m, req.Offset+min(req.Limit, results.Total-req.Offset))
+	best, err := r.rank(ctx, m, req.Offset, min(req.Limit, results.Total-req.Offset))
 	if err != nil {
 		return search.Results{}, err
 	}
-	if results.Hits, err = r.present(ctx, store, m.terms, best[req.Offset:]); err != nil {
+	if results.Hits, err = r.present(ctx, store, m.terms, best); err != nil {
 		return search.Results{}, err
 	}
 	return results, nil

@@ -10,7 +10,7 @@ import (
 // A match is the documents that answer a query, duplicates included.
 type match struct {
 	terms     []*term
-	documents bitset
+	matching  bitset
 	corrected string // the query that they answer, if it is not the request's
 }
 
@@ -27,9 +27,9 @@ func (r reader) match(ctx context.Context, req search.Request, query search.Quer
 	if err != nil {
 		return match{}, err
 	}
-	if last := len(asked.terms) - 1; req.Typing && last >= 0 && asked.documents.len() == 0 {
+	if last := len(asked.terms) - 1; req.Typing && last >= 0 && asked.matching.len() == 0 {
 		if t := asked.terms[last]; t.isLoose() && t.Source.End == len(req.Query) {
-			if m, err := r.matchCorrected(ctx, req.Query+"*", allowed); err != nil || m.documents.len() > 0 {
+			if m, err := r.matchCorrected(ctx, req.Query+"*", allowed); err != nil || m.matching.len() > 0 {
 				return m, err
 			}
 		}
@@ -39,7 +39,7 @@ func (r reader) match(ctx context.Context, req search.Request, query search.Quer
 		return match{}, err
 	}
 	if corrected != req.Query {
-		if m, err := r.matchCorrected(ctx, corrected, allowed); err != nil || m.documents.len() > 0 {
+		if m, err := r.matchCorrected(ctx, corrected, allowed); err != nil || m.matching.len() > 0 {
 			return m, err
 		}
 	}
@@ -50,7 +50,6 @@ func (r reader) match(ctx context.Context, req search.Request, query search.Quer
 func (r reader) exclude(ctx context.Context, documents bitset, terms []search.Term) error {
 	excluded := make([]*term, len(terms))
 	for i, t := range terms {
-		t.Quoted = true
 		excluded[i] = &term{Term: t}
 	}
 	if err := r.lookUp(ctx, excluded); err != nil {
@@ -70,33 +69,39 @@ func (r reader) matchCorrected(ctx context.Context, query string, allowed bitset
 
 // matchText finds the allowed documents that have the terms which a query includes.
 func (r reader) matchText(ctx context.Context, query string, allowed bitset) (match, error) {
-	m := match{terms: newTerms(query, search.Parse(query)), documents: newBitset(r.documents)}
+	m := match{terms: newTerms(query), matching: newBitset(r.documents)}
+	if err := r.findVariants(ctx, m.terms); err != nil {
+		return m, err
+	}
 	if err := r.lookUp(ctx, m.terms); err != nil || len(m.terms) == 0 {
 		return m, err
 	}
 	var loose []bitset
-	m.documents.union(allowed)
+	m.matching.union(allowed)
 	for _, t := range m.terms {
 		switch {
 		case t.stop:
 		case t.isLoose():
 			loose = append(loose, t.documents)
 		default:
-			m.documents.intersect(t.documents)
+			m.matching.intersect(t.documents)
 		}
 	}
-	strict := lackingAtMost(0, loose, m.documents)
-	if T.Fallback > 0 && strict.len() >= int(T.Fallback) {
-		m.documents = strict
-		return m, nil
+	if complete := lackingAtMost(0, loose, m.matching); complete.len() >= enoughMatches {
+		m.matching = complete
+	} else {
+		m.matching = lackingAtMost(mayLack(len(m.terms), len(loose)), loose, m.matching)
 	}
-	m.documents = lackingAtMost(mayLack(len(loose)), loose, m.documents)
 	return m, nil
 }
 
-// mayLack returns how many of a query's loose terms a page may lack. A question or an
-// error message seldom has only words that its answer has.
-func mayLack(terms int) int { return (terms - 1) / int(T.Lack) }
+// enoughMatches is how many pages must have every term for no others to match.
+const enoughMatches = 10
+
+// mayLack returns how many of its loose terms a page may lack otherwise: under a third of
+// the query, and under half of those. A question or an error message seldom has only
+// words that its answer has, but a query of up to three words means each of them.
+func mayLack(terms, loose int) int { return min((terms-1)/3, max(loose-1, 0)/2) }
 
 // lackingAtMost returns those of documents that are in all but n of sets.
 func lackingAtMost(n int, sets []bitset, documents bitset) bitset {

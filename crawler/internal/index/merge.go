@@ -186,7 +186,7 @@ func mergeKeys(ctx context.Context, rows Rows, sources []*source, w *segmentWrit
 			if vocabulary == nil {
 				vocabulary = w.words()
 			}
-			if vocabulary[string(key[bytes.LastIndexByte(key, 0)+1:])] {
+			if vocabulary[string(stemmedWord(key))] {
 				w.add(key, nil)
 			}
 		default:

@@ -102,24 +102,38 @@ func naiveSearch(pages map[int64]Page, req search.Request) (urls []string) {
 		terms = query.Include
 	}
 
-	shown := map[[2]string]Page{} // by title and text
+	var matching []Page // with too few terms as well
+	var lacking []int
+	loose := 0
 	for _, id := range slices.Sorted(maps.Keys(pages)) {
 		page := pages[id]
 		ok := len(terms) > 0 && (req.Host == "" || req.Host == weburl.Host(page.URL)) &&
 			strings.HasPrefix(weburl.Target(page.URL), req.Path) &&
 			strings.HasPrefix(search.UnpackOutline(page.Outline).Language, req.Lang) &&
 			!slices.ContainsFunc(query.Exclude, func(t search.Term) bool { return has(page, t, false) })
-		loose, lacking := 0, 0
+		lacks := 0
+		loose = 0
 		for _, t := range terms {
 			if !isLoose(t) {
 				ok = ok && has(page, t, false)
 			} else if loose++; ok && !has(page, t, true) {
-				lacking++
+				lacks++
 			}
 		}
-		isAlias := func(p Page) bool { return p.Canonical != "" && p.Canonical != p.URL }
+		if ok {
+			matching, lacking = append(matching, page), append(lacking, lacks)
+		}
+	}
+	allowed := mayLack(len(query.Include), loose)
+	if len(slices.DeleteFunc(slices.Clone(lacking), func(n int) bool { return n > 0 })) >= enoughMatches {
+		allowed = 0
+	}
+
+	isAlias := func(p Page) bool { return p.Canonical != "" && p.Canonical != p.URL }
+	shown := map[[2]string]Page{} // by title and text
+	for i, page := range matching {
 		content := [2]string{page.Title, page.Text}
-		if twin, taken := shown[content]; ok && lacking <= mayLack(loose) && (!taken || isAlias(twin) && !isAlias(page)) {
+		if twin, taken := shown[content]; lacking[i] <= allowed && (!taken || isAlias(twin) && !isAlias(page)) {
 			shown[content] = page
 		}
 	}

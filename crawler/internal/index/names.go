@@ -1,160 +1,188 @@
 package index
 
 import (
-	"math"
+	"context"
 	"math/bits"
+	"slices"
 )
 
-// A nameMatch is how much a query and a name have in common. The name is that of a
-// page, of a section, or the text of a link.
+// A nameMatch is what a query and a name have in common. The name is that of a page or
+// of a section, or the text of links.
 type nameMatch struct {
 	candidate int32
-	position  namePosition // of the first word that matched
-	words     uint32       // a bit for each of its words that the query has
-	coverage  float32      // the share of the query's weight that it has
-	exact     int32        // how many terms it has in their own form
-	firstTerm int32        // index
-	lastTerm  int32        // index plus one
-	sources   int32        // how many pages link with this text
+	first     int32   // the namePosition of the first of its words that matched
+	words     uint32  // a bit for each of its words that the query has
+	coverage  float32 // the weight of the terms that it has
+	exact     int32   // how many of those it has as they are written
+	lastTerm  int32   // the number of the latest of them, from 1
+	sources   int32   // how many pages have a link with this text
+	firstWord int32   // the number of the query's word for which those are counted
 }
 
-// agreement is 1 if the query and the name have the same words, and falls as either
-// has words that the other lacks.
-func (m *nameMatch) agreement(pow float64) float32 {
-	share := min(1, float32(bits.OnesCount32(m.words))/float32(max(m.position.length(), 1)))
-	return m.coverage * m.coverage * float32(math.Pow(float64(share), pow))
+func (m *nameMatch) name() int { return namePosition(m.first).name() }
+
+// share returns how much of the name the query has.
+func (m *nameMatch) share() float32 {
+	return min(1, float32(bits.OnesCount32(m.words))/float32(max(namePosition(m.first).length(), 1)))
 }
 
-// nameFor returns the match for the name with a key, which it starts if need be. A stop
-// word starts none, and gets nil.
-func (r *ranker) nameFor(key uint64, term, candidate int, position namePosition) *nameMatch {
-	if r.terms[term].stop {
-		if id := r.table.find(key); id >= 0 {
-			return &r.names[id]
+// agreement is 1 if the query and the name have the same words, and falls as either has
+// words that the other lacks.
+func (m *nameMatch) agreement() float32 { return m.coverage * m.coverage * m.share() }
+
+// strictAgreement falls faster for words that the query lacks. It suits titles and links,
+// which name their subject, where a heading may be a sentence about it.
+func (m *nameMatch) strictAgreement() float32 { return m.agreement() * m.share() }
+
+// nameMatchFor returns the match for the name with a key, which it starts if need be. A
+// stop word starts none, and then gets nil.
+func (k *ranker) nameMatchFor(key uint64, t *term, candidate int, position namePosition) *nameMatch {
+	if t.stop {
+		if id := k.nameNumbers.find(key); id >= 0 {
+			return &k.names[id]
 		}
 		return nil
 	}
-	id, added := r.table.add(key)
+	id, added := k.nameNumbers.add(key)
 	if added {
-		r.names = append(r.names, nameMatch{candidate: int32(candidate), position: position, firstTerm: int32(term)})
+		k.names = append(k.names, nameMatch{candidate: int32(candidate), first: int32(position)})
 	}
-	return &r.names[id]
+	return &k.names[id]
 }
 
-// stopWordsLast returns the indexes of the terms.
-func (r *ranker) stopWordsLast() []int {
-	var order []int
-	for _, stop := range []bool{false, true} {
-		for i, t := range r.terms {
-			if t.stop == stop {
-				order = append(order, i)
-			}
-		}
-	}
-	return order
+// startNames forgets the names so far, and returns the terms with the stop words last.
+func (k *ranker) startNames() []*term {
+	k.nameNumbers.reset(len(k.candidates))
+	k.names = k.names[:0]
+	stopWords := slices.DeleteFunc(slices.Clone(k.terms), func(t *term) bool { return !t.stop })
+	return append(withoutStopWords(k.terms), stopWords...)
 }
 
 // scoreNames compares the query with the names of the candidates and of their sections.
-func (r *ranker) scoreNames() {
-	r.table.reset(len(r.candidates))
-	r.names = r.names[:0]
-	var positions []int
-	for _, i := range r.stopWordsLast() {
-		t := r.terms[i]
-		share, span := float32(t.rarity/r.weight), uint32(1)<<min(len(t.Words), maxNameWords)-1
+func (k *ranker) scoreNames() {
+	for i, t := range k.startNames() {
 		for _, l := range t.lists[nameField] {
-			for c := l.cursor(); c.next(); {
-				candidate := r.candidateFor(l.part.base + c.document)
-				if candidate < 0 {
-					continue
-				}
-				positions = appendPositions(positions[:0], c.positions, c.count)
-				for _, position := range positions {
-					p := namePosition(position)
-					m := r.nameFor(uint64(candidate)<<32|uint64(p.name()), i, candidate, p)
-					if m == nil {
-						continue
-					}
-					if m.words |= span << p.word(); m.lastTerm != int32(i+1) {
-						m.lastTerm, m.coverage = int32(i+1), m.coverage+share*nameForm(l.weight)
-						if l.weight == 1 && !t.Prefix {
-							m.exact++
-						}
-					}
-				}
-			}
+			k.matchNames(t, int32(i+1), l)
 		}
 	}
-	for i := range r.names {
-		m := &r.names[i]
-		c := &r.candidates[m.candidate]
-		if m.position.name() == 0 {
-			c.name = m.agreement(T.Pow)
-			c.ownName = int(m.exact) == len(r.terms) && bits.OnesCount32(m.words) == m.position.length()
+	for i := range k.names {
+		m := &k.names[i]
+		c := &k.candidates[m.candidate]
+		if m.name() == 0 {
+			c.name, c.ownName = m.strictAgreement(), int(m.exact) == len(k.terms) && m.share() == 1
 		}
-		section := sectionMatch{int32(m.position.name()), m.agreement(T.HPow), m.coverage}
-		if section.agreement > c.section.agreement || section.agreement == c.section.agreement && section.name < c.section.name {
-			c.section = section
+		s := sectionMatch{int32(m.name()), m.agreement(), m.coverage}
+		if s.agreement > c.section.agreement || s.agreement == c.section.agreement && s.name < c.section.name {
+			c.section = s
 		}
 	}
 }
 
-func nameForm(w float32) float32 {
-	if w == 1 {
-		return 1
-	}
-	return float32(T.NameForm)
-}
-
-// scoreLinks compares the query with the text of the links to the candidates.
-func (r *ranker) scoreLinks() {
-	r.targets.reset(len(r.candidates))
-	r.targetOf = r.targetOf[:0]
-	candidate := 0
-	for _, record := range r.records(r.matching) {
-		if _, added := r.targets.add(uint64(record.target())); added {
-			r.targetOf = append(r.targetOf, int32(candidate))
+// matchNames adds one list of the term with a number to the names.
+func (k *ranker) matchNames(t *term, number int32, l termList) {
+	span := uint32(1)<<min(len(t.Words), maxNameWords) - 1
+	for c := l.cursor(); c.next(); {
+		candidate := k.candidateFor(l.part.base + c.document)
+		if candidate < 0 {
+			continue
 		}
-		candidate++
-	}
-
-	r.table.reset(len(r.candidates))
-	r.names = r.names[:0]
-	for _, i := range r.stopWordsLast() {
-		t := r.terms[i]
-		share := float32(t.rarity/r.weight) / float32(len(t.Words))
-		for _, l := range t.links {
-			target := r.targets.find(uint64(l.target))
-			if target < 0 {
-				continue
-			}
-			key := uint64(l.target)<<32 | uint64(l.text)<<16 | uint64(l.position.length())
-			m := r.nameFor(key, i, int(r.targetOf[target]), l.position)
+		for position := range positionsIn(c.positions) {
+			p := namePosition(position)
+			m := k.nameMatchFor(uint64(candidate)<<32|uint64(p.name()), t, candidate, p)
 			if m == nil {
 				continue
 			}
-			if m.firstTerm == int32(i) && m.position == l.position {
-				m.sources += r.countLive(l.list)
+			if m.words |= span << p.word(); m.lastTerm == number {
+				continue
 			}
-			if bit := uint32(1) << l.position.word(); m.words&bit == 0 {
-				m.words |= bit
-				if m.lastTerm != int32(i+1) || len(t.Words) > 1 {
-					m.lastTerm, m.coverage = int32(i+1), min(1, m.coverage+share*nameForm(l.weight))
-				}
+			m.lastTerm, m.coverage = number, m.coverage+t.weight*l.worth(variantInName)
+			if !l.isVariant && !t.Prefix {
+				m.exact++
 			}
 		}
-	}
-	for i := range r.names {
-		m := &r.names[i]
-		r.candidates[m.candidate].links += m.agreement(T.LPow) * float32(math.Pow(float64(m.sources), T.SPow))
 	}
 }
 
-func (v *view) countLive(l list) (n int32) {
-	for c := l.cursor(); c.next(); {
-		if v.live.has(l.part.base + c.document) {
-			n++
+// A linkWord is a word to look for in the text of links.
+type linkWord struct {
+	term   *term
+	worth  float32
+	number int32 // from 1; each word of a phrase has its own, and a variant has that of its term
+}
+
+// scoreLinks compares the query with the text of the links to the candidates. Links
+// keep no phrases, so each word of one counts by itself. Prefixes do not count.
+func (k *ranker) scoreLinks(ctx context.Context) error {
+	var (
+		ranges []keyRange
+		wanted []linkWord // for each range
+		number int32
+	)
+	for _, t := range k.startNames() {
+		if t.Prefix {
+			continue
+		}
+		for _, word := range t.Words {
+			number++
+			ranges, wanted = append(ranges, inFields(word, linkField, linkField)), append(wanted, linkWord{t, 1 / float32(len(t.Words)), number})
+		}
+		for _, v := range t.variants {
+			ranges, wanted = append(ranges, inFields(v.word, linkField, linkField)), append(wanted, linkWord{t, variantInName, number})
 		}
 	}
-	return n
+	if len(ranges) == 0 {
+		return nil
+	}
+	k.listTargets()
+	err := k.scan(ctx, ranges, func(i int, key []byte, l list) {
+		if len(key) > linkKeyBytes {
+			k.matchLinks(wanted[i], decodeLinkKey(key[len(key)-linkKeyBytes:]), l)
+		}
+	})
+	for i := range k.names {
+		m := &k.names[i]
+		c := &k.candidates[m.candidate]
+		c.link = max(c.link, m.strictAgreement()*float32(m.sources)/float32(m.sources+1))
+	}
+	return err
+}
+
+// listTargets lets links find the candidates. Of several with one target, they find the
+// page that has been known longest.
+func (k *ranker) listTargets() {
+	k.targets.reset(len(k.candidates))
+	k.linked = k.linked[:0]
+	for document, r := range k.records(k.matching) {
+		if target, added := k.targets.add(uint64(r.target())); added {
+			k.linked = append(k.linked, int32(document))
+		} else if r.page() < k.record(int(k.linked[target])).page() {
+			k.linked[target] = int32(document)
+		}
+	}
+}
+
+// matchLinks adds a word of the links with one text and target, which are on the pages of l.
+func (k *ranker) matchLinks(w linkWord, link linkKey, l list) {
+	target := k.targets.find(uint64(link.target))
+	if target < 0 {
+		return
+	}
+	key := uint64(link.target)<<32 | uint64(link.text)<<16 | uint64(link.position.length())
+	m := k.nameMatchFor(key, w.term, k.candidateFor(int(k.linked[target])), link.position)
+	if m == nil {
+		return
+	}
+	if m.firstWord == 0 {
+		m.firstWord = w.number
+	}
+	if m.firstWord == w.number && namePosition(m.first) == link.position {
+		for c := l.cursor(); c.next(); {
+			if k.live.has(l.part.base + c.document) {
+				m.sources++
+			}
+		}
+	}
+	if m.words |= 1 << link.position.word(); m.lastTerm != w.number {
+		m.lastTerm, m.coverage = w.number, m.coverage+w.term.weight*w.worth
+	}
 }

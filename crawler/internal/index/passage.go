@@ -1,6 +1,9 @@
 package index
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// passageWords is how close terms must stand to be in one passage.
@@ -9,101 +12,118 @@ const (
 	maxOccurrences = 400
 )
 
-// A passage is the first short stretch of a body that has the most of a query.
+// A passage is a short stretch of a body.
 type passage struct {
 	first, last int     // the positions of its first and last word
-	coverage    float64 // the share of the query's weight that it has; 0 if the body has none
-	nearness    float64
+	coverage    float64 // the weight of the terms that it has; 0 if the body has none
 }
 
-// passages returns the best passage of each of documents.
-func (v *view) passages(terms []*term, documents []ranked) []passage {
-	terms = slices.DeleteFunc(slices.Clone(terms), func(t *term) bool { return t.stop })
-	limit := maxOccurrences
-	if len(terms) == 1 {
-		limit = 1
+// beats prefers the passage that has more of the query, and then the shorter.
+func (p passage) beats(q passage) bool {
+	if math.Abs(p.coverage-q.coverage) > 1e-6 {
+		return p.coverage > q.coverage
 	}
-	wanted := v.want(documents)
-	found := make([][]uint64, len(documents)) // each a position, and below it the index of a term
-	var positions []int
+	return p.last-p.first < q.last-q.first
+}
+
+// nearness is 1 if the passage has all of terms and nothing else.
+func (p passage) nearness(terms []*term) float64 {
+	density := float64(len(terms)) / float64(p.last-p.first+1)
+	return p.coverage * p.coverage * math.Sqrt(min(density, 1))
+}
+
+// A termAt is a position in its high half, and the index of the term there in its low half.
+type termAt uint64
+
+func (t termAt) position() int { return int(t >> 32) }
+func (t termAt) term() int     { return int(uint32(t)) }
+
+// findPassages fills in the best passage of each of documents.
+func findPassages(terms []*term, documents []ranked) {
+	wanted := selectDocuments(documents)
+	found := make([][]termAt, len(documents))
 	for i, t := range terms {
 		for _, l := range t.lists[bodyField] {
-			wanted.each(l.list, func(document int, encoded []byte) {
-				if limit == 1 && l.weight < 1 && len(found[document]) > 0 {
-					return
+			wanted.each(l.list, func(document int, positions []byte) {
+				left := maxOccurrences
+				if len(terms) == 1 { // any occurrence is as good as the first, unless it is a variant
+					if left = 1; l.isVariant && len(found[document]) > 0 {
+						return
+					}
 				}
-				positions = appendPositions(positions[:0], encoded, limit)
-				for _, position := range positions {
-					found[document] = append(found[document], uint64(position)<<32|uint64(i))
+				for position := range positionsIn(positions) {
+					found[document] = append(found[document], termAt(position)<<32|termAt(i))
+					if left--; left == 0 {
+						break
+					}
 				}
 			})
 		}
 	}
-
-	total := 0.0
-	for _, t := range terms {
-		total += t.rarity
-	}
-	passages := make([]passage, len(documents))
-	inWindow := make([]int, len(terms))
-	for document, occurrences := range found {
+	for i, occurrences := range found {
 		slices.Sort(occurrences)
-		clear(inWindow)
-		best, weight, left := &passages[document], 0.0, 0
-		for _, o := range occurrences {
-			position, i := int(o>>32), uint32(o)
-			if inWindow[i]++; inWindow[i] == 1 {
-				weight += terms[i].rarity
-			}
-			for {
-				start, j := int(occurrences[left]>>32), uint32(occurrences[left])
-				if position-start <= passageWords && inWindow[j] == 1 {
-					break
-				}
-				if inWindow[j]--; inWindow[j] == 0 {
-					weight -= terms[j].rarity
-				}
-				left++
-			}
-			if coverage := weight / total; coverage > best.coverage+1e-9 {
-				best.first, best.last, best.coverage = int(occurrences[left]>>32), position+len(terms[i].Words)-1, coverage
-			}
-		}
-		best.nearness = best.coverage * best.coverage
+		documents[i].passage = bestPassage(terms, occurrences)
 	}
-	return passages
+}
+
+// bestPassage slides a window over ascending occurrences.
+func bestPassage(terms []*term, occurrences []termAt) (best passage) {
+	inWindow := make([]int, len(terms))
+	coverage, left := 0.0, 0
+	for _, last := range occurrences {
+		if inWindow[last.term()]++; inWindow[last.term()] == 1 {
+			coverage += float64(terms[last.term()].weight)
+		}
+		first := occurrences[left]
+		for ; last.position()-first.position() > passageWords || inWindow[first.term()] > 1; first = occurrences[left] {
+			if inWindow[first.term()]--; inWindow[first.term()] == 0 {
+				coverage -= float64(terms[first.term()].weight)
+			}
+			left++
+		}
+		if p := (passage{first.position(), last.position() + len(terms[last.term()].Words) - 1, coverage}); p.beats(best) {
+			best = p
+		}
+	}
+	return best
 }
 
 // A selection is a few documents whose postings are wanted from many lists.
-type selection struct {
-	documents []ranked
-	order     []int // their indexes, by ascending document
-}
+type selection []selected // by ascending document
 
-func (v *view) want(documents []ranked) selection {
-	s := selection{documents, make([]int, len(documents))}
-	for i := range s.order {
-		s.order[i] = i
+type selected struct{ document, index int }
+
+func selectDocuments(documents []ranked) selection {
+	s := make(selection, len(documents))
+	for i, d := range documents {
+		s[i] = selected{d.document, i}
 	}
-	slices.SortFunc(s.order, func(i, j int) int { return documents[i].document - documents[j].document })
+	slices.SortFunc(s, func(a, b selected) int { return a.document - b.document })
 	return s
 }
 
-// each shows visit the positions that a list has for each documents[i].
-func (s selection) each(l list, visit func(i int, positions []byte)) {
-	first, _ := slices.BinarySearchFunc(s.order, l.part.base, func(i, base int) int { return s.documents[i].document - base })
-	c := l.cursor()
-	more := c.next()
-	for _, i := range s.order[first:] {
-		document := s.documents[i].document - l.part.base
-		if document >= c.documents {
-			return
-		}
-		for more && c.document < document {
-			more = c.next()
-		}
-		if more && c.document == document {
-			visit(i, c.positions)
+// in returns the selected documents of one segment.
+func (s selection) in(p *part) selection {
+	for len(s) > 0 && s[0].document < p.base {
+		s = s[1:]
+	}
+	n := 0
+	for n < len(s) && s[n].document < p.base+p.documents() {
+		n++
+	}
+	return s[:n]
+}
+
+// each shows visit the positions that a list has for each selected document, with the
+// index that it was selected from.
+func (s selection) each(l list, visit func(index int, positions []byte)) {
+	s = s.in(l.part)
+	for c := l.cursor(); len(s) > 0 && c.next(); {
+		for len(s) > 0 && s[0].document <= l.part.base+c.document {
+			if s[0].document == l.part.base+c.document {
+				visit(s[0].index, c.positions)
+			}
+			s = s[1:]
 		}
 	}
 }

@@ -1,6 +1,13 @@
 package index
 
-import "github.com/braid/braid/crawler/internal/varint"
+import (
+	"iter"
+
+	"github.com/braid/braid/crawler/internal/varint"
+)
+
+// maxPosition is above any position, and leaves a 32-bit int room to add to one.
+const maxPosition = 1 << 30
 
 // A cursor steps through a posting list. A damaged list ends where the damage is.
 type cursor struct {
@@ -52,16 +59,29 @@ func (w *listWriter) add(document, count int, positions []byte) {
 	}
 }
 
-// appendPositions decodes up to limit positions.
-func appendPositions(dst []int, positions []byte, limit int) []int {
-	in := varint.NewReader(positions)
-	for position := 0; in.More() && limit > 0; limit-- {
-		if position += in.Int(); position < 0 {
+// positionsIn yields the positions of a posting.
+func positionsIn(positions []byte) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for position, rest := 0, positions; len(rest) > 0; {
+			step, size := firstStep(rest)
+			if step < 0 || step >= maxPosition-position {
+				return
+			}
+			if position, rest = position+step, rest[size:]; !yield(position) {
+				return
+			}
+		}
+	}
+}
+
+// positionAt returns the i-th position of a posting, or its last if it has fewer, or else 0.
+func positionAt(positions []byte, i int) (position int) {
+	for position = range positionsIn(positions) {
+		if i--; i < 0 {
 			break
 		}
-		dst = append(dst, position)
 	}
-	return dst
+	return position
 }
 
 // appendFollowed appends those of starts that have one of positions at a distance
@@ -86,7 +106,7 @@ func appendFollowed(dst, starts, positions []byte, distance int) (followed []byt
 }
 
 // firstStep decodes the number that positions starts with. Unlike a varint.Reader it
-// looks for no damage, and so is inlined in the loop that phrases spend their time in.
+// looks for no damage, and so is inlined in the loops that searches spend their time in.
 func firstStep(positions []byte) (step, size int) {
 	for i, b := range positions {
 		if step |= int(b&0x7F) << (7 * i & 31); b < 0x80 {

@@ -2,7 +2,6 @@ package index
 
 import (
 	"context"
-	"math"
 	"slices"
 	"strings"
 
@@ -18,7 +17,7 @@ type place struct {
 
 // present reads what is shown of each of documents.
 func (r reader) present(ctx context.Context, store Snapshot, terms []*term, documents []ranked) ([]search.Hit, error) {
-	places, err := r.places(ctx, terms, documents)
+	places, err := r.places(ctx, documents)
 	if err != nil {
 		return nil, err
 	}
@@ -50,42 +49,35 @@ func (r reader) present(ctx context.Context, store Snapshot, terms []*term, docu
 	return hits, err
 }
 
-// places chooses for each of documents between its best heading and its best passage.
-func (r reader) places(ctx context.Context, terms []*term, documents []ranked) ([]place, error) {
-	var (
-		wanted  = r.want(documents)
-		ranges  = []keyRange{exactly(wordOffsetsKey), exactly(sectionStartKey)}
-		encoded = make([][2][]byte, len(documents)) // for each of ranges
-		places  = make([]place, len(documents))
-		offsets []int
-		holders []part
-	)
-	for _, i := range wanted.order {
-		if p := r.partOf(documents[i].document); len(holders) == 0 || holders[len(holders)-1].id != p.id {
-			holders = append(holders, *p)
-		}
-	}
-	err := r.scanParts(ctx, holders, ranges, func(kind int, _ []byte, l list) {
-		wanted.each(l, func(i int, positions []byte) { encoded[i][kind] = positions })
+// places returns that of each of documents.
+func (r reader) places(ctx context.Context, documents []ranked) ([]place, error) {
+	wanted := selectDocuments(documents)
+	parts := slices.DeleteFunc(slices.Clone(r.parts), func(p part) bool { return len(wanted.in(&p)) == 0 })
+	ranges := []keyRange{exactly(wordOffsetsKey), exactly(sectionStartKey)}
+	offsets := make([][2][]byte, len(documents)) // for each of ranges
+	err := r.scanParts(ctx, parts, ranges, func(kind int, _ []byte, l list) {
+		wanted.each(l, func(i int, positions []byte) { offsets[i][kind] = positions })
 	})
-	if err != nil {
-		return nil, err
+	places := make([]place, len(documents))
+	for i, d := range documents {
+		places[i] = d.place(offsets[i][0], offsets[i][1])
 	}
-	for i, passage := range r.passages(terms, documents) {
-		named := documents[i].section
-		places[i] = place{section: -1, whole: documents[i].ownName || passage.coverage == 0}
-		if name := int(named.name); name > 0 && !places[i].whole && float64(named.coverage) >= headingPreference*passage.coverage {
-			if offsets = appendPositions(offsets[:0], encoded[i][1], name); len(offsets) == name {
-				places[i] = place{start: offsets[name-1], end: offsets[name-1], section: name - 1}
-				continue
-			}
-		}
-		offsets = appendPositions(offsets[:0], encoded[i][0], passage.last/wordsPerOffset+2)
-		if first := passage.first / wordsPerOffset; passage.coverage > 0 && first < len(offsets) {
-			places[i].start, places[i].end = offsets[first], min(offsets[len(offsets)-1], math.MaxInt32-2*snippetBytes)
-		}
+	return places, err
+}
+
+// place chooses between the document's best heading and its best passage.
+func (d ranked) place(wordOffsets, sectionStarts []byte) place {
+	section := int(d.section.name) - 1
+	switch {
+	case d.passage.coverage == 0:
+		return place{section: -1, whole: true}
+	case section >= 0 && !d.ownName && float64(d.section.coverage) >= headingPreference*d.passage.coverage:
+		start := positionAt(sectionStarts, section)
+		return place{start: start, end: start, section: section}
 	}
-	return places, nil
+	start := positionAt(wordOffsets, d.passage.first/wordsPerOffset)
+	end := positionAt(wordOffsets, d.passage.last/wordsPerOffset+1)
+	return place{start: start, end: end, section: -1, whole: d.ownName}
 }
 
 // headingPreference is how much of what the best passage has of a query is enough

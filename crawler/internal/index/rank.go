@@ -9,15 +9,72 @@ import (
 	"sync"
 )
 
-const ownNameWeight = 100
+// A page's score is the sum of what its text, its names and the links to it say. Each
+// term counts by its share of the query's rarity, so scores have one scale.
+const (
+	saturation = 2.0 // BM25's k1: how soon repeating a word stops counting
+	lengthBias = 0.5 // BM25's b: how much a long text is discounted
 
-// nearCandidates is how many of the best pages are checked for terms that stand close together.
-const nearCandidates = 20
+	titleWeight    = 2.0 // the terms are in the title
+	nameWeight     = 3.0 // the page's name agrees with the query
+	sectionWeight  = 3.0 // its name or that of a section does
+	linkWeight     = 4.0 // the text of many links to it does
+	nearnessWeight = 1.0 // the terms stand side by side in its text
+	ownNameWeight  = 20  // the query is exactly its name: more than all the others together
+
+	variantInText = 0.5 // what a variant counts beside the term itself
+	variantInName = 0.8
+	linkPenalty   = 0.5 // what a page loses if it consists of links, as a table of contents does
+
+	// nearnessCandidates is how many of the best pages are scored for nearness, which
+	// takes their positions. It only adds, so they stay ahead of the others.
+	nearnessCandidates = 20
+)
 
 // rarity is BM25's inverse document frequency of a term that is in matching of all
 // pages. It is always positive.
 func rarity(matching, all int) float64 {
 	return math.Log(1 + (float64(all-matching)+0.5)/(float64(matching)+0.5))
+}
+
+// weigh sets the weights of terms.
+func (v *view) weigh(terms []*term) {
+	var total float32
+	for _, t := range withoutStopWords(terms) {
+		t.weight = float32(rarity(max(t.documents.len(), 1), max(v.pages, 1)))
+		total += t.weight
+	}
+	for _, t := range terms {
+		t.weight /= total
+	}
+}
+
+// A candidate is the evidence for a matching document.
+type candidate struct {
+	text     float32 // its score for the title and body
+	coverage float32 // the weight of the terms that those have
+	name     float32 // how well its name agrees with the query
+	link     float32 // how well the best text of links to it does
+	section  sectionMatch
+	ownName  bool // the query is its name
+
+	// While a term is being scored, how often these have it:
+	inBody, inTitle float32
+}
+
+// A sectionMatch is the name that agrees best with a query, among those of a page.
+type sectionMatch struct {
+	name      int32   // as in a namePosition
+	agreement float32 // 0 if there is none
+	coverage  float32 // the weight of the terms that it has
+}
+
+func (c *candidate) score(r *record) float64 {
+	score := float64(c.text + nameWeight*c.name + sectionWeight*c.section.agreement + linkWeight*c.link)
+	if c.ownName {
+		return score + ownNameWeight
+	}
+	return score * float64(c.coverage) * (1 - linkPenalty*r.linkShare())
 }
 
 // A ranked is a matching document with its score.
@@ -27,164 +84,142 @@ type ranked struct {
 	score    float64
 	section  sectionMatch
 	ownName  bool
+	passage  passage
 }
 
 // compare puts the better first. A tie goes to the page that has been known longest, so
 // that pages of results neither overlap nor leave gaps.
 func (a ranked) compare(b ranked) int {
-	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.page, b.page))
-}
-
-// A sectionMatch is the name of a page that agrees best with a query.
-type sectionMatch struct {
-	name      int32   // as in a namePosition
-	agreement float32 // 0 if there is none
-	coverage  float32 // how much of the query it has
+	if a.score != b.score {
+		return cmp.Compare(b.score, a.score)
+	}
+	return cmp.Compare(a.page, b.page)
 }
 
 // A ranker scores the documents of a match. It is pooled for the sake of its buffers.
 type ranker struct {
-	*view
-	terms  []*term
-	weight float64 // of the query: the sum of its terms' rarities
-
-	matching   bitset
+	reader
+	match
 	before     []int32     // for each 64 documents, how many matching ones come before them
 	candidates []candidate // for each matching document
-	names      []nameMatch
-	table      numberTable // numbers the names
-	targets    numberTable
-	targetOf   []int32 // the candidate for each of targets
-}
 
-// A candidate is the evidence for a matching document.
-type candidate struct {
-	text     float32 // its score for the title and body
-	coverage float32 // the share of the query's weight that it has
-	name     float32 // the agreement of its own name
-	links    float32 // the sum of those of the links to it
-	section  sectionMatch
-	ownName  bool // the query is its name
-
-	// For the term that is being scored:
-	inBody, inTitle float32
+	nameNumbers numberTable
+	names       []nameMatch // for each of nameNumbers
+	targets     numberTable
+	linked      []int32 // the document for each of targets
 }
 
 var rankers = sync.Pool{New: func() any { return new(ranker) }}
 
-func (r *ranker) release() {
-	r.view, r.terms, r.matching = nil, nil, nil
-	rankers.Put(r)
-}
-
-// rank returns the n best documents of m, in order.
-func (r *ranker) rank(ctx context.Context, v *view, m match, n int) ([]ranked, error) {
-	r.view, r.terms, r.matching, r.weight = v, m.terms, m.documents, 0
-	r.before = r.before[:0]
+// rank returns limit documents of m in order, after the best offset. It must have as many.
+func (r reader) rank(ctx context.Context, m match, offset, limit int) ([]ranked, error) {
+	k := rankers.Get().(*ranker)
+	defer func() {
+		k.reader, k.match = reader{}, match{}
+		rankers.Put(k)
+	}()
+	k.reader, k.match, k.before = r, m, k.before[:0]
 	total := 0
-	for _, word := range r.matching {
-		r.before = append(r.before, int32(total))
+	for _, word := range m.matching {
+		k.before = append(k.before, int32(total))
 		total += bits.OnesCount64(word)
 	}
-	r.candidates = zeroed(r.candidates, total)
-	for _, t := range r.terms {
-		if t.stop {
-			t.rarity *= 0
-		}
-		r.weight += t.rarity
-	}
+	k.candidates = zeroed(k.candidates, total)
 
-	for _, t := range r.terms {
+	r.weigh(m.terms)
+	terms := withoutStopWords(m.terms)
+	for _, t := range terms {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if !t.stop {
-			r.scoreText(t)
-		}
+		k.scoreText(t)
 	}
-	r.scoreNames()
-	r.scoreLinks()
-	best := r.best(max(n, nearCandidates))
-	r.scoreNearness(best[:min(len(best), nearCandidates)])
-	return best[:n], ctx.Err()
+	k.scoreNames()
+	if err := k.scoreLinks(ctx); err != nil {
+		return nil, err
+	}
+
+	if len(terms) == 1 || offset >= nearnessCandidates {
+		best := k.best(offset + limit)[offset:]
+		findPassages(terms, best)
+		return best, nil
+	}
+	near := min(nearnessCandidates, total)
+	best := k.best(max(offset+limit, near))
+	findPassages(terms, best)
+	for i := range best[:near] {
+		best[i].score += nearnessWeight * best[i].passage.nearness(terms)
+	}
+	slices.SortFunc(best[:near], ranked.compare)
+	return best[offset : offset+limit], nil
 }
 
 // candidateFor returns the index of a document's candidate, or -1 if it does not match.
-func (r *ranker) candidateFor(document int) int {
-	word, bit := r.matching[uint(document)/64], uint64(1)<<(uint(document)%64)
+func (k *ranker) candidateFor(document int) int {
+	word, bit := k.matching[uint(document)/64], uint64(1)<<(uint(document)%64)
 	if word&bit == 0 {
 		return -1
 	}
-	return int(r.before[uint(document)/64]) + bits.OnesCount64(word&(bit-1))
+	return int(k.before[uint(document)/64]) + bits.OnesCount64(word&(bit-1))
 }
 
 // scoreText adds BM25 for a term in the body, and a fixed weight for one in the title.
-func (r *ranker) scoreText(t *term) {
+func (k *ranker) scoreText(t *term) {
 	for _, l := range t.lists[bodyField] {
+		worth := l.worth(variantInText)
 		for c := l.cursor(); c.next(); {
-			if i := r.candidateFor(l.part.base + c.document); i >= 0 {
-				r.candidates[i].inBody += l.weight * float32(c.count)
+			if i := k.candidateFor(l.part.base + c.document); i >= 0 {
+				k.candidates[i].inBody += worth * float32(c.count)
 			}
 		}
 	}
 	for _, l := range t.lists[titleField] {
 		for c := l.cursor(); c.next(); {
-			if i := r.candidateFor(l.part.base + c.document); i >= 0 {
-				r.candidates[i].inTitle = max(r.candidates[i].inTitle, l.weight)
+			if i := k.candidateFor(l.part.base + c.document); i >= 0 {
+				k.candidates[i].inTitle = max(k.candidates[i].inTitle, l.worth(variantInText))
 			}
 		}
 	}
-	i, share := 0, float32(t.rarity/r.weight)
-	for _, record := range r.records(r.matching) {
-		c := &r.candidates[i]
+	i, perWord := 0, float32(lengthBias/k.meanBody)
+	for _, r := range k.records(k.matching) {
+		c := &k.candidates[i]
 		if i++; c.inBody+c.inTitle == 0 {
 			continue
 		}
-		damping := T.K1 * (1 - T.B + T.B*float64(record.bodyWords())/r.meanBody)
-		score := float64(c.inBody) * (T.K1 + 1) / (float64(c.inBody) + damping)
+		damping := saturation * (1 - lengthBias + perWord*float32(r.bodyWords()))
+		score := c.inBody * (saturation + 1) / (c.inBody + damping)
 		if c.inTitle > 0 {
-			score += float64(c.inTitle) * T.Title * (1 + 1/float64(1+record.titleWords()))
+			score += c.inTitle * titleWeight * (1 + 1/float32(1+r.titleWords()))
 		}
-		c.text, c.coverage, c.inBody, c.inTitle = c.text+share*float32(score), c.coverage+share, 0, 0
+		c.text, c.coverage, c.inBody, c.inTitle = c.text+t.weight*score, c.coverage+t.weight, 0, 0
 	}
 }
 
+// worth returns what an occurrence in the list counts, given what one of a variant does.
+func (l termList) worth(ofVariant float32) float32 {
+	if l.isVariant {
+		return ofVariant
+	}
+	return 1
+}
+
 // best returns the n best candidates in order, in memory that does not grow with the others.
-func (r *ranker) best(n int) []ranked {
-	var best []ranked
+func (k *ranker) best(n int) []ranked {
+	best := make([]ranked, 0, min(2*n, len(k.candidates)))
 	floor, i := 0.0, 0
-	for document, record := range r.records(r.matching) {
-		c := &r.candidates[i]
+	for document, r := range k.records(k.matching) {
+		c := &k.candidates[i]
 		i++
-		score := c.score(record)
+		score := c.score(r)
 		if score < floor {
 			continue
 		}
-		if best = append(best, ranked{document, record.page(), score, c.section, c.ownName}); len(best)/2 >= n {
+		best = append(best, ranked{document: document, page: r.page(), score: score, section: c.section, ownName: c.ownName})
+		if len(best) == 2*n {
 			slices.SortFunc(best, ranked.compare)
 			best, floor = best[:n], best[n-1].score
 		}
 	}
 	slices.SortFunc(best, ranked.compare)
-	return best[:min(n, len(best))]
-}
-
-func (c *candidate) score(r *record) float64 {
-	links := float64(c.links) / (float64(c.links) + T.LinkK)
-	score := float64(c.text) + T.Name*float64(c.name) + T.Heading*float64(c.section.agreement) + T.Link*links
-	if c.ownName {
-		return score + ownNameWeight
-	}
-	return score * math.Pow(float64(c.coverage), T.Cover) * (1 - T.LinkPen*r.linkShare())
-}
-
-// scoreNearness adds to the scores of best, and sorts them again.
-func (r *ranker) scoreNearness(best []ranked) {
-	if len(r.terms) < 2 {
-		return
-	}
-	for i, found := range r.passages(r.terms, best) {
-		best[i].score += T.Near * found.nearness
-	}
-	slices.SortFunc(best, ranked.compare)
+	return best[:n]
 }

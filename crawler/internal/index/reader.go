@@ -31,9 +31,9 @@ func exactly(key string) keyRange { return keyRange{key, key + "\x00"} }
 // startingWith needs a prefix that UTF-8 follows, which never has the byte FF.
 func startingWith(prefix string) keyRange { return keyRange{prefix, prefix + "\xff"} }
 
-// fieldsOf returns the keys of a word in the fields up to last.
-func fieldsOf(word string, last field) keyRange {
-	return keyRange{word + "\x00", string(appendField([]byte(word), last+1))}
+// inFields returns the keys of a word in the fields from first to last.
+func inFields(word string, first, last field) keyRange {
+	return keyRange{word + "\x00" + string(rune(first)), word + "\x00" + string(rune(last+1))}
 }
 
 // A list is a posting list of one segment.

@@ -2,7 +2,6 @@ package index
 
 import (
 	"iter"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,7 +24,7 @@ type highlighter struct {
 }
 
 func newHighlighter(terms []*term) *highlighter {
-	return &highlighter{terms: slices.DeleteFunc(slices.Clone(terms), func(t *term) bool { return t.stop })}
+	return &highlighter{terms: withoutStopWords(terms)}
 }
 
 // matches yields each place in text that has a term, with that term's index, in order
@@ -59,8 +58,8 @@ func (t *term) hasWord(i int, word []byte) bool {
 	if t.Prefix && i == len(t.Words)-1 && len(word) > len(want) {
 		word = word[:len(want)]
 	}
-	for _, f := range t.forms {
-		if string(word) == f.word {
+	for _, v := range t.variants {
+		if string(word) == v.word {
 			return true
 		}
 	}
@@ -95,7 +94,7 @@ func (h *highlighter) bestSpan(text string, start, end int) search.Span {
 		for j, near := range latest {
 			if near.End > 0 && match.Start-near.Start <= windowBytes {
 				span = search.Span{Start: min(span.Start, near.Start), End: max(span.End, near.End)}
-				weight += h.terms[j].rarity
+				weight += float64(h.terms[j].weight)
 			}
 		}
 		if weight > bestWeight {

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"sync"
 )
 
 // The two hash tables here number their keys from 0, so that values can be kept in
@@ -77,6 +78,8 @@ type numberTable struct {
 	slots []int32 // an ID plus one, or 0; a power of two, at most half full
 	keys  []uint64
 }
+
+var numberTables = sync.Pool{New: func() any { return new(numberTable) }}
 
 // reset empties the table, and makes room for n keys.
 func (t *numberTable) reset(n int) { t.slots, t.keys = zeroed(t.slots, slotsFor(n)), t.keys[:0] }

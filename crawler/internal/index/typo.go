@@ -61,7 +61,7 @@ func (r reader) mend(ctx context.Context, word []byte) (string, error) {
 
 	var candidates []*term
 	for _, w := range append([]string{string(word)}, slices.Sorted(maps.Keys(neighbours))...) {
-		candidates = append(candidates, &term{Term: search.Term{Words: []string{w}, Quoted: true}})
+		candidates = append(candidates, &term{Term: search.Term{Words: []string{w}}})
 	}
 	if err := r.lookUp(ctx, candidates); err != nil || candidates[0].documents.len() > 0 {
 		return "", err

@@ -55,6 +55,7 @@ type view struct {
 	live      bitset // those of them that are not tombstones
 	pages     int    // in live
 	meanBody  float64
+	stemmers  stemmerSet
 
 	hosts atomic.Pointer[[]search.Host] // once they have been asked for
 }
@@ -138,6 +139,7 @@ func newView(segments []*segment) *view {
 	for _, s := range segments {
 		v.parts = append(v.parts, part{s, v.documents})
 		v.documents += s.documents()
+		v.stemmers |= s.stemmers
 	}
 	v.current, v.live = newBitset(v.documents), newBitset(v.documents)
 	v.findCurrent()
@@ -239,7 +241,9 @@ func (v *view) record(document int) *record {
 // dropDuplicates leaves one of each group of documents that have the same title and
 // text: one that names no other URL as canonical if there is any, and then the page
 // that has been known longest.
-func (v *view) dropDuplicates(documents bitset, groups *numberTable) {
+func (v *view) dropDuplicates(documents bitset) {
+	groups := numberTables.Get().(*numberTable)
+	defer numberTables.Put(groups)
 	size := documents.len()
 	groups.reset(size)
 	kept := make([]int32, 0, size) // for each group

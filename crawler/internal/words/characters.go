@@ -107,7 +107,7 @@ func plainArabic(r rune) string {
 		return "\u064A" // yeh
 	case r == '\u06A9': // keheh
 		return "\u0643" // kaf
-	case r == '\u0629', r == '\u06BE', r == '\u06C1', r == '\u06D5': // teh marbuta, heh doachashmee, heh goal, ae
+	case r == '\u0629', r == '\u06BE', r == '\u06C1', r == '\u06D5': // ta marbuta, heh doachashmee, heh goal, ae
 		return "\u0647" // heh
 	case r == '\u0671': // alef wasla
 		return "\u0627" // alef
