@@ -163,7 +163,7 @@ func wordPairs(b *testing.B, st store.Reader, n int) (pairs [][2]string) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for page, err := range st.Pages(b.Context(), store.Filter{Outcome: store.OK}) {
 		require.NoError(b, err)
-		if words := strings.Fields(search.Analyze("", page.Text).Body); len(words) > 1 {
+		if words := search.Words(page.Text); len(words) > 1 {
 			at := random.IntN(len(words) - 1)
 			pairs = append(pairs, [2]string{strings.Clone(words[at]), strings.Clone(words[at+1])})
 		}

@@ -37,7 +37,7 @@ var plainWord = regexp.MustCompile(`^[a-z0-9]{2,}$`)
 // workloads draws queries from the words of pages, so that each has a hit.
 func workloads(pages []peer.Page) []workload {
 	random := rand.New(rand.NewPCG(1, 2))
-	wordsOf := func(p peer.Page) []string { return strings.Fields(search.Analyze("", p.Text).Body) }
+	wordsOf := func(p peer.Page) []string { return search.Words(p.Text) }
 	// draw calls query with the words of random pages until it has accepted n.
 	draw := func(n int, query func(words []string) (string, bool)) (queries []string) {
 		for len(queries) < n {

@@ -29,13 +29,13 @@ func Words(text string) []string { return words.Split(text) }
 
 // Parse reads a query. It accepts any text:
 //
-//	hash map      both words, anywhere in the page
-//	"hash map"    a phrase; a missing closing quote is supplied
+//	hash map      both words, in any form, anywhere in the page
+//	"hash map"    exactly this phrase; a missing closing quote is supplied
 //	java.util     a phrase too, as is any run of words with no space in it
 //	hash*         any word that starts so; also "linked hash"*
 //	-tree         not this word, phrase or prefix; --verbose is just a word
 //
-// Other punctuation only separates words, and AND, OR and NOT are words.
+// Other punctuation only separates words, and AND, OR and NOT are not operators.
 func Parse(query string) Query {
 	var q Query
 	for text := query; ; {
@@ -87,13 +87,16 @@ func (t Term) equal(u Term) bool {
 	return t.Prefix == u.Prefix && t.Quoted == u.Quoted && slices.Equal(t.Words, u.Words)
 }
 
-// String returns the term as a quoted phrase, with a star if it is a prefix.
+// String returns the term as a query may have it.
 func (t Term) String() string {
-	quoted := `"` + strings.Join(t.Words, " ") + `"`
-	if t.Prefix {
-		return quoted + "*"
+	s := strings.Join(t.Words, ".")
+	if t.Quoted {
+		s = `"` + strings.Join(t.Words, " ") + `"`
 	}
-	return quoted
+	if t.Prefix {
+		s += "*"
+	}
+	return s
 }
 
 // String returns the query in a normal form, which shows how it was understood.

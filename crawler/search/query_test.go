@@ -10,27 +10,27 @@ import (
 
 var parsed = map[string]string{
 	``:                     ``,
-	`Hash  MAP`:            `"hash" "map"`,
-	`"hash map" tree`:      `"hash map" "tree"`,
+	`Hash  MAP`:            `hash map`,
+	`"hash map" tree`:      `"hash map" tree`,
 	`“hash map”`:           `"hash map"`,
-	`a"b c"d`:              `"a" "b c" "d"`,
+	`a"b c"d`:              `a "b c" d`,
 	`"never closed`:        `"never closed"`,
 	`"`:                    ``,
 	`'`:                    ``,
 	`* - -- "" -"" (`:      ``,
-	`hash*`:                `"hash"*`,
-	`"linked hash"* x`:     `"linked hash"* "x"`,
+	`hash*`:                `hash*`,
+	`"linked hash"* x`:     `"linked hash"* x`,
 	`"linked hash*"`:       `"linked hash"*`,
-	`map -tree -"a b" -c*`: `"map" -"tree" -"a b" -"c"*`,
-	`a - b`:                `"a" "b"`,
-	`read-only --verbose`:  `"read only" "verbose"`,
-	`foo.bar()`:            `"foo bar"`,
-	`c++`:                  `"c++"`,
-	`a OR NOT b`:           `"a" "or" "not" "b"`,
-	`title:x NEAR(a, b)`:   `"title x" "near a" "b"`,
-	`go Go GO go*`:         `"go" "go"*`,
-	"東京\u3000大学":           `"東 京" "大 学"`,
-	"\ufeffcafé\r\n":       `"cafe"`,
+	`map -tree -"a b" -c*`: `map -tree -"a b" -c*`,
+	`a - b`:                `a b`,
+	`read-only --verbose`:  `read.only verbose`,
+	`foo.bar()`:            `foo.bar`,
+	`c++`:                  `c++`,
+	`a OR NOT b`:           `a or not b`,
+	`title:x NEAR(a, b)`:   `title.x near.a b`,
+	`go Go GO go* "go"`:    `go go* "go"`,
+	"東京\u3000大学":           `東.京 大.学`,
+	"\ufeffcafé\r\n":       `cafe`,
 }
 
 func TestParse(t *testing.T) {
@@ -47,6 +47,7 @@ func FuzzParse(f *testing.F) {
 		q := Parse(text)
 		for _, term := range append(q.Include, q.Exclude...) {
 			require.NotEmpty(t, term.Words)
+			require.Equal(t, term.Words, Words(text[term.Source.Start:term.Source.End]))
 			for _, word := range term.Words {
 				require.NotEmpty(t, word)
 				require.False(t, strings.ContainsAny(word, "\"'\\* \x00"), word)

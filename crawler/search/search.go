@@ -1,15 +1,11 @@
-// Package search holds the parts of full-text search that do not depend on
-// where the index is kept: what a word is, what a query means, how a page is
-// scored and how its snippet is cut.
-//
-// A store indexes the [Document] that [Analyze] makes of a page. To answer a
-// [Request] it calls [Request.Parse], finds the pages that have the query's
-// terms, and presents each with [Query.Hit].
+// Package search is how a program asks a crawl's store for pages: a [Request] goes to
+// the store's Search method, and [Results] come back. [Parse] describes what a query may say.
 package search
 
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"net/url"
 )
 
@@ -92,6 +88,26 @@ func (h Hit) Link() string {
 type Span struct {
 	Start int `json:"start"`
 	End   int `json:"end"`
+}
+
+// Pieces cuts text at the edges of spans, which must ascend, and yields each
+// piece with whether it is highlighted. Together the pieces are text.
+func Pieces(text string, spans []Span) iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		done := 0
+		for _, span := range spans {
+			if span.Start > done && !yield(text[done:span.Start], false) {
+				return
+			}
+			if !yield(text[span.Start:span.End], true) {
+				return
+			}
+			done = span.End
+		}
+		if done < len(text) {
+			yield(text[done:], false)
+		}
+	}
 }
 
 // A Host is a value that [Request.Host] can take.

@@ -20,7 +20,7 @@ func Analyze(p *Page) *Document {
 		Links: func(yield func(index.Link) bool) {
 			for ref := range p.References.All() {
 				isLink := ref.Element == "a" && 0 <= ref.Link && ref.Link < len(p.Links)
-				if isLink && !yield(index.Link{URL: p.Links[ref.Link], Href: ref.Href, Text: ref.Text}) {
+				if isLink && !yield(index.Link{URL: p.Links[ref.Link], Text: ref.Text}) {
 					return
 				}
 			}

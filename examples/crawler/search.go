@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/braid/braid/crawler/export"
 	"github.com/braid/braid/crawler/search"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/human"
+	"github.com/braid/braid/internal/printable"
 )
 
 func searchCommand(db *database) *cobra.Command {
@@ -25,11 +25,13 @@ func searchCommand(db *database) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search QUERY",
 		Short: "Find pages by their words",
-		Long: `Find the pages that have all of the query's words, best first.
+		Long: `Find the pages that have the query's words, best first.
 
-A query may hold "exact phrases", -exclusions and prefix* words. Case and accents
-do not matter. Everything after -- is part of the query.`,
-		Example: `  crawler search connection pool -mysql
+Case, accents and the form of a word do not matter, and a word that no page has is
+taken for a typo. A query may hold "exact words", -exclusions and prefix* words.
+Everything after -- is part of the query.`,
+		Example: `  crawler search how do I read a file
+  crawler search connection pool -mysql --path /docs/ --lang en
   crawler search '"context manager" async*' --json`,
 		DisableFlagParsing: true, // which would take -mysql for five flags
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -53,7 +55,7 @@ do not matter. Everything after -- is part of the query.`,
 				case err != nil:
 					return err
 				case asJSON:
-					return printJSON(os.Stdout, results.Hits)
+					return printHitsAsJSON(results)
 				case results.Total == 0:
 					if hosts, err := st.Hosts(cmd.Context()); err == nil && len(hosts) == 0 {
 						note("No hits: %v has no indexed pages. Was it crawled with --no-index?", *db)
@@ -67,6 +69,8 @@ do not matter. Everything after -- is part of the query.`,
 	cmd.Flags().IntVar(&req.Limit, "limit", search.DefaultLimit, "show at most `N` hits")
 	cmd.Flags().IntVar(&req.Offset, "offset", 0, "skip the best `N` hits")
 	cmd.Flags().StringVar(&req.Host, "host", "", "search only this `HOST`")
+	cmd.Flags().StringVar(&req.Path, "path", "", "search only pages whose path starts with `PREFIX`")
+	cmd.Flags().StringVar(&req.Lang, "lang", "", "search only pages in the language with this `CODE`, such as en or pt-BR")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	return cmd
 }
@@ -102,19 +106,46 @@ func parseAroundWords(cmd *cobra.Command, args []string) (words []string, err er
 	return words, cmd.Flags().Parse(flags)
 }
 
+// showingResultsFor says that results answer another query than the user's.
+func showingResultsFor(results search.Results) string {
+	return "Showing results for " + printable.Line(results.Corrected)
+}
+
+func printHitsAsJSON(results search.Results) error {
+	type line struct {
+		search.Hit
+		Corrected string `json:"corrected,omitempty"`
+	}
+	lines := make([]line, len(results.Hits))
+	for i, hit := range results.Hits {
+		lines[i] = line{hit, results.Corrected}
+	}
+	if results.Corrected != "" {
+		note("%s", showingResultsFor(results))
+	}
+	return printJSON(os.Stdout, lines)
+}
+
 func printHits(results search.Results, offset int) error {
 	out, p := bufio.NewWriter(os.Stdout), painterFor(os.Stdout)
+	if results.Corrected != "" {
+		fmt.Fprintf(out, "%s\n\n", showingResultsFor(results))
+	}
 	for i, hit := range results.Hits {
-		fmt.Fprintf(out, "%2d. %s\n    %s\n", offset+i+1, p.paint(bold, cmp.Or(hit.Title, "(no title)")), p.paint(cyan, hit.URL))
+		title := p.paint(bold, cmp.Or(hit.Title, "(no title)"))
+		if hit.Heading != "" && hit.Heading != hit.Title {
+			title += " › " + printable.Line(hit.Heading)
+		}
+		fmt.Fprintf(out, "%2d. %s\n    %s\n", offset+i+1, title, p.paint(cyan, hit.Link()))
 		var snippet string
 		for piece, marked := range search.Pieces(hit.Snippet, hit.Highlights) {
 			switch {
 			case !marked:
-				snippet += export.Plain(piece)
+				snippet += printable.Line(piece)
 			case bool(p):
 				snippet += p.paint(highlight, piece)
 			default:
-				snippet += "[" + export.Plain(piece) + "]"
+				snippet += "[" + printable.Line(piece) + "]"
 			}
 		}
 		if snippet != "" {

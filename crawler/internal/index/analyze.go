@@ -38,7 +38,6 @@ type Page struct {
 // A Link is an <a> element.
 type Link struct {
 	URL  string // where it leads, without a fragment
-	Href string // as it was written
 	Text string
 }
 

@@ -34,7 +34,7 @@ import (
 )
 
 // ErrVersion is the error for segments that are [Outdated].
-var ErrVersion = errors.New("another version of the crawler wrote the search index; run a crawl to index the pages again")
+var ErrVersion = errors.New("another version of the crawler wrote the search index; open the store again to rebuild it")
 
 var errDamaged = errors.New("the search index is damaged")
 

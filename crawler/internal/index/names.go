@@ -13,17 +13,23 @@ type nameMatch struct {
 	first     int32   // the namePosition of the first of its words that matched
 	words     uint32  // a bit for each of its words that the query has
 	coverage  float32 // the weight of the terms that it has
-	exact     int32   // how many of those it has as they are written
 	lastTerm  int32   // the number of the latest of them, from 1
-	sources   int32   // how many pages have a link with this text
-	firstWord int32   // the number of the query's word for which those are counted
+
+	// For the name of a page, the same without variants and prefixes:
+	exactWords uint32
+	exactTerms int32
+
+	// For the text of links:
+	sources   int32 // how many pages have such a link
+	firstWord int32 // the number of the query's word for which those are counted
 }
 
-func (m *nameMatch) name() int { return namePosition(m.first).name() }
+func (m *nameMatch) name() int   { return namePosition(m.first).name() }
+func (m *nameMatch) length() int { return namePosition(m.first).length() }
 
 // share returns how much of the name the query has.
 func (m *nameMatch) share() float32 {
-	return min(1, float32(bits.OnesCount32(m.words))/float32(max(namePosition(m.first).length(), 1)))
+	return min(1, float32(bits.OnesCount32(m.words))/float32(max(m.length(), 1)))
 }
 
 // agreement is 1 if the query and the name have the same words, and falls as either has
@@ -69,7 +75,7 @@ func (k *ranker) scoreNames() {
 		m := &k.names[i]
 		c := &k.candidates[m.candidate]
 		if m.name() == 0 {
-			c.name, c.ownName = m.strictAgreement(), int(m.exact) == len(k.terms) && m.share() == 1
+			c.name, c.ownName = m.strictAgreement(), int(m.exactTerms) == len(k.terms) && bits.OnesCount32(m.exactWords) == m.length()
 		}
 		s := sectionMatch{int32(m.name()), m.agreement(), m.coverage}
 		if s.agreement > c.section.agreement || s.agreement == c.section.agreement && s.name < c.section.name {
@@ -80,7 +86,7 @@ func (k *ranker) scoreNames() {
 
 // matchNames adds one list of the term with a number to the names.
 func (k *ranker) matchNames(t *term, number int32, l termList) {
-	span := uint32(1)<<min(len(t.Words), maxNameWords) - 1
+	span, isExact := uint32(1)<<min(len(t.Words), maxNameWords)-1, !l.isVariant && !t.Prefix
 	for c := l.cursor(); c.next(); {
 		candidate := k.candidateFor(l.part.base + c.document)
 		if candidate < 0 {
@@ -92,12 +98,14 @@ func (k *ranker) matchNames(t *term, number int32, l termList) {
 			if m == nil {
 				continue
 			}
-			if m.words |= span << p.word(); m.lastTerm == number {
-				continue
+			if m.words |= span << p.word(); isExact {
+				m.exactWords |= span << p.word()
 			}
-			m.lastTerm, m.coverage = number, m.coverage+t.weight*l.worth(variantInName)
-			if !l.isVariant && !t.Prefix {
-				m.exact++
+			if m.lastTerm != number {
+				m.lastTerm, m.coverage = number, m.coverage+t.weight*l.worth(variantInName)
+				if isExact {
+					m.exactTerms++
+				}
 			}
 		}
 	}

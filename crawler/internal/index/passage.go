@@ -1,16 +1,13 @@
 package index
 
 import (
+	"container/heap"
 	"math"
 	"slices"
 )
 
-const (
-	// passageWords is how close terms must stand to be in one passage.
-	passageWords = 20
-	// maxOccurrences is how many of a word's positions in a page are tried for a passage.
-	maxOccurrences = 400
-)
+// passageWords is how close terms must stand to be in one passage.
+const passageWords = 20
 
 // A passage is a short stretch of a body.
 type passage struct {
@@ -32,60 +29,96 @@ func (p passage) nearness(terms []*term) float64 {
 	return p.coverage * p.coverage * math.Sqrt(min(density, 1))
 }
 
-// A termAt is a position in its high half, and the index of the term there in its low half.
-type termAt uint64
-
-func (t termAt) position() int { return int(t >> 32) }
-func (t termAt) term() int     { return int(uint32(t)) }
-
 // findPassages fills in the best passage of each of documents.
 func findPassages(terms []*term, documents []ranked) {
 	wanted := selectDocuments(documents)
-	found := make([][]termAt, len(documents))
+	found := make([]occurrences, len(documents))
 	for i, t := range terms {
 		for _, l := range t.lists[bodyField] {
 			wanted.each(l.list, func(document int, positions []byte) {
-				left := maxOccurrences
-				if len(terms) == 1 { // any occurrence is as good as the first, unless it is a variant
-					if left = 1; l.isVariant && len(found[document]) > 0 {
-						return
-					}
-				}
-				for position := range positionsIn(positions) {
-					found[document] = append(found[document], termAt(position)<<32|termAt(i))
-					if left--; left == 0 {
-						break
-					}
+				// A lone term is best shown as it was typed.
+				if o := (termCursor{termAt{i, 0}, positions}); o.next() && (len(terms) > 1 || !l.isVariant || found[document] == nil) {
+					found[document] = append(found[document], o)
 				}
 			})
 		}
 	}
-	for i, occurrences := range found {
-		slices.Sort(occurrences)
-		documents[i].passage = bestPassage(terms, occurrences)
+	for i := range found {
+		documents[i].passage = bestPassage(terms, &found[i])
 	}
 }
 
-// bestPassage slides a window over ascending occurrences.
-func bestPassage(terms []*term, occurrences []termAt) (best passage) {
-	inWindow := make([]int, len(terms))
-	coverage, left := 0.0, 0
-	for _, last := range occurrences {
-		if inWindow[last.term()]++; inWindow[last.term()] == 1 {
-			coverage += float64(terms[last.term()].weight)
+// bestPassage slides a window over the occurrences of terms in a body. It returns the
+// first of the best, and stops at one that cannot be beaten.
+func bestPassage(terms []*term, rest *occurrences) (best passage) {
+	var (
+		window   []termAt
+		inWindow = make([]int, len(terms))
+		coverage float64
+		shortest int // the words of all terms
+	)
+	for _, t := range terms {
+		shortest += len(t.Words)
+	}
+	for heap.Init(rest); len(*rest) > 0; rest.advance() {
+		last := (*rest)[0].termAt
+		if inWindow[last.term]++; inWindow[last.term] == 1 {
+			coverage += float64(terms[last.term].weight)
 		}
-		first := occurrences[left]
-		for ; last.position()-first.position() > passageWords || inWindow[first.term()] > 1; first = occurrences[left] {
-			if inWindow[first.term()]--; inWindow[first.term()] == 0 {
-				coverage -= float64(terms[first.term()].weight)
+		window = append(window, last)
+		drop := 0
+		for first := window[0]; last.position-first.position > passageWords || inWindow[first.term] > 1; first = window[drop] {
+			if inWindow[first.term]--; inWindow[first.term] == 0 {
+				coverage -= float64(terms[first.term].weight)
 			}
-			left++
+			drop++
 		}
-		if p := (passage{first.position(), last.position() + len(terms[last.term()].Words) - 1, coverage}); p.beats(best) {
-			best = p
+		window = slices.Delete(window, 0, drop)
+		if p := (passage{window[0].position, last.position + len(terms[last.term].Words) - 1, coverage}); p.beats(best) {
+			if best = p; p.last-p.first < shortest && !slices.Contains(inWindow, 0) {
+				break
+			}
 		}
 	}
 	return best
+}
+
+// A termAt is the index of a term, and a position at which a body has it.
+type termAt struct{ term, position int }
+
+// A termCursor steps through the positions of one posting.
+type termCursor struct {
+	termAt
+	rest []byte
+}
+
+func (c *termCursor) next() (ok bool) {
+	c.position, c.rest, ok = nextPosition(c.position, c.rest)
+	return ok
+}
+
+// occurrences is a heap of cursors, with the earliest position on top.
+type occurrences []termCursor
+
+func (o occurrences) Len() int      { return len(o) }
+func (o occurrences) Swap(i, j int) { o[i], o[j] = o[j], o[i] }
+func (o occurrences) Less(i, j int) bool {
+	return o[i].position < o[j].position || o[i].position == o[j].position && o[i].term < o[j].term
+}
+func (o *occurrences) Push(c any) { *o = append(*o, c.(termCursor)) }
+
+func (o *occurrences) Pop() any {
+	*o = (*o)[:len(*o)-1]
+	return nil // advance has no use for it
+}
+
+// advance moves past the earliest position.
+func (o *occurrences) advance() {
+	if (*o)[0].next() {
+		heap.Fix(o, 0)
+	} else {
+		heap.Pop(o)
+	}
 }
 
 // A selection is a few documents whose postings are wanted from many lists.

@@ -59,15 +59,17 @@ func (w *listWriter) add(document, count int, positions []byte) {
 	}
 }
 
+// nextPosition decodes the position after one, or after 0 at the start of a posting.
+func nextPosition(position int, positions []byte) (next int, rest []byte, ok bool) {
+	step, size := firstStep(positions)
+	return position + step, positions[size:], size > 0 && uint(step) < uint(maxPosition-position)
+}
+
 // positionsIn yields the positions of a posting.
 func positionsIn(positions []byte) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for position, rest := 0, positions; len(rest) > 0; {
-			step, size := firstStep(rest)
-			if step < 0 || step >= maxPosition-position {
-				return
-			}
-			if position, rest = position+step, rest[size:]; !yield(position) {
+		for position, ok := 0, true; ; {
+			if position, positions, ok = nextPosition(position, positions); !ok || !yield(position) {
 				return
 			}
 		}

@@ -1,0 +1,96 @@
+package index
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/crawler/search"
+)
+
+func (s *testStore) bytes() (n int) {
+	for _, blocks := range s.blocks {
+		n += len(slices.Concat(blocks...))
+	}
+	return n
+}
+
+func TestMergingKeepsSegmentsFew(t *testing.T) {
+	s := newStore(t)
+	for id := range int64(500) {
+		s.commit(map[int64]*Page{id: {Text: fmt.Sprint("page ", id)}})
+		s.repeat(s.index.Merge)
+		require.Less(t, len(s.segments), 2*mergeWidth)
+	}
+	assert.Equal(t, 500, s.search(search.Request{Query: "page"}).Total)
+}
+
+func TestCompactingLeavesNothingOfReplacedPages(t *testing.T) {
+	last := Page{Text: "running"}
+	s := newStore(t, Page{Text: "jumping hopping skipping"}, *linksTo(1, "walking"))
+	s.commit(map[int64]*Page{1: &last, 2: nil})
+	s.repeat(s.index.Compact)
+	assert.LessOrEqual(t, s.bytes(), newStore(t, last).bytes()+recordBytes)
+
+	s.commit(map[int64]*Page{1: nil})
+	s.repeat(s.index.Compact)
+	assert.Empty(t, s.find("running"))
+}
+
+func TestAnIndexNoticesThatItsStoreWasMadeAnew(t *testing.T) {
+	before, after := newStore(t, Page{Text: "before"}), newStore(t, Page{Text: "after"})
+	require.Equal(t, "1", before.find("before"))
+	after.index = before.index
+	assert.Empty(t, after.find("before"))
+	assert.Equal(t, "1", after.find("after"))
+}
+
+func TestSegmentsOfAnotherVersionAreRefused(t *testing.T) {
+	s := newStore(t, Page{Text: "word"})
+	require.False(t, Outdated(s.segments))
+	s.segments[0].Summary[0]++
+	assert.True(t, Outdated(s.segments))
+	_, err := s.index.Search(t.Context(), s, search.Request{Query: "word"})
+	assert.ErrorIs(t, err, ErrVersion)
+}
+
+func TestAMissingBlockIsAnError(t *testing.T) {
+	s := newStore(t, Page{Text: "word"})
+	s.blocks[1] = s.blocks[1][:1]
+	_, err := s.index.Search(t.Context(), s, search.Request{Query: "word"})
+	assert.ErrorIs(t, err, errDamaged)
+}
+
+// Damaged rows may give wrong answers or errDamaged, but no panic and no endless loop.
+func FuzzDamagedSegment(f *testing.F) {
+	a, pages := author{rand.New(rand.NewPCG(1, 0))}, map[int64]*Page{}
+	for id := range int64(5) {
+		pages[id] = a.page(id, nil)
+	}
+	intact := newStore(f)
+	intact.commit(pages)
+	f.Add(intact.segments[0].Summary, intact.blocks[1][0], intact.blocks[1][1], uint64(0))
+	f.Fuzz(func(t *testing.T, summary, first, second []byte, seed uint64) {
+		s := newStore(t)
+		s.pages = intact.pages
+		s.add(NewSegment{summary, [][]byte{first, second}})
+		a := author{rand.New(rand.NewPCG(seed, 0))}
+		for range 2 {
+			_, err := s.index.Search(t.Context(), s, a.request())
+			if err == nil {
+				_, err = s.index.Search(t.Context(), s, search.Request{Query: "qeueu the"})
+			}
+			if err == nil {
+				_, err = s.index.Hosts(t.Context(), s)
+			}
+			if v := s.index.latest.Load(); err == nil && len(v.parts) > 0 {
+				err = merge(t.Context(), s, v, []int{0})
+			}
+			require.Contains(t, []error{nil, errDamaged, ErrVersion}, err)
+		}
+	})
+}
