@@ -243,3 +243,27 @@ func TestPagesThatAWorkerCannotUsePassToTheOthers(t *testing.T) {
 	require.NoError(t, a.Close())
 	assert.Equal(t, []int{9, 9}, allowance(b, 0), "what it did not record is asked for again")
 }
+
+func TestRunLastsFromTheFirstWorkerToTheLast(t *testing.T) {
+	s := mustOpen(t, newCrawl(t))
+	latest := func() store.Run {
+		run, err := s.LatestRun(t.Context())
+		require.NoError(t, err)
+		return run
+	}
+	first := join(t, s)
+	running := latest()
+	second := join(t, s)
+	require.NoError(t, first.End(t.Context(), store.Failed, "its own trouble"))
+	require.NoError(t, first.Close())
+	assert.Equal(t, running, latest())
+
+	require.NoError(t, second.End(t.Context(), store.Finished, ""))
+	require.NoError(t, second.Close())
+	finished := latest()
+	assert.Equal(t, store.Run{State: store.Finished, Started: running.Started, Ended: finished.Ended}, finished)
+
+	_, err := s.pool.Exec(t.Context(), "SELECT keep_alive(99, '0', true)") // one that outlived them, and was killed
+	require.NoError(t, err)
+	assert.Equal(t, store.Interrupted, latest().State)
+}

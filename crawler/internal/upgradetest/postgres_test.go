@@ -42,7 +42,11 @@ func TestUpgradeWaitsForOldWorkersAndThenShutsThemOut(t *testing.T) {
 	_, err := postgres.Open(ctx, url)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 
-	require.NoError(t, runInPostgres(t, url, "SELECT heartbeat(1, '300 ms', true)"))
+	frozen := connectToPostgres(t, url+"&application_name=frozen")
+	for _, statement := range []string{"SELECT heartbeat(7, '300 ms', true); DELETE FROM workers WHERE id = 1", "BEGIN; SELECT lock_graph()"} {
+		_, err = frozen.Exec(t.Context(), statement)
+		require.NoError(t, err)
+	}
 	assertWhole(t, mustOpen(t, url), "postgres")
 	assert.ErrorContains(t, runInPostgres(t, url, heartbeat), "does not exist")
 	assert.ErrorContains(t, runInPostgres(t, url, "SELECT fence(1, 99, ARRAY(SELECT id FROM hosts))"), "lease on a host has ended")

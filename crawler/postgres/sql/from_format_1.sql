@@ -3,6 +3,14 @@
 
 -- Workers of format 1 cannot write format 2, so none may be alive. One that comes
 -- back from a pause finds its functions gone, and can lease and commit nothing.
+-- One that froze inside a transaction would keep its locks, so it is disconnected.
+DO $$ BEGIN
+    PERFORM pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name IN (SELECT label FROM workers WHERE expires < clock_timestamp())
+        AND datname = current_database() AND state <> 'idle';
+EXCEPTION WHEN insufficient_privilege THEN
+    NULL; -- it uses another role
+END $$;
 LOCK TABLE workers;
 DO $$ BEGIN
     IF EXISTS (SELECT FROM workers WHERE expires > clock_timestamp()) THEN
