@@ -2,14 +2,13 @@ package weburl
 
 import (
 	"bytes"
-	"hash/maphash"
 	"strings"
-	"sync/atomic"
+	"sync"
 )
 
 const (
-	cacheSlots   = 1 << 13
-	maxCachedURL = 256 // bytes; with cacheSlots, this bounds the cache to a few megabytes
+	maxCached    = 1 << 15
+	maxCachedURL = 256 // bytes; with maxCached, this bounds the cache to some ten megabytes
 )
 
 // A Resolver gives the same answers as [Resolve], many times faster, when links
@@ -19,18 +18,30 @@ const (
 // "/docs/a.html" become one key. The parser then sees each key about once, and
 // does not see at all those that it could not change.
 type Resolver struct {
-	// A key has one slot, and a newcomer evicts the slot's entry. Entries are
-	// immutable, so readers need no lock.
-	slots [cacheSlots]atomic.Pointer[entry]
+	mu    sync.RWMutex
+	cache map[string]entry // dropped when it is full
 }
 
 type entry struct {
-	key    string
-	folder int    // the length of the Base's folder, at which ".." in key stops
-	url    string // empty if key cannot be crawled
+	url    string // empty if the key cannot be crawled
+	folder int    // the length of the Base's folder, at which ".." in the key stops
 }
 
-var cacheSeed = maphash.MakeSeed()
+func (r *Resolver) get(key []byte) (e entry, ok bool) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	e, ok = r.cache[string(key)]
+	return e, ok
+}
+
+func (r *Resolver) put(key string, e entry) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.cache == nil || len(r.cache) == maxCached {
+		r.cache = map[string]entry{}
+	}
+	r.cache[key] = e
+}
 
 // A Base resolves the links of one page.
 type Base struct {
@@ -73,19 +84,18 @@ func (b Base) Resolve(ref []byte) (string, bool) {
 	}
 	var buf [maxCachedURL]byte
 	key := append(append(buf[:0], prefix...), rest...)
-	slot := &b.resolver.slots[maphash.Bytes(cacheSeed, key)%cacheSlots]
-	e := slot.Load()
-	if e == nil || e.key != string(key) || e.folder != len(b.folder) {
-		e = &entry{key: string(key), folder: len(b.folder)}
-		switch {
+	e, cached := b.resolver.get(key)
+	if !cached || e.folder != len(b.folder) {
+		joined := string(key)
+		switch e.folder = len(b.folder); {
 		case prefix != "" && isPlainPath(rest):
-			e.url = e.key
+			e.url = joined
 		case IsFile(prefix):
 			e.url, _ = b.parse(string(ref))
 		default:
-			e.url, _ = Resolve("", e.key) // spares parsing the base
+			e.url, _ = Resolve("", joined) // spares parsing the base
 		}
-		slot.Store(e)
+		b.resolver.put(joined, e)
 	}
 	return e.url, e.url != ""
 }
@@ -121,9 +131,12 @@ func (b Base) split(ref []byte) (prefix string, rest []byte, ok bool) {
 		prefix, rest = prefix[:b.root], rest[1:]
 	} else {
 		rest = bytes.TrimPrefix(rest, []byte("./"))
-		for len(prefix) > b.root && bytes.HasPrefix(rest, []byte("../")) {
-			prefix = prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '/')+1]
-			rest = rest[len("../"):]
+		for ; bytes.HasPrefix(rest, []byte("../")); rest = rest[len("../"):] {
+			if len(prefix) > b.root {
+				prefix = prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '/')+1]
+			} else if IsFile(prefix) && b.folder == "" {
+				break // the parser knows what a drive letter does to it
+			}
 		}
 	}
 	// A colon or bar could make a scheme or a drive letter.
