@@ -25,7 +25,7 @@ func ReportLinks(ctx context.Context, r Reader) (LinkReport, error) {
 	}
 	a := audit{targets: targets, mentions: map[string][]Mention{}}
 	if slices.ContainsFunc(targets.recorded, func(t *target) bool { return t.inspected || t.outcome == Broken }) {
-		if err := targets.eachSource(ctx, r, a.examine); err != nil {
+		if err := targets.eachLink(ctx, r, a.examine); err != nil {
 			return LinkReport{}, err
 		}
 	}
@@ -47,8 +47,8 @@ func MentionsOf(ctx context.Context, r Reader, url string) ([]Mention, error) {
 		return nil, err
 	}
 	var mentions []Mention
-	err = targets.eachSource(ctx, r, func(page *Page, ref Reference, to *target) {
-		if to == nil || isStandIn(page) {
+	err = targets.eachLink(ctx, r, func(page *target, ref Reference, to *target) {
+		if to == nil || page.standIn {
 			return
 		}
 		route := targets.route(to)
@@ -72,14 +72,14 @@ type audit struct {
 }
 
 // examine judges one link of page. Its target is nil if it is malformed.
-func (a *audit) examine(page *Page, ref Reference, to *target) {
+func (a *audit) examine(page *target, ref Reference, to *target) {
 	if to == nil {
 		a.addUnsaved(BrokenLink{URL: ref.Href, Error: "not a valid URL"}, newMention(page, ref, nil))
 		return
 	}
 	route := a.targets.route(to)
 	end := route[len(route)-1]
-	if isStandIn(page) {
+	if page.standIn {
 		a.examineListed(page, to, end)
 		return
 	}
@@ -88,21 +88,22 @@ func (a *audit) examine(page *Page, ref Reference, to *target) {
 	switch {
 	case end.outcome == Broken:
 		a.mentions[end.url] = append(a.mentions[end.url], newMention(page, ref, route))
-	case page.Inspected && end.hasContent():
+	case page.inspected && end.hasContent():
 		a.examineFragment(page, ref, route)
-	case !page.Inspected && !page.Sitemap && (a.uninspected == nil || a.uninspected[len(a.uninspected)-1] != page.URL):
-		a.uninspected = append(a.uninspected, page.URL)
+	}
+	if last := len(a.uninspected) - 1; page.html && !page.inspected && (last < 0 || a.uninspected[last] != page.url) {
+		a.uninspected = append(a.uninspected, page.url)
 	}
 }
 
 // examineListed judges an entry of a folder's listing. That is no link which a reader
 // could follow, but it shows files that cannot be read, and stubs that lead nowhere.
-func (a *audit) examineListed(listing *Page, file, end *target) {
-	if file.standIn || !strings.HasSuffix(listing.URL, "/") {
+func (a *audit) examineListed(listing, file, end *target) {
+	if file.standIn || !strings.HasSuffix(listing.url, "/") {
 		return
 	}
 	if end.linked = true; end.outcome == Broken {
-		from := listing.URL
+		from := listing.url
 		if file != end {
 			from = file.url
 		}
@@ -110,7 +111,7 @@ func (a *audit) examineListed(listing *Page, file, end *target) {
 	}
 }
 
-func (a *audit) examineFragment(page *Page, ref Reference, route []*target) {
+func (a *audit) examineFragment(page *target, ref Reference, route []*target) {
 	end, fragment := route[len(route)-1], weburl.Fragment(ref.Href)
 	if !navigates(ref.Element) || end.has(fragment) {
 		return
@@ -154,8 +155,8 @@ func (a *audit) broken() (links []BrokenLink) {
 }
 
 // newMention copies the strings of ref, which share the memory of all its page's.
-func newMention(page *Page, ref Reference, route []*target) Mention {
-	m := Mention{Page: page.URL, Href: strings.Clone(ref.Href), Text: strings.Clone(ref.Text), Element: strings.Clone(ref.Element)}
+func newMention(page *target, ref Reference, route []*target) Mention {
+	m := Mention{Page: page.url, Href: strings.Clone(ref.Href), Text: strings.Clone(ref.Text), Element: strings.Clone(ref.Element)}
 	for _, t := range route {
 		if t.outcome == Redirect {
 			m.Redirects = append(m.Redirects, t.url)

@@ -30,13 +30,17 @@ func (t *target) hasContent() bool { return t.outcome == OK || t.outcome == Trun
 
 // isStandIn reports whether page is the record of a URL in a folder that names no
 // file exactly. Its Canonical is the file that a host would serve, if any.
-func isStandIn(page *Page) bool { return page.Unlisted && !page.Sitemap && page.Outcome == OK }
+func isStandIn(page *Page) bool {
+	return page.Unlisted && !page.Sitemap && page.Outcome == OK && isHTML(page)
+}
+
+func isHTML(page *Page) bool { return strings.Contains(strings.ToLower(page.ContentType), "html") }
 
 func newTarget(page *Page) *target {
 	t := &target{
 		url: page.URL, outcome: page.Outcome, status: page.Status, cause: page.Error, anchors: page.Anchors,
 		listed: !page.Unlisted, standIn: isStandIn(page),
-		html: strings.Contains(strings.ToLower(page.ContentType), "html"),
+		html: isHTML(page),
 	}
 	t.inspected = page.Inspected && t.html
 	t.seed = page.Depth == 0 && !page.Sitemap && t.listed
@@ -94,9 +98,9 @@ func (ts *targets) route(from *target) []*target {
 	return from.route
 }
 
-// eachSource calls visit for every link of every page and sitemap: once for each
+// eachLink calls visit for every link of every record but a redirect: once for each
 // reference to it, or else with a zero one. A malformed reference has no target.
-func (ts *targets) eachSource(ctx context.Context, r Reader, visit func(page *Page, ref Reference, to *target)) error {
+func (ts *targets) eachLink(ctx context.Context, r Reader, visit func(from *target, ref Reference, to *target)) error {
 	var links []*target
 	var written []bool
 	for page, err := range r.Pages(ctx, Filter{Brief: true, Unlisted: true, With: WithLinks | WithReferences}) {
@@ -106,6 +110,7 @@ func (ts *targets) eachSource(ctx context.Context, r Reader, visit func(page *Pa
 		if page.Outcome == Redirect {
 			continue
 		}
+		from := newTarget(&page)
 		links, written = links[:0], written[:0]
 		for _, url := range page.Links {
 			links, written = append(links, ts.get(url)), append(written, false)
@@ -115,15 +120,15 @@ func (ts *targets) eachSource(ctx context.Context, r Reader, visit func(page *Pa
 				ref.Element = "a"
 			}
 			if ref.Link == Malformed {
-				visit(&page, ref, nil)
+				visit(from, ref, nil)
 			} else if 0 <= ref.Link && ref.Link < len(links) {
-				visit(&page, ref, links[ref.Link])
+				visit(from, ref, links[ref.Link])
 				written[ref.Link] = true
 			}
 		}
 		for i, to := range links {
 			if !written[i] {
-				visit(&page, Reference{Link: i}, to)
+				visit(from, Reference{Link: i}, to)
 			}
 		}
 	}

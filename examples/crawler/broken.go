@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/braid/braid/crawler/account"
 	"github.com/braid/braid/crawler/export"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/human"
@@ -32,8 +33,8 @@ func brokenCommand(db *database) *cobra.Command {
 	return cmd
 }
 
-// reportLinks prints the state of a crawl's links. It fails if one is broken, or
-// if none was checked.
+// reportLinks prints the state of a crawl's links. It fails if one is broken, if
+// none was checked, or if the crawl itself failed.
 func reportLinks(ctx context.Context, st store.Reader, asJSON bool) error {
 	report, err := store.ReportLinks(ctx, st)
 	if err != nil {
@@ -47,25 +48,43 @@ func reportLinks(ctx context.Context, st store.Reader, asJSON bool) error {
 	if err := list(report); err != nil {
 		return err
 	}
+	crawl, err := account.NewReader(st).Account(ctx)
+	if err != nil {
+		return err
+	}
+	printUnchecked(report, crawl)
+	if prefix := report.MissingPrefix; prefix != "" {
+		note("Many broken links begin with %s. If the site is published there, add --base-url https://HOST%[1]s", prefix)
+	}
+	checked := fmt.Sprintf("%s on %s", human.Count(report.Checked, "URL"), human.Count(report.Pages, "page"))
+	switch {
+	case len(report.Broken) > 0:
+		return fmt.Errorf("%s (checked %s)", human.Count(len(report.Broken), "broken link"), checked)
+	case report.Pages == 0:
+		return errors.New("nothing was checked: the crawl could read no HTML page")
+	case crawl.State == account.Failed:
+		return errors.New("no broken links are known, but the latest run failed")
+	}
+	note("No broken links among %s.", checked)
+	return nil
+}
+
+func printUnchecked(report store.LinkReport, crawl account.Account) {
+	if crawl.State == account.Failed {
+		note("The latest run failed: %s", crawl.Cause)
+	}
 	note("Not checked:")
+	for _, gap := range crawl.Gaps {
+		if gap.Seed != "" { // the report has the others
+			note("  %s", gap.What)
+		}
+	}
 	for _, gap := range report.Unchecked {
 		if len(gap.URLs) > 0 {
 			gap.What += fmt.Sprintf(", such as %.200s", gap.URLs[0])
 		}
 		note("  %s", gap.What)
 	}
-	if prefix := report.MissingPrefix; prefix != "" {
-		note("Many broken links begin with %s. If the site is published there, add --base-url https://HOST%[1]s", prefix)
-	}
-	among := fmt.Sprintf("among %s on %s", human.Count(report.Checked, "URL"), human.Count(report.Pages, "page"))
-	switch {
-	case len(report.Broken) > 0:
-		return fmt.Errorf("%s %s", human.Count(len(report.Broken), "broken link"), among)
-	case report.Pages == 0:
-		return errors.New("nothing was checked: the crawl could read no HTML page")
-	}
-	note("No broken links %s.", among)
-	return nil
 }
 
 func printBroken(report store.LinkReport) error {

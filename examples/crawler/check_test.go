@@ -248,3 +248,65 @@ func TestACheckOfNothingFails(t *testing.T) {
 	assert.Contains(t, sh.run(1, "check", forbidden).stderr.String(), "nothing was checked")
 	sh.run(1, "check", sh.serve(http.NotFound), "--accept", "404")
 }
+
+func TestASeedThatGaveNoPageIsNeverPassedInSilence(t *testing.T) {
+	sh := newShell(t)
+	fine := sh.serve(pages(files{"/": ""}))
+	away := sh.serve(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/" {
+			http.Redirect(w, r, "https://elsewhere.invalid/", http.StatusFound)
+		}
+	})
+	assert.Contains(t, sh.run(0, "check", fine, away).stderr.String(), "no page came of "+away)
+
+	sh.run(0, "crawl", fine)
+	sh.run(1, "crawl", away)
+	assert.Contains(t, sh.run(1, "broken").stderr.String(), "The latest run failed")
+}
+
+func TestASitemapGivenAsTheSeedHasItsLinksChecked(t *testing.T) {
+	sh := newShell(t)
+	origin := sh.serve(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/sitemap.xml" {
+			w.Header().Set("Content-Type", "application/xml")
+			fmt.Fprintf(w, "<urlset><url><loc>http://%s/a</loc></url><url><loc>http://%[1]s/gone</loc></url></urlset>", r.Host)
+		} else {
+			pages(files{"/a": "<nav><a href=#none>Menu</a></nav>"})(w, r)
+		}
+	})
+	p := sh.run(1, "check", origin+"/sitemap.xml")
+	assert.Contains(t, p.stdout.String(), "/gone  404 Not Found\n    linked from "+origin+"/sitemap.xml\n")
+	assert.NotContains(t, p.stderr.String(), "without --check")
+
+	sh.run(0, "crawl", origin+"/sitemap.xml", "--check")
+	assert.Contains(t, sh.run(1, "broken").stdout.String(), `<a> #none  "Menu"`)
+}
+
+func TestABaseURLIsSuggestedOnlyIfMostLinksLackIt(t *testing.T) {
+	sh := newShell(t)
+	for i, links := range []string{
+		"<a href=/old/a></a>", "<a href=old/a></a><a href=old/b></a>", "<a href=/docs/a></a><a href=/docs/b></a>",
+		"<a href=/old/a></a><a href=/old/b></a><a href=/></a><a href=/docs/></a>",
+	} {
+		folder := fmt.Sprint("site", i)
+		sh.write(folder, files{"index.html": links, "docs/index.html": ""})
+		assert.NotContains(t, sh.run(1, "check", folder).stderr.String(), "--base-url", links)
+	}
+}
+
+func TestTheRealHostOfABaseURLDoesNotHoldUpTheFolder(t *testing.T) {
+	sh := newShell(t)
+	origin := sh.serve(func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, "/robots.txt", r.URL.Path)
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	site := files{"index.html": "<a href=/blog/></a>"}
+	for i := range 20 {
+		site[strings.Repeat("d/", i)+"page.html"] = "<img src=/project/gone.png>"
+	}
+	sh.write("public", site)
+	broken := sh.objects(1, "check", "public", "--base-url", origin+"/project/", "--check-external", "--json")
+	require.Len(t, broken, 1)
+	assert.Len(t, broken[origin+"/project/gone.png"]["referrers"], 20)
+}
