@@ -19,7 +19,7 @@ func takenBeforeAStall[T any](t *testing.T, build func(ints) pipeline.Stream[T])
 	taken := 0
 	items, failure := build(endless(&taken)).All(t.Context())
 	for range items {
-		synctest.Wait()
+		time.Sleep(time.Minute)
 		break
 	}
 	require.NoError(t, failure())
@@ -30,7 +30,10 @@ func TestOneSmallCapacityBoundsEveryLaterQueue(t *testing.T) {
 	for _, name := range []string{"ordered", "unordered", "keyed", "merge", "windows", "tee", "through"} {
 		synctest.Test(t, func(t *testing.T) {
 			for _, bound := range []func(ints) ints{shapes["tight"].build, func(s ints) ints { return pipeline.Buffer(s, 1) }} {
-				assert.Less(t, takenBeforeAStall(t, func(in ints) ints { return shapes[name].build(bound(in)) }), 20, name)
+				assert.Less(t, takenBeforeAStall(t, func(in ints) ints {
+					// Paced, since results that overtake a descheduled worker are not held to the bound.
+					return shapes[name].build(bound(pipeline.Map(in, taking(time.Millisecond))))
+				}), 20, name)
 			}
 		})
 	}
