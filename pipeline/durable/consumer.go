@@ -41,7 +41,7 @@ func (c *consumer[T]) Take(ctx context.Context) (*Task[T], bool, error) {
 		}
 		t := &Task[T]{ID: job.ID, Key: job.Key, Attempt: c.number(job.Tries),
 			attempt: attempt{Ref: job.Ref, Tries: job.Tries, batch: job.batch, keyed: job.Key != ""}}
-		if err = decode(job.Value, &t.Value); err == nil {
+		if err = unmarshal(job.Value, &t.Value); err == nil {
 			return t, true, nil
 		}
 		if err := c.giveBack(ctx, buried(unharmed(job.Running), fmt.Errorf("cannot decode the value: %w", err))); err != nil {

@@ -37,7 +37,7 @@ func (q *Queue[T]) Dead(ctx context.Context) iter.Seq2[DeadJob[T], error] {
 			end = min(end, last)
 			for _, d := range page {
 				job := DeadJob[T]{JSON: d.Value, ID: d.ID, Key: d.Key, Error: d.Cause, Died: d.Died, seq: d.Seq}
-				if decode(d.Value, &job.Value) != nil {
+				if unmarshal(d.Value, &job.Value) != nil {
 					job.Value = *new(T)
 				}
 				if after = d.Seq; after > end || !yield(job, nil) {

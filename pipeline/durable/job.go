@@ -1,7 +1,6 @@
 package durable
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -37,7 +36,7 @@ func encode[T any](jobs []Job[T]) ([]store.Job, error) {
 	encoded, total := make([]store.Job, len(jobs)), 0
 	for i := range jobs {
 		job := &jobs[i]
-		value, err := json.Marshal(&job.Value)
+		value, err := marshal(&job.Value)
 		if err == nil {
 			err = errors.Join(checkSize("value", len(value), MaxValueSize), checkSize("ID", len(job.ID), MaxNameSize), checkSize("key", len(job.Key), MaxNameSize))
 		}
@@ -70,14 +69,4 @@ func storable(at time.Time) time.Time {
 		return endOfTime
 	}
 	return time.UnixMicro(at.Add(time.Microsecond - 1).UnixMicro())
-}
-
-// decode also turns a panic of the value's own UnmarshalJSON into an error.
-func decode[T any](data []byte, value *T) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
-	}()
-	return json.Unmarshal(data, value)
 }

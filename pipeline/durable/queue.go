@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/braid/braid/pipeline"
 	"github.com/braid/braid/pipeline/durable/store"
@@ -27,6 +28,9 @@ type Queue[T any] struct {
 
 // Open returns the queue of that name in st, which it creates if there is none.
 // The queue needs no closing.
+//
+// Values are stored by encoding/json, so only their exported fields are kept. Open
+// refuses a struct that has none, and Add a string that is not UTF-8.
 func Open[T any](ctx context.Context, st Store, name string, opts ...Option) (*Queue[T], error) {
 	if name == "" {
 		return nil, errors.New("durable: a queue needs a name")
@@ -38,7 +42,10 @@ func Open[T any](ctx context.Context, st Store, name string, opts ...Option) (*Q
 	for _, opt := range opts {
 		opt(&q.config)
 	}
-	var err error
+	err := checkStorable(reflect.TypeFor[T]())
+	if err != nil {
+		return nil, q.explain("open", err)
+	}
 	if q.stored, err = st.Queue(ctx, name); err != nil {
 		return nil, q.explain("open", err)
 	}
