@@ -15,7 +15,7 @@ const (
 )
 
 // An adder lets the small calls of Add that arrive during one commit share the
-// next. PostgreSQL could not do that, since it commits notifications one by one.
+// next. PostgreSQL's own group commit does not help, as it commits notifications one by one.
 // Jobs with IDs go alone, because they may have to wait for a user's transaction.
 type adder struct {
 	mu     sync.Mutex
@@ -65,7 +65,7 @@ func (a *adder) add(ctx context.Context, to store.Queue, jobs []store.Job) error
 	return ctx.Err()
 }
 
-// startAfter needs a.mu.
+// startAfter returns a new commit, which gathers calls until previous is done. It needs a.mu.
 func (a *adder) startAfter(ctx context.Context, previous *sharedAdd, to store.Queue) *sharedAdd {
 	s := &sharedAdd{done: make(chan struct{})}
 	ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))

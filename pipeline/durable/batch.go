@@ -16,7 +16,7 @@ type batch struct {
 	began  time.Time // when the pipeline was first offered a job
 
 	mu     sync.Mutex
-	jobs   []store.Running // nil once the batch is retired
+	jobs   []store.Running // nil once the batch has ended
 	taken  int
 	closed bool          // jobs[taken:] have gone back
 	ahead  func() *batch // waits for the next claim, if that has been started
@@ -51,7 +51,7 @@ func (b *batch) close(aheadToo bool) (untaken []store.Return) {
 	defer b.mu.Unlock()
 	if !b.closed {
 		for _, job := range b.jobs[b.taken:] {
-			untaken = append(untaken, unharmed(job))
+			untaken = append(untaken, uncharged(job))
 		}
 	}
 	b.closed = true

@@ -33,7 +33,7 @@ const (
 // alternate between the jobs without a key and those with one. The keys are served
 // in laps, in byte order.
 //
-// Only notice may be called concurrently with the other methods.
+// Only noteNewJobs may be called concurrently with the other methods.
 type claimer struct {
 	queue  store.Queue
 	worker int64
@@ -42,11 +42,11 @@ type claimer struct {
 	size       int       // of the next claim
 	keyedTurn  bool      // the next claim is for jobs with keys
 	keyedLast  bool      // the last claim that got any was
-	dry        bool      // the last call of claim got nothing
+	empty      bool      // the last call of claim got nothing
 	from       int64     // no job without a key and with a lower Seq is known to be ready
 	keyedFrom  int64     // nor any with a key
 	after      string    // the last key that has had its turn in this lap
-	lastKey    string    // ends the lap, which new and ever greater keys could else prolong for ever
+	lastKey    string    // where this lap ends, or a stream of ever greater keys would keep it from ending
 	nextDue    time.Time // of a delayed job
 	nextPoll   time.Time
 	promotedAt time.Time
@@ -56,14 +56,16 @@ type claimer struct {
 	newsFrom int64
 }
 
-// notice records that there may be new jobs, as [store.Queue.Watch] describes.
-func (c *claimer) notice(from int64) {
+// noteNewJobs records that there may be new jobs, as [store.Queue.Watch] describes.
+func (c *claimer) noteNewJobs(from int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.news, c.newsFrom = true, min(c.newsFrom, from)
 }
 
-func (c *claimer) readNews() (news bool) {
+// takeNews reports whether noteNewJobs has been called since the last time, and moves
+// the starts of the searches back to where those jobs may be.
+func (c *claimer) takeNews() (news bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	news, c.from, c.keyedFrom = c.news, min(c.from, c.newsFrom), min(c.keyedFrom, c.newsFrom)
@@ -71,22 +73,25 @@ func (c *claimer) readNews() (news bool) {
 	return news
 }
 
-// patience is how long claim will have nothing new to say, if there is no news.
-func (c *claimer) patience() time.Duration { return min(time.Until(c.nextPoll), time.Until(c.nextDue)) }
+// untilNextLook is how long it is until the next poll or delayed job is due. Before
+// then, an empty queue stays so unless noteNewJobs is called.
+func (c *claimer) untilNextLook() time.Duration {
+	return min(time.Until(c.nextPoll), time.Until(c.nextDue))
+}
 
 // claim returns jobs in the order in which to run them, or none if there is none
 // to be had now.
 func (c *claimer) claim(ctx context.Context) ([]store.Running, error) {
 	now := time.Now()
 	if !now.Before(c.nextPoll) {
-		c.notice(0)
-		defer func() { c.nextPoll = time.Now().Add(sparingly(pollInterval, time.Since(now))) }()
+		c.noteNewJobs(0)
+		defer func() { c.nextPoll = time.Now().Add(pauseAfter(pollInterval, time.Since(now))) }()
 	}
-	news, due := c.readNews(), !now.Before(c.nextDue)
-	if c.dry && !news && !due {
+	news, due := c.takeNews(), !now.Before(c.nextDue)
+	if c.empty && !news && !due {
 		return nil, nil
 	}
-	if due || !c.dry && now.Sub(c.promotedAt) > promoteInterval {
+	if due || !c.empty && now.Sub(c.promotedAt) > promoteInterval {
 		if _, err := c.promote(ctx); err != nil {
 			return nil, err
 		}
@@ -94,26 +99,28 @@ func (c *claimer) claim(ctx context.Context) ([]store.Running, error) {
 	for {
 		for range 2 {
 			claimKind, keyed := c.claimUnkeyed, c.keyedTurn
-			if c.keyedTurn = !keyed; keyed {
+			c.keyedTurn = !keyed
+			if keyed {
 				claimKind = c.claimKeyed
 			}
 			if jobs, err := claimKind(ctx); err != nil || len(jobs) > 0 {
-				c.dry, c.keyedLast = false, keyed
+				c.empty, c.keyedLast = false, keyed
 				return jobs, err
 			}
 		}
 		if moved, err := c.promote(ctx); err != nil || moved == 0 {
 			// The job that ends the wait is likely of the same kind as the last.
-			c.dry, c.keyedTurn, c.size = true, c.keyedLast, max(1, c.size/2)
+			c.empty, c.keyedTurn, c.size = true, c.keyedLast, max(1, c.size/2)
 			return nil, err
 		}
 	}
 }
 
-// sparingly returns the pause after a search that took so long. In PostgreSQL it
-// passes every row that is not yet vacuumed, and could else take all of the time.
-func sparingly(pause, took time.Duration) time.Duration { return pause + min(10*took, 10*pause) }
+// pauseAfter lengthens the pause after a slow search, so that searches take only a
+// small share of the time. In PostgreSQL they read every row that is not yet vacuumed.
+func pauseAfter(pause, took time.Duration) time.Duration { return pause + min(10*took, 10*pause) }
 
+// promote makes the delayed jobs that are due ready, and notes when the next will be.
 func (c *claimer) promote(ctx context.Context) (moved int, err error) {
 	moved, next, err := c.queue.Promote(ctx, maxClaim)
 	if moved == 0 { // a job that is due is being promoted elsewhere
@@ -155,7 +162,8 @@ func (c *claimer) claimKeyed(ctx context.Context) ([]store.Running, error) {
 		var jobs []store.Running
 		if len(keys) > 0 {
 			claim := c.newClaim()
-			if claim.From, claim.Keys, claim.Each = c.keyedFrom, keys, 1; starts && ends { // several laps at once
+			claim.From, claim.Keys, claim.Each = c.keyedFrom, keys, 1
+			if starts && ends { // these are all the keys, so one claim can do several laps
 				claim.Each = max(1, c.size/len(keys))
 			}
 			if jobs, err = c.queue.Claim(ctx, claim); err != nil {
@@ -170,7 +178,7 @@ func (c *claimer) claimKeyed(ctx context.Context) ([]store.Running, error) {
 			c.after = ""
 		}
 		if len(jobs) > 0 || ends && wholeLap {
-			return inTurns(jobs), nil
+			return interleaveKeys(jobs), nil
 		}
 	}
 }
@@ -200,9 +208,9 @@ func (c *claimer) nextKeys(ctx context.Context, limit int) (keys []string, ends 
 
 func byKey(a, b store.Running) int { return cmp.Compare(a.Key, b.Key) }
 
-// inTurns reorders jobs so that the first of each key comes before any second.
-// It sorts their places, which are much smaller than they are.
-func inTurns(jobs []store.Running) []store.Running {
+// interleaveKeys reorders jobs so that the first of each key comes before any second.
+// It sorts their indexes, since a job is large to move.
+func interleaveKeys(jobs []store.Running) []store.Running {
 	type place struct{ index, turn int }
 	places := make([]place, len(jobs))
 	for i := range places {
@@ -224,9 +232,9 @@ func inTurns(jobs []store.Running) []store.Running {
 	return ordered
 }
 
-// adapt learns from a claim of which the pipeline took the first few jobs in
-// that time. The keys of the others keep their turn.
-func (c *claimer) adapt(jobs []store.Running, taken int, elapsed time.Duration) {
+// resize sets the size of the next claim from the last, of whose jobs the pipeline
+// took the first few in the elapsed time. The keys of the rest keep their turn.
+func (c *claimer) resize(jobs []store.Running, taken int, elapsed time.Duration) {
 	if 0 < taken && taken < len(jobs) && jobs[0].Key != "" {
 		c.after = jobs[taken-1].Key
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/braid/braid/pipeline/durable/store"
 )
 
-// While other processes finish the last jobs, UntilEmpty looks at intervals that
-// double between these. No notification says that a job is done.
+// No notification says that another process has finished the last job. So UntilEmpty
+// polls for that, at intervals that double from the first of these to the second.
 const (
 	firstWaitStep = 2 * time.Millisecond
 	maxWaitStep   = 100 * time.Millisecond
@@ -27,25 +27,25 @@ type consumer[T any] struct {
 	*worker
 
 	// These belong to Settle, and then to Close.
-	crashed    []store.Return // by the failure of the run
+	crashed    []store.Return // jobs that were running when a stage failed, for Close to charge
 	crashCause error
-	misuse     error
-	unfinished int // tasks that were running when the run was aborted
+	misuse     error // errThenAfterDoneTx, which Close returns even if Take is not called again
+	unfinished int   // tasks that were running when the run was aborted
 }
 
 func (c *consumer[T]) Take(ctx context.Context) (*Task[T], bool, error) {
 	for {
 		job, ok, err := c.next(ctx)
 		if !ok {
-			return nil, false, c.note(err)
+			return nil, false, c.recordFailure(err)
 		}
-		t := &Task[T]{ID: job.ID, Key: job.Key, Attempt: c.number(job.Tries),
+		t := &Task[T]{ID: job.ID, Key: job.Key, Attempt: c.attemptNumber(job.Tries),
 			attempt: attempt{Ref: job.Ref, Tries: job.Tries, batch: job.batch, keyed: job.Key != ""}}
 		if err = unmarshal(job.Value, &t.Value); err == nil {
 			return t, true, nil
 		}
-		if err := c.giveBack(ctx, buried(unharmed(job.Running), fmt.Errorf("cannot decode the value: %w", err))); err != nil {
-			return nil, false, c.note(err)
+		if err := c.giveBack(ctx, buried(uncharged(job.Running), fmt.Errorf("cannot decode the value: %w", err))); err != nil {
+			return nil, false, c.recordFailure(err)
 		}
 	}
 }
@@ -54,22 +54,22 @@ func (c *consumer[T]) Wait(ctx context.Context, flush func()) (bool, error) {
 	if c.untilEmpty || c.isolating || c.paused {
 		flush()
 	}
-	patience := pollInterval
+	timeout := pollInterval
 	if c.paused {
-		patience = isolationPoll
+		timeout = isolationPoll
 	} else if l := c.lease.Load(); l != nil && l.Err() == nil && !c.isolating {
-		patience = c.claimer.patience()
+		timeout = c.claimer.untilNextLook()
 	}
 	if c.untilEmpty && c.held.Load() == 0 {
 		if empty, err := c.queue.IsEmpty(ctx); empty || err != nil {
-			return false, c.note(err)
+			return false, c.recordFailure(err)
 		}
 		c.waitStep = min(max(2*c.waitStep, firstWaitStep), maxWaitStep)
-		patience = min(patience, c.waitStep)
+		timeout = min(timeout, c.waitStep)
 	}
 	select {
 	case <-c.wake:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	case <-ctx.Done():
 	}
 	return true, ctx.Err()
@@ -78,7 +78,8 @@ func (c *consumer[T]) Wait(ctx context.Context, flush func()) (bool, error) {
 func (c *consumer[T]) Settle(ctx context.Context, outcomes []pipeline.Outcome[*Task[T]]) error {
 	s := settlement{done: make([]store.Done, 0, len(outcomes))}
 	for _, outcome := range outcomes {
-		if c.judge(&s, &outcome.Item.attempt, outcome.Err); s.size >= maxSettleSize {
+		c.judge(&s, &outcome.Item.attempt, outcome.Err)
+		if s.size >= maxSettleSize {
 			if err := c.settle(ctx, s); err != nil {
 				return err
 			}
@@ -92,7 +93,7 @@ func (c *consumer[T]) Settle(ctx context.Context, outcomes []pipeline.Outcome[*T
 func (c *consumer[T]) judge(s *settlement, a *attempt, unfinished error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	// Fail may hear of a cancelled context a moment before the run does.
+	// A stage may see its context end, and call Fail, a moment before the run's ends.
 	excused := a.excused || a.failure != nil && (errors.Is(a.failure, c.run.Err()) || unfinished != nil && errors.Is(a.failure, context.Canceled))
 	if unfinished != nil || excused {
 		c.unfinished++
@@ -108,14 +109,14 @@ func (c *consumer[T]) judge(s *settlement, a *attempt, unfinished error) {
 		s.returned = append(s.returned, r)
 	case a.tx != txNone: // the store ignores this if the commit has deleted the job
 		s.returned = append(s.returned, c.failed(r, errNotCommitted))
-		if a.tx == txOutrun {
-			c.misuse = c.note(errThenAfterDoneTx)
+		if a.tx == txThenTooLate {
+			c.misuse = c.recordFailure(errThenAfterDoneTx)
 		}
 	default:
 		s.done, a.done = append(s.done, store.Done{Ref: a.Ref, Then: a.followUps}), true
 		s.size += a.followUpSize
 	}
-	s.enables = s.enables || a.keyed || len(a.followUps) > 0
+	s.unblocks = s.unblocks || a.keyed || len(a.followUps) > 0
 }
 
 // failedTheRun tells a stage's error or panic from a run that was cancelled or
@@ -134,7 +135,7 @@ func (c *consumer[T]) Close(ctx context.Context) error {
 	c.stop()
 	returned := c.batch.Load().close(true)
 	if c.suspect != nil {
-		returned = append(returned, unharmed(c.suspect.Running))
+		returned = append(returned, uncharged(c.suspect.Running))
 	}
 	met := crash{cause: c.crashCause, aloneInWorker: c.unfinished == 1}
 	met.aloneInCrash = met.aloneInWorker && (!c.sharesRun.Load() || c.isolation != nil && c.isolation.alone.Load())

@@ -31,7 +31,7 @@ func (q *Queue[T]) Dead(ctx context.Context) iter.Seq2[DeadJob[T], error] {
 		for after, end := int64(0), int64(math.MaxInt64); after < end; {
 			page, last, err := q.stored.Dead(ctx, after, deadPage)
 			if err != nil {
-				yield(DeadJob[T]{}, q.explain("list dead jobs", err))
+				yield(DeadJob[T]{}, q.wrapError("list dead jobs", err))
 				return
 			}
 			end = min(end, last)
@@ -52,15 +52,15 @@ func (q *Queue[T]) Dead(ctx context.Context) iter.Seq2[DeadJob[T], error] {
 // attempts. One whose ID is queued or running stays dead. Jobs that are no longer
 // dead are ignored.
 func (q *Queue[T]) Requeue(ctx context.Context, jobs ...DeadJob[T]) error {
-	return q.explain("requeue", q.exhume(ctx, jobs, true))
+	return q.wrapError("requeue", q.removeDead(ctx, jobs, true))
 }
 
 // Delete deletes dead jobs, as [Queue.Dead] gave them. Nothing else ever does.
 func (q *Queue[T]) Delete(ctx context.Context, jobs ...DeadJob[T]) error {
-	return q.explain("delete", q.exhume(ctx, jobs, false))
+	return q.wrapError("delete", q.removeDead(ctx, jobs, false))
 }
 
-func (q *Queue[T]) exhume(ctx context.Context, jobs []DeadJob[T], requeue bool) error {
+func (q *Queue[T]) removeDead(ctx context.Context, jobs []DeadJob[T], requeue bool) error {
 	if len(jobs) == 0 {
 		return nil
 	}
@@ -68,5 +68,5 @@ func (q *Queue[T]) exhume(ctx context.Context, jobs []DeadJob[T], requeue bool) 
 	for i, job := range jobs {
 		seqs[i] = job.seq
 	}
-	return q.stored.Exhume(ctx, seqs, requeue)
+	return q.stored.RemoveDead(ctx, seqs, requeue)
 }

@@ -16,3 +16,12 @@
 // over. A job that was caught in two crashes, or failed runs, is from then on run
 // alone. A crash buries a job only if no other, of any queue, could have caused it.
 package durable
+
+// A job's route through this package:
+//
+//	Add      queue.go → job.go (limits) → adder.go (shared commits) → the store
+//	claim    claimer.go (which jobs, how many) → batch.go → supply.go → consumer.go (Take)
+//	run      task.go (Then, Fail, DoneTx)
+//	settle   consumer.go (Settle) → verdict.go (retry or bury) → supply.go → the store
+//
+// Meanwhile worker.go keeps the lease, and isolation.go finds out which job crashes.

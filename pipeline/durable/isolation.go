@@ -85,10 +85,10 @@ func (w *worker) startIsolation(job claimed) *isolation {
 	iso := &isolation{end: func() { cancel(); running.Wait() }}
 	running.Go(func() {
 		if err := w.isolate(ctx, iso, job); ctx.Err() == nil {
-			_ = w.note(err)
+			_ = w.recordFailure(err)
 		}
 		iso.ready.Store(true)
-		w.signal()
+		w.wakeUp()
 	})
 	return iso
 }
@@ -118,7 +118,7 @@ func (w *worker) isolate(ctx context.Context, iso *isolation, job claimed) error
 	}
 	iso.alone.Store(true)
 	iso.ready.Store(true)
-	w.signal()
+	w.wakeUp()
 
 	for start := time.Now(); sleep.For(ctx, isolationPoll) == nil; {
 		if exist, _ := process.others(w); exist && time.Since(start) >= limit || lease.Err() != nil {

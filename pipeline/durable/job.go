@@ -43,7 +43,7 @@ func encode[T any](jobs []Job[T]) ([]store.Job, error) {
 		if err != nil {
 			return nil, fmt.Errorf("job %d of %d: %w", i+1, len(jobs), err)
 		}
-		encoded[i] = store.Job{Value: value, ID: job.ID, Key: job.Key, At: storable(job.At)}
+		encoded[i] = store.Job{Value: value, ID: job.ID, Key: job.Key, At: storableTime(job.At)}
 		if total += store.Size(encoded[i : i+1]); total > maxAddSize {
 			return nil, errTooMany
 		}
@@ -60,8 +60,8 @@ func checkSize(what string, size, limit int) error {
 
 var endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// storable rounds a time up to a microsecond, within the range of every database.
-func storable(at time.Time) time.Time {
+// storableTime rounds a time up to a microsecond, within the range of every database.
+func storableTime(at time.Time) time.Time {
 	switch {
 	case at.Unix() <= 0:
 		return time.Time{}

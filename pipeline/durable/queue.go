@@ -44,15 +44,15 @@ func Open[T any](ctx context.Context, st Store, name string, opts ...Option) (*Q
 	}
 	err := checkStorable(reflect.TypeFor[T]())
 	if err != nil {
-		return nil, q.explain("open", err)
+		return nil, q.wrapError("open", err)
 	}
 	if q.stored, err = st.Queue(ctx, name); err != nil {
-		return nil, q.explain("open", err)
+		return nil, q.wrapError("open", err)
 	}
 	return q, nil
 }
 
-func (q *Queue[T]) explain(action string, err error) error {
+func (q *Queue[T]) wrapError(action string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -79,7 +79,7 @@ func AddWith[T any](q *Queue[T], jobs []Job[T], add func(store.Queue, []store.Jo
 	if err == nil && len(encoded) > 0 {
 		err = add(q.stored, encoded)
 	}
-	return q.explain("add", err)
+	return q.wrapError("add", err)
 }
 
 // Stream returns the queue's jobs as they become due, and waits for more until
@@ -103,5 +103,5 @@ func (q *Queue[T]) stream(untilEmpty bool) pipeline.Stream[*Task[T]] {
 // Counts counts the queue's jobs, in a time that grows with their number.
 func (q *Queue[T]) Counts(ctx context.Context) (Counts, error) {
 	counts, err := q.stored.Counts(ctx)
-	return counts, q.explain("count", err)
+	return counts, q.wrapError("count", err)
 }

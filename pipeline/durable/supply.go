@@ -25,39 +25,44 @@ func (w *worker) next(ctx context.Context) (job claimed, ok bool, err error) {
 		if failure := w.failure.Load(); failure != nil {
 			return job, false, *failure
 		}
-		if w.paused = process.pauses(w); w.paused {
+		w.paused = process.pauses(w)
+		if w.paused {
 			return job, false, w.giveBackUnstarted(ctx)
 		}
 		if w.suspect != nil {
 			if !w.suspectMayStart() {
 				break
 			}
-			if job, w.suspect = *w.suspect, nil; job.batch.lease.Err() == nil {
+			job, w.suspect = *w.suspect, nil
+			if job.batch.lease.Err() == nil {
 				return job, true, nil
 			}
-			err = w.giveBack(ctx, unharmed(job.Running))
+			err = w.giveBack(ctx, uncharged(job.Running))
 			continue
 		}
-		if w.isolating = w.isolating && w.held.Load() > 0; w.isolating {
-			break
+		if w.isolating {
+			if w.held.Load() > 0 { // the suspect is still running
+				break
+			}
+			w.isolating = false
+			w.endIsolation()
 		}
-		w.endIsolation()
 		b := w.batch.Load()
 		if b == nil {
 			if b = w.claim(ctx); len(b.jobs) == 0 {
 				return job, false, b.err
 			}
-			w.begin(ctx, b)
+			w.beginBatch(ctx, b)
 			continue
 		}
 		switch job, ok = b.take(); {
 		case !ok:
-			err = w.retire(ctx, b, false)
+			err = w.endBatch(ctx, b, false)
 		case w.mustRunAlone(job.Tries):
-			err = w.retire(ctx, b, true)
+			err = w.endBatch(ctx, b, true)
 			w.suspect, w.isolating, w.claimer.size = new(job), true, 1
 		case job.Crashes > 0 && len(b.jobs) > maxClaimAfterCrash:
-			err = w.retire(ctx, b, true)
+			err = w.endBatch(ctx, b, true)
 			return job, err == nil, err
 		default:
 			return job, true, nil
@@ -82,10 +87,10 @@ func (w *worker) suspectMayStart() bool {
 func (w *worker) giveBackUnstarted(ctx context.Context) error {
 	if suspect := w.suspect; suspect != nil {
 		w.suspect = nil
-		return w.giveBack(ctx, unharmed(suspect.Running))
+		return w.giveBack(ctx, uncharged(suspect.Running))
 	}
 	if b := w.batch.Load(); b != nil {
-		return w.retire(ctx, b, true)
+		return w.endBatch(ctx, b, true)
 	}
 	return nil
 }
@@ -96,7 +101,7 @@ func (w *worker) claim(ctx context.Context) *batch {
 	if b.lease == nil || b.lease.Err() != nil {
 		return b
 	}
-	// A claim that was cut short might still get jobs, and nobody would know which.
+	// A cancelled claim might still commit, and its jobs would be stuck until the TTL.
 	ctx, release := grace.Extend(ctx)
 	defer release()
 	if jobs, err := w.claimer.claim(ctx); err != nil {
@@ -108,9 +113,9 @@ func (w *worker) claim(ctx context.Context) *batch {
 	return b
 }
 
-// begin makes b the current batch. If the pipeline is fast enough to have earned
+// beginBatch makes b the current batch. If the pipeline is fast enough to have earned
 // a large one, the next is claimed meanwhile.
-func (w *worker) begin(ctx context.Context, b *batch) {
+func (w *worker) beginBatch(ctx context.Context, b *batch) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(b.jobs) >= claimAheadFrom && !b.closed {
@@ -123,9 +128,9 @@ func (w *worker) begin(ctx context.Context, b *batch) {
 	w.untaken.Reset(giveBackAfter)
 }
 
-// retire ends the current batch. It goes on to one that was claimed ahead, unless
+// endBatch ends the current batch. It goes on to one that was claimed ahead, unless
 // b is cut short.
-func (w *worker) retire(ctx context.Context, b *batch, cutShort bool) error {
+func (w *worker) endBatch(ctx context.Context, b *batch, cutShort bool) error {
 	w.untaken.Stop()
 	w.batch.Store(nil)
 	elapsed := time.Since(b.began)
@@ -134,7 +139,7 @@ func (w *worker) retire(ctx context.Context, b *batch, cutShort bool) error {
 	if b.ahead != nil {
 		next = b.ahead() // only then is the claimer free
 	}
-	w.claimer.adapt(b.jobs, b.taken, elapsed)
+	w.claimer.resize(b.jobs, b.taken, elapsed)
 	b.mu.Lock()
 	b.jobs, b.ahead = nil, nil // its tasks keep b
 	b.mu.Unlock()
@@ -142,7 +147,7 @@ func (w *worker) retire(ctx context.Context, b *batch, cutShort bool) error {
 		return next.err
 	}
 	if next != nil && len(next.jobs) > 0 && !cutShort {
-		w.begin(ctx, next)
+		w.beginBatch(ctx, next)
 	}
 	return w.giveBack(ctx, untaken...)
 }
@@ -161,10 +166,11 @@ type settlement struct {
 	done     []store.Done
 	returned []store.Return
 	size     int  // of the follow-ups
-	enables  bool // some job has follow-ups, or makes room in its key
+	unblocks bool // some job has follow-ups, or makes room in its key
 }
 
-// settle does not wait for the store to say that this has made jobs ready.
+// settle stores a settlement. It tells the claimer itself of the jobs that this makes
+// ready, which is quicker than the store's notification.
 func (w *worker) settle(ctx context.Context, s settlement) error {
 	jobs := len(s.done) + len(s.returned)
 	if jobs == 0 {
@@ -184,10 +190,10 @@ func (w *worker) settle(ctx context.Context, s settlement) error {
 			from = min(from, r.Seq)
 		}
 	}
-	if s.enables || len(s.returned) > 0 {
-		w.claimer.notice(from)
+	if s.unblocks || len(s.returned) > 0 {
+		w.claimer.noteNewJobs(from)
 	}
 	w.held.Add(-int64(jobs))
-	w.signal()
+	w.wakeUp()
 	return nil
 }

@@ -50,10 +50,10 @@ type attempt struct {
 type txState uint8
 
 const (
-	txNone    txState = iota
-	txCalled          // only the commit of that transaction marks the job done
-	txOutrun          // Then was called after it
-	txRefused         // through no fault of the job: a lease was lost, or another task in the call had failed
+	txNone        txState = iota
+	txCalled              // only the commit of that transaction marks the job done
+	txThenTooLate         // Then was called after it
+	txRefused             // through no fault of the job: a lease was lost, or another task in the call had failed
 )
 
 // Then names follow-ups, which are added to the queue in the transaction that
@@ -62,14 +62,14 @@ const (
 func (t *Task[T]) Then(jobs ...Job[T]) {
 	encoded, err := encode(jobs)
 	if err == nil {
-		err = t.attempt.follow(encoded)
+		err = t.attempt.addFollowUps(encoded)
 	}
 	if err != nil {
 		t.Fail(fmt.Errorf("follow-ups: %w", err))
 	}
 }
 
-func (a *attempt) follow(jobs []store.Job) error {
+func (a *attempt) addFollowUps(jobs []store.Job) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	mustHold(!a.done, "Then was called after the job was done")
@@ -78,7 +78,7 @@ func (a *attempt) follow(jobs []store.Job) error {
 		return errTooMany
 	}
 	if a.followUps, a.followUpSize = append(a.followUps, jobs...), size; a.tx == txCalled && len(jobs) > 0 {
-		a.tx = txOutrun
+		a.tx = txThenTooLate
 	}
 	return nil
 }
@@ -135,7 +135,7 @@ func DoneWith[T any](tasks []*Task[T], finish func(in store.Queue, worker int64,
 	}
 	if failure != nil {
 		for _, t := range tasks {
-			t.attempt.spare()
+			t.attempt.refuseTxUnlessFailed()
 		}
 		return fmt.Errorf("durable: DoneTx: a task has failed: %w", failure)
 	}
@@ -157,7 +157,8 @@ func DoneWith[T any](tasks []*Task[T], finish func(in store.Queue, worker int64,
 	return nil
 }
 
-// enterTx returns the attempt's failure, if it has one.
+// enterTx leaves the job's done mark to a user's transaction, and returns what that must
+// store. If the attempt has failed, it returns the failure instead.
 func (a *attempt) enterTx() (store.Done, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -168,14 +169,14 @@ func (a *attempt) enterTx() (store.Done, error) {
 	return store.Done{Ref: a.Ref, Then: a.followUps}, nil
 }
 
+// refuseTx makes the job go back to the queue at no cost.
 func (a *attempt) refuseTx() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.tx = txRefused
 }
 
-// spare is refuseTx, unless the attempt has failed by itself.
-func (a *attempt) spare() {
+func (a *attempt) refuseTxUnlessFailed() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.failure == nil {

@@ -13,7 +13,7 @@ import (
 // This file decides what becomes of a job that is not done.
 //
 // Failures and crashes are counted apart, so that a job loses no retry to its
-// neighbour's crash. Isolation waits for a second crash, because most crashes are
+// neighbour's crash. A job runs alone only after its second crash, because most crashes are
 // nobody's fault and running jobs one by one is slow.
 
 const maxCauseSize = 4 << 10
@@ -23,8 +23,8 @@ var (
 	errWorkerDied   = errors.New("its process died or froze while it was the only job running")
 )
 
-// number is the Attempt of a job that has had these tries.
-func (c config) number(t store.Tries) int { return min(1+t.Failures+t.Crashes, c.attempts) }
+// attemptNumber is the Attempt of a job that has had these tries.
+func (c config) attemptNumber(t store.Tries) int { return min(1+t.Failures+t.Crashes, c.attempts) }
 
 // mustRunAlone reports whether a job is suspected of causing crashes.
 func (c config) mustRunAlone(t store.Tries) bool {
@@ -45,8 +45,8 @@ func (c config) pauseLimit(t store.Tries) time.Duration {
 	return min(max(c.ttl, pollInterval), time.Hour) << min(extraCrashes-1, 20)
 }
 
-// unharmed returns a job at no cost.
-func unharmed(job store.Running) store.Return { return store.Return{Ref: job.Ref, Tries: job.Tries} }
+// uncharged returns a job to the queue with no failure or crash counted against it.
+func uncharged(job store.Running) store.Return { return store.Return{Ref: job.Ref, Tries: job.Tries} }
 
 // failed charges a failure to a job that is being returned.
 func (c config) failed(r store.Return, cause error) store.Return {
@@ -76,6 +76,7 @@ func (c config) crashed(r store.Return, met crash) store.Return {
 	return r
 }
 
+// buried makes a job that is being returned dead, with a cause that any database can store.
 func buried(r store.Return, cause error) store.Return {
 	text := cause.Error()
 	text = strings.ToValidUTF8(text[:min(len(text), maxCauseSize)], "?")

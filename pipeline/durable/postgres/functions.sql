@@ -223,7 +223,7 @@ CREATE FUNCTION counts(q int, OUT queued bigint, OUT running bigint, OUT dead bi
 $$;
 
 -- A generic plan might compare every dead job with each of seqs, where a custom one hashes them.
-CREATE FUNCTION exhume(q int, seqs bigint[], requeue boolean) RETURNS void LANGUAGE plpgsql
+CREATE FUNCTION remove_dead(q int, seqs bigint[], requeue boolean) RETURNS void LANGUAGE plpgsql
 SET search_path = braid_durable, pg_temp SET plan_cache_mode = force_custom_plan SET jit = off AS $$
 BEGIN
     IF NOT requeue THEN

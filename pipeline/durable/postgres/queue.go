@@ -162,9 +162,9 @@ func (q *queue) Dead(ctx context.Context, after int64, limit int) (jobs []store.
 	return jobs, last, err
 }
 
-func (q *queue) Exhume(ctx context.Context, seqs []int64, requeue bool) error {
+func (q *queue) RemoveDead(ctx context.Context, seqs []int64, requeue bool) error {
 	return q.ask(ctx, func() error {
-		_, err := q.pool.Exec(ctx, `SELECT braid_durable.exhume($1, $2, $3)`, q.id, seqs, requeue)
+		_, err := q.pool.Exec(ctx, `SELECT braid_durable.remove_dead($1, $2, $3)`, q.id, seqs, requeue)
 		return err
 	})
 }

@@ -177,7 +177,7 @@ func (m *microseconds) Scan(column any) error {
 	return err
 }
 
-func (q *queue) Exhume(ctx context.Context, seqs []int64, requeue bool) error {
+func (q *queue) RemoveDead(ctx context.Context, seqs []int64, requeue bool) error {
 	return q.change(ctx, func(c session) (bool, error) {
 		for chunk := range slices.Chunk(slices.Sorted(slices.Values(seqs)), maxList) {
 			var err error

@@ -84,9 +84,9 @@ type Queue interface {
 	// and the greatest Seq of all such, or zero.
 	Dead(ctx context.Context, after int64, limit int) (jobs []Dead, last int64, err error)
 
-	// Exhume deletes dead jobs. With requeue it adds them anew, oldest first, and
+	// RemoveDead deletes dead jobs. With requeue it adds them anew, oldest first, and
 	// leaves dead any that Add would pass over.
-	Exhume(ctx context.Context, seqs []int64, requeue bool) error
+	RemoveDead(ctx context.Context, seqs []int64, requeue bool) error
 }
 
 // A Job is what is added. ID and Key are any bytes, and empty if there is none.

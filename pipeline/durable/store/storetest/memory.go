@@ -235,7 +235,7 @@ func (q *memoryQueue) Dead(_ context.Context, after int64, limit int) (jobs []st
 	return firstOf(jobs, limit), last, nil
 }
 
-func (q *memoryQueue) Exhume(_ context.Context, seqs []int64, requeue bool) error {
+func (q *memoryQueue) RemoveDead(_ context.Context, seqs []int64, requeue bool) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.dead = slices.DeleteFunc(q.dead, func(d store.Dead) bool {

@@ -30,7 +30,7 @@ type history struct {
 func compareWithModel(t *testing.T, q store.Queue, seed uint64, steps int) {
 	model, _ := new(Memory).Queue(t.Context(), "model")
 	h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), sides: [2]store.Queue{model, q}, serial: int64(seed) << 32}
-	calls := []func(){h.add, h.add, h.claim, h.claim, h.claimKeys, h.claimKeys, h.settle, h.settle, h.settle, h.markAlone, h.orphans, h.exhume}
+	calls := []func(){h.add, h.add, h.claim, h.claim, h.claimKeys, h.claimKeys, h.settle, h.settle, h.settle, h.markAlone, h.orphans, h.removeDead}
 	for range steps {
 		pick(h, calls)()
 		h.agree("counts", func(_ int, q store.Queue) (any, error) { return q.Counts(t.Context()) })
@@ -167,7 +167,7 @@ func (h *history) orphans() {
 	})
 }
 
-func (h *history) exhume() {
+func (h *history) removeDead() {
 	limit, requeue := 1+h.random.IntN(5), h.random.IntN(2) == 0
 	h.agree("dead", func(_ int, q store.Queue) (any, error) {
 		dead, _, err := q.Dead(h.t.Context(), 0, limit)
@@ -178,6 +178,6 @@ func (h *history) exhume() {
 			seqs, seen = append(seqs, d.Seq), seen+strings.Join([]string{string(d.Value), d.ID, d.Key, d.Cause}, "|")
 		}
 		slices.Reverse(seqs)
-		return seen, q.Exhume(h.t.Context(), seqs, requeue)
+		return seen, q.RemoveDead(h.t.Context(), seqs, requeue)
 	})
 }

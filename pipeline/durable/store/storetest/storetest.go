@@ -110,7 +110,7 @@ func queuesAreSeparate(t *testing.T, connect func() client) {
 	b.giveBack(store.Return{Ref: jobs[0].Ref, Cause: "no"})
 	dead, _, err := b.Dead(t.Context(), 0, 1)
 	require.NoError(t, err)
-	require.NoError(t, a.Exhume(t.Context(), []int64{dead[0].Seq}, true))
+	require.NoError(t, a.RemoveDead(t.Context(), []int64{dead[0].Seq}, true))
 	assert.Equal(t, store.Counts{Running: 1}, a.counts())
 	assert.Equal(t, store.Counts{Dead: 1}, b.counts())
 }
@@ -192,9 +192,9 @@ func deadJobsComeInPages(t *testing.T, connect func() client) {
 	assert.Equal(t, "1", string(page[0].Value))
 	assert.Equal(t, last, page[0].Seq)
 
-	require.NoError(t, c.Exhume(t.Context(), []int64{last}, true))
+	require.NoError(t, c.RemoveDead(t.Context(), []int64{last}, true))
 	c.giveBack(store.Return{Ref: c.claim(1)[0].Ref, Cause: "again"})
-	require.NoError(t, c.Exhume(t.Context(), []int64{last}, false))
+	require.NoError(t, c.RemoveDead(t.Context(), []int64{last}, false))
 	assert.Equal(t, store.Counts{Dead: 3}, c.counts(), "the Seq of a dead job is not used again")
 }
 
