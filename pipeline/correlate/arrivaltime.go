@@ -13,7 +13,7 @@ import (
 // taken. Under a backlog that could be any time later, so a sweep gives up the
 // partial matches that are overdue by the system's clock.
 type arrivalTime[K comparable, O any] struct {
-	*keyed[K, O]
+	*correlators[K, O]
 	queue  *pipeline.InputQueue[arrival[K]]
 	clock  arrivalClock
 	sweeps []sweep // one for each kind of deadline that is set
@@ -21,9 +21,9 @@ type arrivalTime[K comparable, O any] struct {
 
 var _ pipeline.Previewer[arrival[int]] = (*arrivalTime[int, int])(nil)
 
-func newArrivalTime[K comparable, O any](k *keyed[K, O], queue *pipeline.InputQueue[arrival[K]]) *arrivalTime[K, O] {
+func newArrivalTime[K comparable, O any](k *correlators[K, O], queue *pipeline.InputQueue[arrival[K]]) *arrivalTime[K, O] {
 	start := time.Since(origin)
-	h := &arrivalTime[K, O]{keyed: k, queue: queue, clock: newArrivalClock(start)}
+	h := &arrivalTime[K, O]{correlators: k, queue: queue, clock: newArrivalClock(start)}
 	k.now = h.clock.read(start)
 	for _, t := range []*timers{&k.table.within, &k.table.gap} {
 		if t.length > 0 {
@@ -38,7 +38,7 @@ func (h *arrivalTime[K, O]) Preview(queued []arrival[K]) {
 }
 
 func (h *arrivalTime[K, O]) Item(ctx context.Context, a arrival[K], r pipeline.Receipt, emit func(O, pipeline.Receipt) error) error {
-	h.begin(ctx, emit)
+	h.beginCall(ctx, emit)
 	if len(h.sweeps) > 0 {
 		h.advance(h.clock.read(a.at))
 		if until, filled := h.queue.Filled(); filled {
@@ -49,7 +49,7 @@ func (h *arrivalTime[K, O]) Item(ctx context.Context, a arrival[K], r pipeline.R
 		}
 	}
 	h.offer(&a, r)
-	return h.finish()
+	return h.endCall()
 }
 
 func (h *arrivalTime[K, O]) Deadline() time.Time {
@@ -67,22 +67,22 @@ func (h *arrivalTime[K, O]) Deadline() time.Time {
 }
 
 func (h *arrivalTime[K, O]) Expire(ctx context.Context, now time.Time, emit func(O, pipeline.Receipt) error) error {
-	h.begin(ctx, emit)
-	taken := now.Sub(origin) // every event from before has been
+	h.beginCall(ctx, emit)
+	takenUpTo := now.Sub(origin) // every event from before this has been taken from the queue
 	for a := range h.queue.Waiting() {
-		taken = min(taken, a.at)
+		takenUpTo = min(takenUpTo, a.at)
 		break
 	}
-	h.advance(h.clock.read(taken))
+	h.advance(h.clock.read(takenUpTo))
 	for i := range h.sweeps {
 		h.sweep(&h.sweeps[i], now.Sub(origin))
 	}
-	return h.finish()
+	return h.endCall()
 }
 
 func (h *arrivalTime[K, O]) Flush(ctx context.Context, emit func(O, pipeline.Receipt) error) error {
-	h.begin(ctx, emit)
+	h.beginCall(ctx, emit)
 	h.advance(h.clock.read(time.Since(origin)))
 	h.flush()
-	return h.finish()
+	return h.endCall()
 }

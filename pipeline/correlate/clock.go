@@ -12,20 +12,21 @@ var origin = time.Now()
 const countedWait = time.Millisecond
 
 // An arrivalClock turns the instants at which the sources handed their events over
-// into readings, so the wait in the stage's queue makes no event late. While that
+// into clock times, so the wait in the stage's queue makes no event late. While that
 // queue is full, events wait in the sources instead, where nobody notes when they
 // came, and so the clock pauses.
 type arrivalClock struct {
 	from, to instant       // the latest pause
-	lost     time.Duration // in those before it
+	lost     time.Duration // the total of the earlier pauses
 }
 
 func newArrivalClock(start instant) arrivalClock { return arrivalClock{from: start, to: start} }
 
-// read is for instants that are not before the pause before the latest.
-func (c *arrivalClock) read(at instant) reading {
+// read returns what the clock showed at an instant. It keeps only the latest pause
+// apart, so the instant must be after all the earlier ones.
+func (c *arrivalClock) read(at instant) clockTime {
 	paused := min(max(at, c.from), c.to) - c.from
-	return reading(at - c.lost - paused)
+	return clockTime(at - c.lost - paused)
 }
 
 // pause says that a source waited for room between two instants.
@@ -37,4 +38,4 @@ func (c *arrivalClock) pause(from, to instant) {
 }
 
 // when returns the instant by which the clock shows r, unless it pauses again.
-func (c *arrivalClock) when(r reading) instant { return instant(r) + c.lost + c.to - c.from }
+func (c *arrivalClock) when(r clockTime) instant { return instant(r) + c.lost + c.to - c.from }

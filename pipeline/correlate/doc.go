@@ -1,7 +1,9 @@
 // Package correlate finds patterns in events from several sources.
 //
-// A correlator, after Georg Jung, is a [Filter], which detects a pattern, and a
-// transformer, a function that reacts to it. A [Machine] is one correlator with
+// A correlator, after Georg Jung, is a [Filter], which detects a pattern such as
+// "order + payment", and a transformer, your function that reacts to it.
+//
+// A [Machine] is one correlator with
 // no goroutine and no clock. [Stage] puts one for each key into a pipeline, and
 // adds typed inputs, deadlines and a cap on keys. Its time is that at which events
 // arrive, or with [Input.At] that of their stamps.
@@ -35,3 +37,10 @@
 // [Machine.Offer] ignores an input that the filter does not name. Every other
 // use of an unknown input or label panics with the name.
 package correlate
+
+// The package has three layers, each of which knows only those above it:
+//
+//	filter    pattern.go, parse.go → filter.go (the compiled tree)
+//	machine   state.go (progress through the tree) → machine.go, trigger.go
+//	stage     input.go, tagged.go → arrivaltime.go or eventtime.go (the clock) → correlators.go
+//	          → table.go (every key's state), with receipts.go for tracked events

@@ -18,29 +18,30 @@ import (
 //
 // After a stop, an unread event may belong before those that wait. It may also
 // belong before any that the merge lets pass, which no longer waits for a stopped
-// source. Tracked events are not correlated in such doubt, but left unfinished.
+// source. Tracked events are then not correlated, but left unfinished.
 type eventTime[K comparable, O any] struct {
-	*keyed[K, O]
+	*correlators[K, O]
 	queue    *pipeline.InputQueue[stamped[K]]
 	lateness time.Duration
 	idle     time.Duration // how long a silence must be to end the wait for stragglers; zero for never
 	merged   bool          // there are several sources
 
-	newest   time.Time
-	newestAt reading
-	pending  reorderBuffer[K]
-	heard    time.Time // with idle, when the latest event was taken
-	inDoubt  bool      // a stop has left the order of the remaining events unknown
+	newest       time.Time
+	newestAt     clockTime
+	pending      reorderBuffer[K]
+	lastEventAt  time.Time // with idle, when the latest event was taken
+	orderUnknown bool      // a stop has left the order of the remaining events unknown
 }
 
 var _ pipeline.Previewer[stamped[int]] = (*eventTime[int, int])(nil)
 
-func newEventTime[K comparable, O any](k *keyed[K, O], queue *pipeline.InputQueue[stamped[K]], idle time.Duration, merged bool) *eventTime[K, O] {
-	lateness := min(k.config.Lateness, longest)
-	return &eventTime[K, O]{keyed: k, queue: queue, lateness: lateness, idle: idle, merged: merged, newestAt: k.now.add(lateness)}
+func newEventTime[K comparable, O any](k *correlators[K, O], queue *pipeline.InputQueue[stamped[K]], idle time.Duration, merged bool) *eventTime[K, O] {
+	lateness := min(k.config.Lateness, maxLimit)
+	return &eventTime[K, O]{correlators: k, queue: queue, lateness: lateness, idle: idle, merged: merged, newestAt: k.now.add(lateness)}
 }
 
-// Preview fetches for the events that the queued ones are likely to let through.
+// Preview prefetches the state for the events that are likely to be correlated next:
+// the oldest of those that wait, and then the queued ones.
 func (h *eventTime[K, O]) Preview(queued []stamped[K]) {
 	ahead := h.pending.inOrder()
 	h.table.prefetch(len(queued), func(i int) uint32 {
@@ -52,46 +53,48 @@ func (h *eventTime[K, O]) Preview(queued []stamped[K]) {
 }
 
 func (h *eventTime[K, O]) Item(ctx context.Context, s stamped[K], r pipeline.Receipt, emit func(O, pipeline.Receipt) error) error {
-	if h.inDoubt = h.inDoubt || h.merged && h.stopped(); h.inDoubt && isTracked(r) {
+	h.orderUnknown = h.orderUnknown || h.merged && h.stopped()
+	if h.orderUnknown && isTracked(r) {
 		return nil
 	}
-	h.begin(ctx, emit)
+	h.beginCall(ctx, emit)
 	if h.idle > 0 && h.lateness > 0 {
-		h.heard = time.Now()
+		h.lastEventAt = time.Now()
 	}
 	ahead := s.stamp.Sub(h.newest)
 	if ahead > 0 {
-		// After a longer leap, too, every event is through and every deadline past.
-		h.newest, h.newestAt, ahead = s.stamp, h.newestAt.add(min(ahead, 2*longest)), 0
+		// Capping the leap changes nothing: it still passes every event and deadline.
+		h.newest, h.newestAt, ahead = s.stamp, h.newestAt.add(min(ahead, 2*maxLimit)), 0
 	}
 	switch at := h.newestAt.add(ahead); {
 	case s.input == nil:
 		r.Release()
 	case ahead < -h.lateness || at.before(h.now):
-		if h.reportAlone(Late, &s.arrival, s.event, r); h.err == nil {
+		h.reportAlone(Late, &s.arrival, s.event, r)
+		if h.err == nil {
 			r.Release()
 		}
 	case h.lateness == 0:
 		h.advance(at)
 		h.offer(&s.arrival, r)
-		return h.finish()
+		return h.endCall()
 	default:
 		h.pending.push(pendingEvent[K]{arrival: s.arrival, receipt: r, due: at, source: s.source})
 	}
 	clock := h.newestAt.add(-h.lateness)
 	h.releaseUpTo(clock - 1) // an event stamped with the clock itself may yet come, and sort first
 	h.advance(clock)
-	return h.finish()
+	return h.endCall()
 }
 
-// releaseUpTo moves the clock to a reading, by way of the events up to it.
-func (h *eventTime[K, O]) releaseUpTo(limit reading) {
+// releaseUpTo moves the clock to limit, and correlates the waiting events up to it on the way.
+func (h *eventTime[K, O]) releaseUpTo(limit clockTime) {
 	for h.err == nil {
 		e, ok := h.pending.popUpTo(limit)
 		if !ok {
 			break
 		}
-		if h.inDoubt && isTracked(e.receipt) {
+		if h.orderUnknown && isTracked(e.receipt) {
 			continue
 		}
 		h.advance(e.due)
@@ -105,31 +108,31 @@ func (h *eventTime[K, O]) releaseUpTo(limit reading) {
 
 // releaseAll stops waiting for stragglers.
 func (h *eventTime[K, O]) releaseAll() {
-	h.inDoubt = h.stopped()
+	h.orderUnknown = h.stopped()
 	h.releaseUpTo(h.newestAt)
 }
 
 func (h *eventTime[K, O]) Deadline() time.Time {
-	if h.heard.IsZero() || h.now == h.newestAt && len(h.pending.inOrder()) == 0 {
+	if h.lastEventAt.IsZero() || h.now == h.newestAt && len(h.pending.inOrder()) == 0 {
 		return time.Time{}
 	}
-	return h.heard.Add(h.idle)
+	return h.lastEventAt.Add(h.idle)
 }
 
 // Expire stops waiting for stragglers, since every source has fallen silent.
 func (h *eventTime[K, O]) Expire(ctx context.Context, now time.Time, emit func(O, pipeline.Receipt) error) error {
 	for range h.queue.Waiting() {
-		h.heard = now // the stage was slow, not the sources
+		h.lastEventAt = now // the stage was slow, not the sources
 		return nil
 	}
-	h.begin(ctx, emit)
+	h.beginCall(ctx, emit)
 	h.releaseAll()
-	return h.finish()
+	return h.endCall()
 }
 
 func (h *eventTime[K, O]) Flush(ctx context.Context, emit func(O, pipeline.Receipt) error) error {
-	h.begin(ctx, emit)
+	h.beginCall(ctx, emit)
 	h.releaseAll()
 	h.flush()
-	return h.finish()
+	return h.endCall()
 }

@@ -48,9 +48,9 @@ func (e *evictions[K]) remember(key K, missing slotSet, maxKeys int) {
 	e.newer[hash] = missing
 }
 
-// awaited reports whether the key was evicted while it waited for an event of
+// takeAwaited reports whether the key was evicted while it waited for an event of
 // this input, and counts that event as come. Any other begins the key afresh.
-func (e *evictions[K]) awaited(key K, in *input) bool {
+func (e *evictions[K]) takeAwaited(key K, in *input) bool {
 	if e.newer == nil {
 		return false
 	}

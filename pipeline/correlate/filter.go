@@ -37,6 +37,7 @@ type node struct {
 	slot, endSlot int // the range of its leaves' slots
 }
 
+// An input has a mention for each place where the filter names it.
 type input struct{ mentions []mention }
 
 // A mention is what an event needs to know of a leaf, in one place.
@@ -46,8 +47,10 @@ type mention struct {
 	steps              []step // the steps at and above it
 }
 
+// A step is a node that is an operand of a sequence.
 type step struct{ node, sequence int }
 
+// none stands for no node, row or timer.
 const none = -1
 
 // Compile makes a filter of patterns, which are its branches as if joined by ||.

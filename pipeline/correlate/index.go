@@ -16,8 +16,8 @@ type hashed[K comparable] struct {
 }
 
 type bucket struct {
-	hash  uint32
-	taken int32 // the row plus one, or zero for an empty bucket
+	hash       uint32
+	rowPlusOne int32 // zero in an empty bucket
 }
 
 func newIndex[K comparable]() index[K] { return index[K]{buckets: make([]bucket, 8)} }
@@ -33,7 +33,7 @@ func (x *index[K]) extend() {
 	old := x.buckets
 	x.buckets = make([]bucket, 2*len(old))
 	for _, b := range old {
-		if b.taken != 0 {
+		if b.rowPlusOne != 0 {
 			x.place(b)
 		}
 	}
@@ -41,21 +41,21 @@ func (x *index[K]) extend() {
 
 // find returns none if no row has the key.
 func (x *index[K]) find(k hashed[K]) int {
-	for i := k.hash & x.mask(); x.buckets[i].taken != 0; i = (i + 1) & x.mask() {
-		if b := x.buckets[i]; b.hash == k.hash && x.keys[b.taken-1].key == k.key {
-			return int(b.taken - 1)
+	for i := k.hash & x.mask(); x.buckets[i].rowPlusOne != 0; i = (i + 1) & x.mask() {
+		if b := x.buckets[i]; b.hash == k.hash && x.keys[b.rowPlusOne-1].key == k.key {
+			return int(b.rowPlusOne - 1)
 		}
 	}
 	return none
 }
 
-// guess is find without a look at the keys, and so now and then wrong.
-func (x *index[K]) guess(hash uint32) int {
+// findByHash is find without a look at the keys, and so now and then wrong.
+func (x *index[K]) findByHash(hash uint32) int {
 	i := hash & x.mask()
-	for x.buckets[i].taken != 0 && x.buckets[i].hash != hash {
+	for x.buckets[i].rowPlusOne != 0 && x.buckets[i].hash != hash {
 		i = (i + 1) & x.mask()
 	}
-	return int(x.buckets[i].taken - 1)
+	return int(x.buckets[i].rowPlusOne - 1)
 }
 
 func (x *index[K]) insert(k hashed[K], row int) {
@@ -65,7 +65,7 @@ func (x *index[K]) insert(k hashed[K], row int) {
 
 func (x *index[K]) place(b bucket) {
 	i := b.hash & x.mask()
-	for x.buckets[i].taken != 0 {
+	for x.buckets[i].rowPlusOne != 0 {
 		i = (i + 1) & x.mask()
 	}
 	x.buckets[i] = b
@@ -75,10 +75,10 @@ func (x *index[K]) place(b bucket) {
 func (x *index[K]) remove(row int) {
 	mask := x.mask()
 	hole := x.keys[row].hash & mask
-	for int(x.buckets[hole].taken) != row+1 {
+	for int(x.buckets[hole].rowPlusOne) != row+1 {
 		hole = (hole + 1) & mask
 	}
-	for i := (hole + 1) & mask; x.buckets[i].taken != 0; i = (i + 1) & mask {
+	for i := (hole + 1) & mask; x.buckets[i].rowPlusOne != 0; i = (i + 1) & mask {
 		if (i-x.buckets[i].hash)&mask >= (i-hole)&mask {
 			x.buckets[hole], hole = x.buckets[i], i
 		}

@@ -2,9 +2,9 @@ package correlate
 
 import "iter"
 
-// An order is a queue of small numbers, any of which can leave or move to the
-// back in constant time. It holds no pointers for the collector to follow.
-type order struct {
+// An indexList is a doubly linked queue of row or timer numbers, any of which can leave
+// or move to the back in constant time. It holds no pointers for the collector to follow.
+type indexList struct {
 	// links[i+1] belongs to the number i, and links[0] closes the ring.
 	// That of a number outside the queue points at itself.
 	links []link
@@ -12,21 +12,21 @@ type order struct {
 
 type link struct{ prev, next int32 }
 
-func newOrder() order { return order{make([]link, 1)} }
+func newIndexList() indexList { return indexList{make([]link, 1)} }
 
 // extend makes room for the numbers below n.
-func (o *order) extend(n int) {
+func (o *indexList) extend(n int) {
 	for at := int32(len(o.links)); int(at) <= n; at++ {
 		o.links = append(o.links, link{at, at})
 	}
 }
 
-func (o *order) has(i int) bool { return int(o.links[i+1].next) != i+1 }
+func (o *indexList) has(i int) bool { return int(o.links[i+1].next) != i+1 }
 
 // front returns none if the queue is empty.
-func (o *order) front() int { return int(o.links[0].next) - 1 }
+func (o *indexList) front() int { return int(o.links[0].next) - 1 }
 
-func (o *order) remove(i int) {
+func (o *indexList) remove(i int) {
 	at := int32(i + 1)
 	l := o.links[at]
 	o.links[l.prev].next, o.links[l.next].prev = l.next, l.prev
@@ -34,7 +34,7 @@ func (o *order) remove(i int) {
 }
 
 // moveToBack adds i if it is not in the queue.
-func (o *order) moveToBack(i int) {
+func (o *indexList) moveToBack(i int) {
 	at, last := int32(i+1), o.links[0].prev
 	if at == last {
 		return
@@ -45,17 +45,17 @@ func (o *order) moveToBack(i int) {
 }
 
 // moveToFront is for a number in the queue.
-func (o *order) moveToFront(i int) {
+func (o *indexList) moveToFront(i int) {
 	o.remove(i)
 	at, first := int32(i+1), o.links[0].next
 	o.links[at] = link{0, first}
 	o.links[first].prev, o.links[0].next = at, at
 }
 
-func (o *order) all() iter.Seq[int] { return o.from(o.links[0].next) }
+func (o *indexList) all() iter.Seq[int] { return o.from(o.links[0].next) }
 
 // last yields up to n numbers at the back of the queue.
-func (o *order) last(n int) iter.Seq[int] {
+func (o *indexList) last(n int) iter.Seq[int] {
 	var at int32
 	for i := 0; i < n && o.links[at].prev != 0; i++ {
 		at = o.links[at].prev
@@ -64,7 +64,7 @@ func (o *order) last(n int) iter.Seq[int] {
 }
 
 // from yields the numbers from a link on. The loop may remove the one that it is given.
-func (o *order) from(start int32) iter.Seq[int] {
+func (o *indexList) from(start int32) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for at := start; at != 0; {
 			next := o.links[at].next

@@ -1,7 +1,8 @@
 package correlate
 
-// A Machine is one correlator over events of type E. It moves only when called,
-// and runs its transformer on the caller's goroutine. It is not safe for
+// A Machine finds a filter's matches among events of type E, with no keys or
+// deadlines. It moves only when called, and runs its transformer, the function
+// given to [NewMachine], on the caller's goroutine. It is not safe for
 // concurrent use. Taking an event does not allocate.
 type Machine[E any] struct {
 	filter *Filter
@@ -11,22 +12,23 @@ type Machine[E any] struct {
 	watcher   watcher // or nil
 	serial    uint64  // of the latest event
 
-	// The transformer reads the state itself and not a copy, so emptying the
-	// branches and its own switches wait until it has returned.
+	// A round is one call of the transformer, for the branches that are due: those that
+	// have matched or are given up. It reads the state itself and not a copy, so
+	// emptying the branches and its own switches wait until it has returned.
 	transforming bool
 	due          []int  // the branches of this round, or of the next
 	isDue        []bool // by branch
-	switches     []switching
+	switches     []labelSwitch
 }
 
 // A watcher is told when a branch begins, continues and ends a partial match.
 type watcher interface {
-	stepped(branch int) // an empty leaf was filled
-	emptied(branch int)
+	branchStepped(branch int) // an empty leaf was filled
+	branchEmptied(branch int)
 }
 
-// A switching is a call of Abort, Revive or Toggle.
-type switching struct {
+// A labelSwitch is a call of Abort, Revive or Toggle.
+type labelSwitch struct {
 	node   int
 	action action
 }
@@ -50,7 +52,7 @@ func NewMachine[E any](f *Filter, transform func(*Trigger[E])) *Machine[E] {
 		transform: transform,
 		due:       make([]int, 0, len(f.roots)),
 		isDue:     make([]bool, len(f.roots)),
-		switches:  make([]switching, 0, 2*len(f.labels.list)),
+		switches:  make([]labelSwitch, 0, 2*len(f.labels.list)),
 	}
 	m.trigger.machine = m
 	return m
@@ -71,28 +73,29 @@ func (m *Machine[E]) Offer(input string, event E) {
 
 // Abort empties the labelled part of the filter and switches it off. If the rest
 // of its branch was waiting only for that part, the transformer runs at once.
-func (m *Machine[E]) Abort(label string) { m.flip(label, abort) }
+func (m *Machine[E]) Abort(label string) { m.requestSwitch(label, abort) }
 
 // Revive undoes an Abort of the same label, if there was one. Reviving a step of
 // a sequence empties the later steps.
-func (m *Machine[E]) Revive(label string) { m.flip(label, revive) }
+func (m *Machine[E]) Revive(label string) { m.requestSwitch(label, revive) }
 
-func (m *Machine[E]) flip(label string, a action) {
-	m.switches = append(m.switches, switching{m.filter.label(label), a})
+// requestSwitch applies an action at once, or after the round if one is in progress.
+func (m *Machine[E]) requestSwitch(label string, a action) {
+	m.switches = append(m.switches, labelSwitch{m.filter.label(label), a})
 	if !m.transforming {
 		m.applySwitches()
-		m.settle()
+		m.runDueRounds()
 	}
 }
 
 func (m *Machine[E]) offer(in *input, event E) {
 	m.serial++
 	m.fill(in.mentions, event)
-	m.settle()
+	m.runDueRounds()
 }
 
-// fill judges every leaf on the way down and fills them on the way back, or one
-// event could take two steps of a sequence.
+// fill puts an event into each mention that accepts it. It recurses so as to ask all
+// of them before it fills any, or one event could take two steps of a sequence.
 func (m *Machine[E]) fill(mentions []mention, event E) {
 	at := &mentions[0]
 	accepted := m.accepts(at)
@@ -108,12 +111,12 @@ func (m *Machine[E]) fill(mentions []mention, event E) {
 	case m.advance(at.leaf):
 		m.markDue(at.branch)
 	case m.watcher != nil:
-		m.watcher.stepped(at.branch)
+		m.watcher.branchStepped(at.branch)
 	}
 }
 
-// displaces reports whether an event for the mentions would leave none of them
-// with the event that is in the i'th. It says so only for the first that has it.
+// displaces reports whether a new event would replace the one in mentions[i] in every
+// mention that holds it. So that each is reported once, i must be the first of those.
 func (m *Machine[E]) displaces(mentions []mention, i int) bool {
 	serial := m.slots[mentions[i].slot].serial
 	for j := range mentions {
@@ -131,8 +134,9 @@ func (m *Machine[E]) markDue(branch int) {
 	}
 }
 
-// settle ends, because each round empties a branch and none adds an event.
-func (m *Machine[E]) settle() {
+// runDueRounds calls the transformer until no branch is due. That comes to an end,
+// because each round empties a branch and none adds an event.
+func (m *Machine[E]) runDueRounds() {
 	for len(m.due) > 0 {
 		m.round()
 	}
@@ -150,7 +154,7 @@ func (m *Machine[E]) endRound() {
 		m.isDue[branch] = false
 		m.empty(m.filter.roots[branch])
 		if m.watcher != nil {
-			m.watcher.emptied(branch)
+			m.watcher.branchEmptied(branch)
 		}
 	}
 	m.due = m.due[:0]
@@ -162,14 +166,14 @@ func (m *Machine[E]) endRound() {
 // applySwitches judges sequences and branches only after the last switch, so an
 // abort that is undone in the same round finishes nothing.
 func (m *Machine[E]) applySwitches() {
-	untidy := false
+	inSequence := false
 	for _, s := range m.switches {
 		aborted := s.action == abort || s.action == toggle && !m.cells[s.node].aborted
-		untidy = m.setAborted(s.node, aborted) || untidy
+		inSequence = m.setAborted(s.node, aborted) || inSequence
 	}
-	if untidy {
+	if inSequence {
 		for _, sequence := range m.filter.sequences {
-			m.tidy(sequence)
+			m.emptyLaterSteps(sequence)
 		}
 	}
 	for _, s := range m.switches {
@@ -177,7 +181,7 @@ func (m *Machine[E]) applySwitches() {
 		if root := m.filter.roots[branch]; m.cells[root].done() {
 			m.markDue(branch)
 		} else if m.watcher != nil && !m.holds(root) {
-			m.watcher.emptied(branch)
+			m.watcher.branchEmptied(branch)
 		}
 	}
 	m.switches = m.switches[:0]

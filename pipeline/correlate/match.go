@@ -2,25 +2,30 @@ package correlate
 
 import "strconv"
 
-// A Match is what a [Stage] shows its functions: a [Trigger] with a key, whose
-// events are read through their sources, as with [Input.Event]. It is valid only
-// until the function returns.
+// A Match is what a [Stage] passes to OnMatch and OnPartial: the branches of one key
+// that have matched or been given up. Read its events through their sources, with
+// [Input.Event] or [Tagged.Event]. It is valid only until the function returns, and
+// its methods panic on a label that the filter does not have.
 type Match[K comparable] struct {
-	Key     K
-	Outcome Outcome
+	Key     K       // that its events share
+	Outcome Outcome // Matched in OnMatch, and the reason in OnPartial
 	trigger *Trigger[any]
 }
 
-// Is is [Trigger.Is]. In a partial match it tells which parts had finished.
+// Is reports whether the labelled part of the filter has matched. In a partial match
+// it tells which parts had finished. [Trigger.Is] says what an aborted part gives.
 func (m *Match[K]) Is(label string) bool { return m.trigger.Is(label) }
 
-// Abort is [Trigger.Abort], for this key alone.
+// Abort empties the labelled part and switches it off until it is revived, for this
+// key alone. Like Revive and Toggle, it takes effect when the function returns.
 func (m *Match[K]) Abort(label string) { m.trigger.Abort(label) }
 
-// Revive is [Trigger.Revive], for this key alone.
+// Revive switches an aborted part on again, for this key alone. Reviving a step of
+// a sequence empties the later steps.
 func (m *Match[K]) Revive(label string) { m.trigger.Revive(label) }
 
-// Toggle is [Trigger.Toggle], for this key alone.
+// Toggle revives the label if it is itself aborted, and otherwise aborts it, for
+// this key alone.
 func (m *Match[K]) Toggle(label string) { m.trigger.Toggle(label) }
 
 // An Outcome says how a match ended.
@@ -40,6 +45,7 @@ const (
 
 var outcomes = [...]string{"matched", "expired", "stalled", "evicted", "ended", "replaced", "late"}
 
+// String returns the name in lower case, such as "expired".
 func (o Outcome) String() string {
 	if o < 0 || int(o) >= len(outcomes) {
 		return "Outcome(" + strconv.Itoa(int(o)) + ")"

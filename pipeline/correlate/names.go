@@ -10,9 +10,9 @@ type names[T any] struct {
 	list    []string
 	entries map[string]*entry[T]
 
-	// guesses spares most lookups the map, which would cost as much as all the
-	// rest of an Offer. A hint leads to the last name that has it.
-	guesses [math.MaxUint8 + 1]*entry[T]
+	// cache spares most lookups the map, which would cost as much as all the rest
+	// of an Offer. Of the names that share a slot, it has the last.
+	cache [math.MaxUint8 + 1]*entry[T]
 }
 
 type entry[T any] struct {
@@ -20,7 +20,8 @@ type entry[T any] struct {
 	value T
 }
 
-func hint(name string) uint8 {
+// cacheSlot is a hash that reads only two bytes of the name.
+func cacheSlot(name string) uint8 {
 	if name == "" {
 		return 0
 	}
@@ -37,13 +38,13 @@ func (ns *names[T]) add(name string) *T {
 	}
 	e := &entry[T]{name: name}
 	ns.list = append(ns.list, name)
-	ns.entries[name], ns.guesses[hint(name)] = e, e
+	ns.entries[name], ns.cache[cacheSlot(name)] = e, e
 	return &e.value
 }
 
 // find returns nil for an unknown name.
 func (ns *names[T]) find(name string) *T {
-	e := ns.guesses[hint(name)]
+	e := ns.cache[cacheSlot(name)]
 	if e == nil || e.name != name {
 		if e = ns.entries[name]; e == nil {
 			return nil

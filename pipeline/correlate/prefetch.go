@@ -18,10 +18,10 @@ func (t *table[K]) prefetch(n int, hash func(int) uint32, sources []Source[K]) {
 			group[i] = hash(start + i)
 		}
 		for _, home := range group { // a probe often runs on into the next cache line
-			sum += int(t.buckets[home&t.mask()].taken + t.buckets[(home+7)&t.mask()].taken)
+			sum += int(t.buckets[home&t.mask()].rowPlusOne + t.buckets[(home+7)&t.mask()].rowPlusOne)
 		}
 		for i := range group {
-			if row := t.guess(group[i]); row != none {
+			if row := t.findByHash(group[i]); row != none {
 				rows = append(rows, row)
 			}
 		}
@@ -35,7 +35,7 @@ func (t *table[K]) prefetch(n int, hash func(int) uint32, sources []Source[K]) {
 				sources[i].prefetch(slots[i].event)
 			}
 		}
-		sum += t.used.prefetch(rows, 1)
+		sum += t.byUse.prefetch(rows, 1)
 		for _, timers := range []*timers{&t.within, &t.gap} {
 			if timers.length > 0 {
 				sum += timers.running.prefetch(rows, len(t.filter.roots))
@@ -49,7 +49,7 @@ func (t *table[K]) prefetch(n int, hash func(int) uint32, sources []Source[K]) {
 }
 
 // prefetch loads the link of each row's first number, and its neighbours.
-func (o *order) prefetch(rows []int, perRow int) (sum int) {
+func (o *indexList) prefetch(rows []int, perRow int) (sum int) {
 	for _, row := range rows {
 		l := o.links[row*perRow+1]
 		sum += int(o.links[l.prev].next + o.links[l.next].prev)

@@ -15,7 +15,7 @@ func isTracked(r pipeline.Receipt) bool { return r != pipeline.Receipt{} }
 
 // keepReceipt gives r to the slots of the current row that an event is about to
 // fill, and releases the receipts of the events in them.
-func (k *keyed[K, O]) keepReceipt(in *input, r pipeline.Receipt) {
+func (k *correlators[K, O]) keepReceipt(in *input, r pipeline.Receipt) {
 	if k.table.receipts == nil && !isTracked(r) || k.err != nil {
 		return
 	}
@@ -36,7 +36,7 @@ func (k *keyed[K, O]) keepReceipt(in *input, r pipeline.Receipt) {
 
 // leaveForReplay drops the receipts of a branch of the current row, if there has
 // been a stop. It reports whether that leaves every event of the branch to the replay.
-func (k *keyed[K, O]) leaveForReplay(branch int) bool {
+func (k *correlators[K, O]) leaveForReplay(branch int) bool {
 	if k.table.receipts == nil || !k.stopped() {
 		return false
 	}
@@ -54,7 +54,7 @@ func (k *keyed[K, O]) leaveForReplay(branch int) bool {
 }
 
 // releaseReceipts releases those of the events that have left the current row.
-func (k *keyed[K, O]) releaseReceipts() {
+func (k *correlators[K, O]) releaseReceipts() {
 	if k.table.receipts == nil || k.err != nil {
 		return
 	}
@@ -68,9 +68,9 @@ func (k *keyed[K, O]) releaseReceipts() {
 }
 
 // emitWithReceipt is the emit function that OnMatch and OnPartial get.
-func (k *keyed[K, O]) emitWithReceipt(result O) error {
-	if k.aside.transforming {
-		return k.emit(result, k.asideReceipt.Clone())
+func (k *correlators[K, O]) emitWithReceipt(result O) error {
+	if k.loneEvent.transforming {
+		return k.emit(result, k.loneReceipt.Clone())
 	}
 	if k.table.receipts == nil {
 		return k.emit(result, pipeline.Receipt{})

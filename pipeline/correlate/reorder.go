@@ -10,7 +10,7 @@ import (
 type pendingEvent[K comparable] struct {
 	arrival[K]
 	receipt pipeline.Receipt
-	due     reading
+	due     clockTime
 	source  int
 	serial  uint64
 }
@@ -48,7 +48,7 @@ func (b *reorderBuffer[K]) push(e pendingEvent[K]) {
 }
 
 // popUpTo removes the first event, unless there is none or it is after limit.
-func (b *reorderBuffer[K]) popUpTo(limit reading) (e pendingEvent[K], ok bool) {
+func (b *reorderBuffer[K]) popUpTo(limit clockTime) (e pendingEvent[K], ok bool) {
 	if b.head == len(b.queue) { // a straggler is before the end of the queue, so there is none either
 		return e, false
 	}

@@ -17,6 +17,7 @@ const defaultMaxKeys = 1 << 20
 // Filter, OnMatch and OnPartial are required. The two functions are called one
 // at a time, and an error from either fails the run.
 type Config[K comparable, O any] struct {
+	// Filter is the pattern to find, from [Parse], [MustParse] or [Compile].
 	Filter *Filter
 
 	// Aborted lists the labels that every key starts with aborted.
@@ -66,7 +67,9 @@ func (c *Config[K, O]) timed() bool { return c.Within > 0 || c.Gap > 0 }
 // Discard is an OnPartial that drops partial matches.
 func Discard[K comparable, O any](context.Context, *Match[K], func(O) error) error { return nil }
 
-// Stage runs a correlator for each key, and returns what c's functions emit.
+// Stage looks for c.Filter among the events of the sources, separately for each key,
+// and returns a stream of what c.OnMatch and c.OnPartial emit. Make the sources
+// with [NewInput] or [NewTagged].
 //
 // On arrival time each source keeps its order, but sources run concurrently, so a
 // sequence sees their events in the order in which they happen to arrive. On event
@@ -95,22 +98,22 @@ func Stage[K comparable, O any](c Config[K, O], sources ...Source[K]) pipeline.S
 	require(c.Within >= 0 && c.Gap >= 0 && c.MaxKeys >= 0, "Stage: negative Within, Gap or MaxKeys")
 	require(c.Lateness >= 0 && c.Idle >= 0, "Stage: negative Lateness or Idle")
 
-	// Beyond this, which takes tens of gigabytes, an order could not number its members.
+	// Rows and timers are numbered in an int32. This many keys take tens of gigabytes.
 	c.MaxKeys = min(cmp.Or(c.MaxKeys, defaultMaxKeys), math.MaxInt32/2/len(c.Filter.roots)-2)
 
 	initial := NewMachine(c.Filter, func(*Trigger[any]) {})
 	for _, label := range c.Aborted {
 		initial.Abort(label)
 	}
-	bySlot := assign(c.Filter, sources)
-	start := func(stopped func() bool) *keyed[K, O] { return newKeyed(c, initial.cells, bySlot, stopped) }
+	bySlot := sourcesBySlot(c.Filter, sources)
+	start := func(stopped func() bool) *correlators[K, O] { return newCorrelators(c, initial.cells, bySlot, stopped) }
 	if slices.ContainsFunc(sources, Source[K].hasStamps) {
 		return onEventTime(c, sources, start).Named("Correlate")
 	}
 	return onArrivalTime(c, sources, start).Named("Correlate")
 }
 
-func onArrivalTime[K comparable, O any](c Config[K, O], sources []Source[K], start func(stopped func() bool) *keyed[K, O]) pipeline.Stream[O] {
+func onArrivalTime[K comparable, O any](c Config[K, O], sources []Source[K], start func(stopped func() bool) *correlators[K, O]) pipeline.Stream[O] {
 	require(c.Lateness == 0 && c.Idle == 0, "Stage: Lateness and Idle need sources with At")
 	var streams []pipeline.Stream[arrival[K]]
 	for _, source := range sources {
@@ -121,13 +124,13 @@ func onArrivalTime[K comparable, O any](c Config[K, O], sources []Source[K], sta
 	})
 }
 
-func onEventTime[K comparable, O any](c Config[K, O], sources []Source[K], start func(stopped func() bool) *keyed[K, O]) pipeline.Stream[O] {
+func onEventTime[K comparable, O any](c Config[K, O], sources []Source[K], start func(stopped func() bool) *correlators[K, O]) pipeline.Stream[O] {
 	var streams []pipeline.Stream[stamped[K]]
 	for i, source := range sources {
 		require(source.hasStamps(), fmt.Sprintf("Stage: the source of %q lacks At, which another has", source.inputs()))
 		streams = append(streams, source.stampedArrivals(c.Filter, i))
 	}
-	idle := min(c.Idle, longest)
+	idle := min(c.Idle, maxLimit)
 	if len(streams) > 1 {
 		byStamp := func(a, b stamped[K]) int { return a.stamp.Compare(b.stamp) }
 		streams = []pipeline.Stream[stamped[K]]{pipeline.MergeSorted(byStamp, idle, streams...)}
@@ -138,8 +141,8 @@ func onEventTime[K comparable, O any](c Config[K, O], sources []Source[K], start
 	})
 }
 
-// assign returns the source of each slot.
-func assign[K comparable](f *Filter, sources []Source[K]) []Source[K] {
+// sourcesBySlot returns the source of each slot. It panics unless each has exactly one.
+func sourcesBySlot[K comparable](f *Filter, sources []Source[K]) []Source[K] {
 	bySlot := make([]Source[K], f.leaves)
 	for _, source := range sources {
 		for _, name := range source.inputs() {

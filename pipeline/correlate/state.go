@@ -5,7 +5,7 @@ package correlate
 // its leaves and not the size of the filter.
 //
 // Invariants: an aborted node and its descendants are empty, and an empty node is
-// not done. Except between a switch and the next tidy, a sequence holds nothing
+// not done. Except between a switch and the next emptyLaterSteps, a sequence holds nothing
 // after its current step.
 type state[E any] struct {
 	nodes []node
@@ -13,19 +13,22 @@ type state[E any] struct {
 	slots []slot[E] // by leaf
 }
 
+// A cell is the state of one node.
 type cell struct {
-	need    int16 // operands missing, or for a leaf its event; below zero in a choice that several have won
-	whole   int16 // need when empty; at least 1
-	turn    int16 // of a step: the need of its sequence while it is the current one
-	aborted bool
-	hollow  bool // all its operands are off
+	need      int16 // operands missing, or for a leaf its event; below zero in a choice that several have won
+	emptyNeed int16 // need when empty; at least 1
+	turn      int16 // of a step: the need of its sequence while it is the current one
+	aborted   bool
+	allOff    bool // every operand is off, so it counts as aborted
 }
 
 func (c *cell) done() bool { return c.need <= 0 }
 
-// off leaves out the labels around the node, which accepts looks at.
-func (c *cell) off() bool { return c.aborted || c.hollow }
+// off reports whether the node counts as aborted. It does not look at the node's
+// ancestors, as accepts does.
+func (c *cell) off() bool { return c.aborted || c.allOff }
 
+// A slot holds the event of one leaf.
 type slot[E any] struct {
 	event  E
 	serial uint64 // greater for a newer event; zero for none
@@ -34,7 +37,7 @@ type slot[E any] struct {
 func newState[E any](f *Filter) state[E] {
 	s := state[E]{f.nodes, make([]cell, len(f.nodes)), make([]slot[E], f.leaves)}
 	for n := len(s.nodes) - 1; n >= 0; n-- {
-		s.cells[n] = cell{need: 1, whole: 1}
+		s.cells[n] = cell{need: 1, emptyNeed: 1}
 		if s.nodes[n].op != opInput {
 			s.recount(n)
 		}
@@ -73,7 +76,7 @@ func (s *state[E]) empty(n int) {
 	at := &s.nodes[n]
 	cells := s.cells[n:at.end]
 	for i := range cells {
-		cells[i].need = cells[i].whole
+		cells[i].need = cells[i].emptyNeed
 	}
 	for i := at.slot; i < at.endSlot; i++ {
 		s.slots[i] = slot[E]{}
@@ -90,19 +93,20 @@ func (s *state[E]) holds(n int) bool {
 	return false
 }
 
-// setAborted switches n off or on, and reports whether a sequence may need tidying.
-func (s *state[E]) setAborted(n int, aborted bool) (untidy bool) {
+// setAborted switches n off or on, and reports whether that changed a part of a sequence.
+func (s *state[E]) setAborted(n int, aborted bool) (inSequence bool) {
 	if s.cells[n].aborted == aborted {
 		return false
 	}
-	if s.cells[n].aborted = aborted; aborted {
+	s.cells[n].aborted = aborted
+	if aborted {
 		s.empty(n)
 	}
 	for n = s.nodes[n].parent; n != none; n = s.nodes[n].parent {
-		untidy = untidy || s.nodes[n].op == opSeq
+		inSequence = inSequence || s.nodes[n].op == opSeq
 		s.recount(n)
 	}
-	return untidy
+	return inSequence
 }
 
 // recount derives the cell of the operator n from those of its operands.
@@ -118,23 +122,25 @@ func (s *state[E]) recount(n int) {
 		}
 	}
 	c := &s.cells[n]
-	if c.whole, c.hollow = live, live == 0; c.hollow || s.nodes[n].op == opAny {
-		c.whole = 1
+	c.emptyNeed, c.allOff = live, live == 0
+	if c.allOff || s.nodes[n].op == opAny {
+		c.emptyNeed = 1
 	}
-	c.need = c.whole - done
+	c.need = c.emptyNeed - done
 	if s.nodes[n].op != opSeq {
 		return
 	}
 	for i := n + 1; i < end; i = s.nodes[i].end {
-		if s.cells[i].turn = live; !s.cells[i].off() {
+		s.cells[i].turn = live
+		if !s.cells[i].off() {
 			live--
 		}
 	}
 }
 
-// tidy empties the steps of a sequence that follow its current one. No node
+// emptyLaterSteps empties the steps of a sequence that follow its current one. No node
 // around it changes, since such a sequence is not done either way.
-func (s *state[E]) tidy(sequence int) {
+func (s *state[E]) emptyLaterSteps(sequence int) {
 	passed := false
 	for i := sequence + 1; i < s.nodes[sequence].end; i = s.nodes[i].end {
 		if c := &s.cells[i]; passed {

@@ -20,7 +20,7 @@ func newSweep(t *timers, start instant) sweep {
 }
 
 // take prepares the timers for an event that was handed over at an instant.
-func (s *sweep) take(at instant, now reading) {
+func (s *sweep) take(at instant, now clockTime) {
 	s.latest = max(s.latest, at, instant(now))
 	s.timers.lag = s.latest - instant(now)
 }
@@ -40,8 +40,8 @@ func (h *arrivalTime[K, O]) sweep(s *sweep, now instant) {
 	if due, ok := s.next(); !ok || now < due {
 		return
 	}
-	t, spared := s.timers, h.awaitingQueue(s.timers)
-	var overdue []int // giving one up may stop others, so the order cannot be walked meanwhile
+	t, spared := s.timers, h.timersAwaitingQueue(s.timers)
+	var overdue []int // giving one up may stop others, so the list cannot be walked meanwhile
 	for timer := range t.running.all() {
 		if t.began(timer) > s.overdue {
 			break
@@ -59,9 +59,9 @@ func (h *arrivalTime[K, O]) sweep(s *sweep, now instant) {
 	s.latest = max(s.latest, s.overdue+1) // a timer that starts later has yet to be found overdue
 }
 
-// awaitingQueue returns the timers whose fate depends on an event in the queue:
+// timersAwaitingQueue returns the timers whose fate depends on an event in the queue:
 // one of their key that came in time, or else one that would be their next step.
-func (h *arrivalTime[K, O]) awaitingQueue(t *timers) map[int]bool {
+func (h *arrivalTime[K, O]) timersAwaitingQueue(t *timers) map[int]bool {
 	awaiting := map[int]bool{}
 	for a := range h.queue.Waiting() {
 		row := h.table.find(a.hashed)
@@ -73,7 +73,7 @@ func (h *arrivalTime[K, O]) awaitingQueue(t *timers) map[int]bool {
 				awaiting[timer] = true
 			}
 		}
-		h.point(row, a.key)
+		h.selectRow(row, a.key)
 		for i := range a.input.mentions {
 			if at := &a.input.mentions[i]; h.machine.slots[at.slot].serial == 0 && h.machine.accepts(at) {
 				awaiting[h.table.timer(row, at.branch)] = true

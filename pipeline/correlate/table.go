@@ -17,18 +17,18 @@ type table[K comparable] struct {
 	cells []cell
 	slots []slot[any]
 	free  []int32
-	used  order // the rows of keys, next to be evicted first
+	byUse indexList // the rows of keys, next to be evicted first
 
 	receipts []pipeline.Receipt // like slots, but nil until an event is tracked
 	evicted  evictions[K]
 
-	within, gap timers
+	within, gap timers // for Config.Within and Config.Gap
 
 	fetched int // keeps the compiler from dropping the loads of prefetch
 }
 
 func newTable[K comparable](f *Filter, initial []cell, within, gap time.Duration) table[K] {
-	return table[K]{filter: f, initial: initial, index: newIndex[K](), used: newOrder(), within: newTimers(within), gap: newTimers(gap)}
+	return table[K]{filter: f, initial: initial, index: newIndex[K](), byUse: newIndexList(), within: newTimers(within), gap: newTimers(gap)}
 }
 
 func (t *table[K]) len() int { return len(t.keys) - len(t.free) }
@@ -38,6 +38,7 @@ func (t *table[K]) state(row int) ([]cell, []slot[any]) {
 	return t.cells[row*nodes:][:nodes], t.slots[row*leaves:][:leaves]
 }
 
+// timer numbers the timers by row and branch, and owner is its inverse.
 func (t *table[K]) timer(row, branch int) int { return row*len(t.filter.roots) + branch }
 
 func (t *table[K]) owner(timer int) (row, branch int) {
@@ -60,7 +61,7 @@ func (t *table[K]) receipt(row, slot int) pipeline.Receipt {
 }
 
 // nextTimer returns the earliest timer of either kind, or none.
-func (t *table[K]) nextTimer() (timer int, due reading, why Outcome) {
+func (t *table[K]) nextTimer() (timer int, due clockTime, why Outcome) {
 	if timer = t.within.first(); timer != none {
 		due = t.within.due[timer]
 	}
@@ -78,26 +79,27 @@ func (t *table[K]) firstLimit(timer int) Outcome {
 	return Expired
 }
 
-// spare returns the row that the next admit will use. An event for a new key is
+// spareRow returns the row that the next admit will use. An event for a new key is
 // tried there, so that one which leaves no state does not touch the index.
-func (t *table[K]) spare() int {
+func (t *table[K]) spareRow() int {
 	if len(t.free) == 0 {
 		t.free = append(t.free, int32(len(t.keys)))
 		t.extend()
 		t.cells = append(t.cells, t.initial...)
 		t.slots = append(t.slots, make([]slot[any], t.filter.leaves)...)
-		t.used.extend(len(t.keys))
+		t.byUse.extend(len(t.keys))
 		t.within.extend(t.timer(len(t.keys), 0))
 		t.gap.extend(t.timer(len(t.keys), 0))
 	}
 	return int(t.free[len(t.free)-1])
 }
 
+// admit gives the spare row to a key.
 func (t *table[K]) admit(key hashed[K]) int {
-	row := t.spare()
+	row := t.spareRow()
 	t.free = t.free[:len(t.free)-1]
 	t.insert(key, row)
-	t.used.moveToBack(row)
+	t.byUse.moveToBack(row)
 	return row
 }
 
@@ -117,7 +119,7 @@ func (t *table[K]) release(row int) {
 	cells, _ := t.state(row)
 	copy(cells, t.initial)
 	t.remove(row)
-	t.used.remove(row)
+	t.byUse.remove(row)
 	t.free = append(t.free, int32(row))
 }
 
@@ -133,7 +135,7 @@ func (t *table[K]) shrink() {
 	old := *t
 	*t = newTable[K](t.filter, t.initial, t.within.length, t.gap.length)
 	moved := make([]int32, len(old.keys))
-	for from := range old.used.all() {
+	for from := range old.byUse.all() {
 		to := t.admit(old.keys[from])
 		moved[from] = int32(to)
 		cells, slots := t.state(to)

@@ -5,23 +5,23 @@ import (
 	"time"
 )
 
-// A reading is a time on the stage's clock, in nanoseconds. Stamps can span more
-// than an int64 does, so readings wrap around and only their differences count.
-type reading int64
+// A clockTime is a time on the stage's clock, in nanoseconds. Stamps can span more
+// than an int64 does, so these wrap around and only their differences count.
+type clockTime int64
 
-func (r reading) add(d time.Duration) reading { return r + reading(d) }
+func (r clockTime) add(d time.Duration) clockTime { return r + clockTime(d) }
 
-func (r reading) before(other reading) bool { return r-other < 0 }
+func (r clockTime) before(other clockTime) bool { return r-other < 0 }
 
-// longest is the most that a limit counts for. At 73 years, it leaves room for sums.
-const longest time.Duration = math.MaxInt64 / 4
+// maxLimit caps Within, Gap, Lateness and Idle. At 73 years, it leaves room for sums.
+const maxLimit time.Duration = math.MaxInt64 / 4
 
 // timers are the deadlines of one kind, numbered by row and branch. All have the
 // same length, so the order of starting is that of expiry and no heap is needed.
 type timers struct {
 	length  time.Duration // zero if there are none of this kind
-	running order
-	due     []reading
+	running indexList
+	due     []clockTime
 
 	// On arrival time, a backlog leaves the stage's clock behind the system's.
 	lag  time.Duration   // by how much, for the next timer to start
@@ -29,14 +29,14 @@ type timers struct {
 }
 
 func newTimers(length time.Duration) timers {
-	return timers{length: min(length, longest), running: newOrder()}
+	return timers{length: min(length, maxLimit), running: newIndexList()}
 }
 
 // extend makes room for the timers below n.
 func (t *timers) extend(n int) {
 	if t.length > 0 {
 		t.running.extend(n)
-		t.due = append(t.due, make([]reading, n-len(t.due))...)
+		t.due = append(t.due, make([]clockTime, n-len(t.due))...)
 	}
 }
 
@@ -51,19 +51,19 @@ func (t *timers) first() int {
 func (t *timers) isRunning(timer int) bool { return t.length > 0 && t.running.has(timer) }
 
 // start leaves a running timer as it is.
-func (t *timers) start(timer int, now reading) {
+func (t *timers) start(timer int, now clockTime) {
 	if !t.isRunning(timer) {
 		t.restart(timer, now)
 	}
 }
 
-func (t *timers) restart(timer int, now reading) {
+func (t *timers) restart(timer int, now clockTime) {
 	if t.length > 0 {
 		t.set(timer, now.add(t.length), t.lag)
 	}
 }
 
-func (t *timers) set(timer int, due reading, lag time.Duration) {
+func (t *timers) set(timer int, due clockTime, lag time.Duration) {
 	t.running.moveToBack(timer)
 	t.due[timer] = due
 	if lag > 0 && timer >= len(t.lags) {

@@ -52,14 +52,16 @@ func (t *Trigger[E]) Events(input string) []E {
 	return events
 }
 
-// Abort is [Machine.Abort], and takes effect when the transformer returns.
-func (t *Trigger[E]) Abort(label string) { t.current().flip(label, abort) }
+// Abort empties the labelled part and switches it off until it is revived. Like
+// Revive and Toggle, it takes effect when the transformer returns.
+func (t *Trigger[E]) Abort(label string) { t.current().requestSwitch(label, abort) }
 
-// Revive is [Machine.Revive], and takes effect when the transformer returns.
-func (t *Trigger[E]) Revive(label string) { t.current().flip(label, revive) }
+// Revive switches an aborted part on again. Reviving a step of a sequence empties
+// the later steps.
+func (t *Trigger[E]) Revive(label string) { t.current().requestSwitch(label, revive) }
 
 // Toggle revives the label if it is itself aborted, and otherwise aborts it.
-func (t *Trigger[E]) Toggle(label string) { t.current().flip(label, toggle) }
+func (t *Trigger[E]) Toggle(label string) { t.current().requestSwitch(label, toggle) }
 
 func (t *Trigger[E]) current() *Machine[E] {
 	require(t.machine.transforming, "a match was used after its transformer returned")
