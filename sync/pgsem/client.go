@@ -27,8 +27,8 @@ type client struct {
 	ttl     time.Duration
 	timeout time.Duration // for an answer, before another connection is tried
 
-	starting context.Context // ends when listening first begins, or has been waited for in vain
-	started  context.CancelFunc
+	beforeListening context.Context // ends when listening first begins, or has been waited for in vain
+	markListening   context.CancelFunc
 
 	poolClosed atomic.Bool // as of the latest renewal
 }
@@ -45,7 +45,7 @@ func shareClient(pool *pgxpool.Pool, ttl time.Duration) (c *client, release func
 		db, releaseDB := pgdb.Share(pool)
 		// A quarter of the TTL leaves time for more tries, but a healthy server may take 250 ms.
 		c := &client{pool: pool, db: db, ttl: ttl, timeout: min(max(ttl/4, 250*time.Millisecond), ttl, 10*time.Second)}
-		c.starting, c.started = context.WithCancel(context.Background())
+		c.beforeListening, c.markListening = context.WithCancel(context.Background())
 		c.keeper = lease.NewKeeper(lease.Config[request]{TTL: ttl, Renew: c.renew, Lost: ErrLeaseLost})
 		return c, func() {
 			c.keeper.Stop(ErrClosed)
@@ -58,10 +58,10 @@ func shareClient(pool *pgxpool.Pool, ttl time.Duration) (c *client, release func
 // which a server that fills up later cannot take away.
 func (c *client) awaitListening(ctx context.Context) {
 	select {
-	case <-c.starting.Done():
+	case <-c.beforeListening.Done():
 	case <-ctx.Done():
 	case <-time.After(min(c.timeout, time.Second)):
-		c.started() // until it listens, renewals wake the waiters
+		c.markListening() // until it listens, renewals wake the waiters
 	}
 }
 
@@ -78,7 +78,7 @@ func (c *client) renew(ctx context.Context, requests []request) (kept []request,
 	}
 	var answers map[string]struct {
 		Renewed []int64 // in order
-		standing
+		queueStatus
 	}
 	err = c.db.Querier(pgdb.Call{Timeout: c.timeout, Urgent: true}).QueryRow(ctx,
 		"CALL braid_pgsem.renew_all($1::text[]::uuid[], $2, $3, NULL)", ids, tokens, c.interval()).Scan(&answers)
@@ -90,11 +90,11 @@ func (c *client) renew(ctx context.Context, requests []request) (kept []request,
 		if _, ok := slices.BinarySearch(a.Renewed, r.token); ok {
 			kept = append(kept, r)
 		} else {
-			r.sem.requests.lose(r.token) // before the standing can pass it off as granted
+			r.sem.requests.lose(r.token) // first, or the status would make it seem granted
 		}
 	}
 	for _, r := range kept {
-		r.sem.observe(answers[r.sem.id].standing)
+		r.sem.applyStatus(answers[r.sem.id].queueStatus)
 	}
 	return kept, nil
 }

@@ -59,11 +59,11 @@ type Semaphore struct {
 	requests requests
 	listens  atomic.Int64 // how often listening has begun
 
-	mu      sync.Mutex      // orders the start of a call with Close
-	open    context.Context // ends at Close
-	shut    context.CancelFunc
-	calls   sync.WaitGroup
-	closing func() error
+	mu         sync.Mutex      // orders the start of a call with Close
+	open       context.Context // ends at Close
+	markClosed context.CancelFunc
+	calls      sync.WaitGroup
+	closeOnce  func() error
 }
 
 // Open joins the semaphore called name, creating it with the given units if it
@@ -93,8 +93,8 @@ func Open(ctx context.Context, pool *pgxpool.Pool, name string, units int64, opt
 	}
 	stopListening := s.client.db.Listen(s.id, pgdb.Listener{Timeout: s.client.timeout, Notify: s.notified, CatchUp: s.catchUp})
 	s.client.awaitListening(ctx)
-	s.open, s.shut = context.WithCancel(context.Background())
-	s.closing = sync.OnceValue(func() error {
+	s.open, s.markClosed = context.WithCancel(context.Background())
+	s.closeOnce = sync.OnceValue(func() error {
 		defer releaseClient()
 		defer stopListening()
 		return s.close()
@@ -109,24 +109,24 @@ func Open(ctx context.Context, pool *pgxpool.Pool, name string, units int64, opt
 // Acquire waits out a restart or a failover of the database, and fails if the
 // database stays silent or out of reach for longer than the TTL.
 func (s *Semaphore) Acquire(ctx context.Context, n int64) (*Lease, error) {
-	return s.acquire(ctx, demand{units: n, mayWait: true})
+	return s.acquire(ctx, acquireArgs{units: n, mayWait: true})
 }
 
 // TryAcquire is like [Semaphore.Acquire], but waits only for the database's
 // answer. The error is [ErrBusy] if the units are not free or anybody is waiting,
 // and the queue is then as it was.
 func (s *Semaphore) TryAcquire(ctx context.Context, n int64) (*Lease, error) {
-	return s.acquire(ctx, demand{units: n})
+	return s.acquire(ctx, acquireArgs{units: n})
 }
 
-func (s *Semaphore) acquire(ctx context.Context, d demand) (*Lease, error) {
+func (s *Semaphore) acquire(ctx context.Context, d acquireArgs) (*Lease, error) {
 	if d.units < 0 {
 		panic("pgsem: negative units")
 	}
 	if d.units > s.units {
 		return nil, ErrTooLarge
 	}
-	for d.patience = s.ttl; ; {
+	for d.retryFor = s.ttl; ; {
 		lease, err := s.join(ctx, d)
 		if err != nil {
 			return nil, err
@@ -137,7 +137,7 @@ func (s *Semaphore) acquire(ctx context.Context, d demand) (*Lease, error) {
 		case <-ctx.Done():
 		}
 		if err := cmp.Or(ctx.Err(), s.client.checkPool()); err != nil {
-			s.start(func() { _ = lease.Release() }) // if that fails, the place lapses
+			s.goCall(func() { _ = lease.Release() }) // if that fails, the place lapses
 			return nil, err
 		}
 		if lease.Context().Err() == nil {
@@ -145,13 +145,13 @@ func (s *Semaphore) acquire(ctx context.Context, d demand) (*Lease, error) {
 		}
 		// The place has lapsed, or s is closed, which join reports. If an outage
 		// is the reason, it has lasted for the rest of a TTL already.
-		d.patience = s.ttl * 3 / 8
+		d.retryFor = s.ttl * 3 / 8
 	}
 }
 
 // join takes a place in the queue. The statement outlives ctx, because only its
 // answer says what there is to withdraw.
-func (s *Semaphore) join(ctx context.Context, d demand) (*Lease, error) {
+func (s *Semaphore) join(ctx context.Context, d acquireArgs) (*Lease, error) {
 	if err := cmp.Or(ctx.Err(), s.client.checkPool()); err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (s *Semaphore) join(ctx context.Context, d demand) (*Lease, error) {
 		err   error
 	}
 	joined := make(chan outcome)
-	s.start(func() {
+	s.goCall(func() {
 		lease, err := s.enqueue(ctx, d)
 		select {
 		case joined <- outcome{lease, err}:
@@ -182,6 +182,7 @@ func (s *Semaphore) join(ctx context.Context, d demand) (*Lease, error) {
 	return nil, cmp.Or(ctx.Err(), ErrClosed)
 }
 
+// notified handles a notification, which carries the last granted token.
 func (s *Semaphore) notified(payload string) {
 	if token, err := strconv.ParseInt(payload, 10, 64); err == nil {
 		s.requests.grant(token)
@@ -191,14 +192,14 @@ func (s *Semaphore) notified(payload string) {
 // catchUp asks for the grants that may have been made while nobody listened.
 func (s *Semaphore) catchUp() {
 	s.listens.Add(1)
-	s.client.started()
+	s.client.markListening()
 	if s.requests.anyWaiting() {
 		s.client.keeper.RenewWithin(0)
 	}
 }
 
-// enter begins a call that Close waits for, unless s is closed.
-func (s *Semaphore) enter() bool {
+// beginCall begins a call that Close waits for, unless s is closed.
+func (s *Semaphore) beginCall() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.open.Err() != nil {
@@ -208,10 +209,10 @@ func (s *Semaphore) enter() bool {
 	return true
 }
 
-// start runs call in a goroutine that Close waits for. Once s is closed it does
+// goCall runs call in a goroutine that Close waits for. Once s is closed it does
 // nothing, as Close releases everything.
-func (s *Semaphore) start(call func()) {
-	if s.enter() {
+func (s *Semaphore) goCall(call func()) {
+	if s.beginCall() {
 		go func() {
 			defer s.calls.Done()
 			call()
@@ -221,11 +222,11 @@ func (s *Semaphore) start(call func()) {
 
 // Close fails waiting calls with [ErrClosed], ends the context of every lease
 // and returns its units. It leaves the pool open, and is harmless twice.
-func (s *Semaphore) Close() error { return s.closing() }
+func (s *Semaphore) Close() error { return s.closeOnce() }
 
 func (s *Semaphore) close() error {
 	s.mu.Lock()
-	s.shut()
+	s.markClosed()
 	s.mu.Unlock()
 	s.calls.Wait()
 	return s.release(s.requests.endAll(ErrClosed)...)

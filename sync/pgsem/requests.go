@@ -26,17 +26,17 @@ type requests struct {
 	granted int64    // every request up to this token is granted or gone
 }
 
-func (r *requests) add(term *lease.Lease[request]) *Lease {
-	l := &Lease{request: term.Key(), term: term, granted: make(chan struct{})}
+func (r *requests) add(kept *lease.Lease[request]) *Lease {
+	l := &Lease{request: kept.Key(), kept: kept, granted: make(chan struct{})}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	l.unwatch = context.AfterFunc(term.Context(), func() {
-		if errors.Is(term.Err(), ErrLeaseLost) { // its holder need not call Release
+	l.unwatch = context.AfterFunc(kept.Context(), func() {
+		if errors.Is(kept.Err(), ErrLeaseLost) { // its holder need not call Release
 			r.remove(l)
 		}
 	})
 	r.byToken[l.token] = l
-	at, _ := r.place(l.token)
+	at, _ := r.indexOf(l.token)
 	r.waiting = slices.Insert(r.waiting, at, l)
 	r.wake() // the notification may have overtaken the answer
 	return l
@@ -46,7 +46,7 @@ func (r *requests) remove(l *Lease) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.byToken, l.token)
-	if at, ok := r.place(l.token); ok {
+	if at, ok := r.indexOf(l.token); ok {
 		r.waiting = slices.Delete(r.waiting, at, at+1)
 	}
 }
@@ -56,7 +56,7 @@ func (r *requests) lose(token int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if l := r.byToken[token]; l != nil {
-		l.term.End(ErrLeaseLost)
+		l.kept.End(ErrLeaseLost)
 	}
 }
 
@@ -66,7 +66,7 @@ func (r *requests) endAll(cause error) []int64 {
 	defer r.mu.Unlock()
 	for _, l := range r.byToken {
 		l.unwatch()
-		l.term.End(cause)
+		l.kept.End(cause)
 	}
 	tokens := slices.Sorted(maps.Keys(r.byToken))
 	r.byToken, r.waiting = nil, nil
@@ -109,6 +109,6 @@ func (r *requests) wake() {
 	}
 }
 
-func (r *requests) place(token int64) (int, bool) {
+func (r *requests) indexOf(token int64) (int, bool) {
 	return slices.BinarySearchFunc(r.waiting, token, func(l *Lease, token int64) int { return cmp.Compare(l.token, token) })
 }

@@ -29,7 +29,7 @@ func (s *Semaphore) register(ctx context.Context) error {
 	if pgdb.IsTransient(err) {
 		// Until an Open has succeeded the address may be wrong, and gets only a second
 		// try, in case a connection that another client opened has died since.
-		if s.client.starting.Err() == nil {
+		if s.client.beforeListening.Err() == nil {
 			err = try()
 		} else {
 			err = pgdb.Retry(ctx, s.ttl, try)
@@ -44,20 +44,22 @@ func (s *Semaphore) register(ctx context.Context) error {
 	return nil
 }
 
-// A demand is what a caller asks for.
-type demand struct {
+// acquireArgs are what a caller asks for.
+type acquireArgs struct {
 	units    int64
 	mayWait  bool          // for other holders
-	patience time.Duration // with a database that is out of reach
+	retryFor time.Duration // how long to keep trying a database that is out of reach
 }
 
-// A standing is what the database says of a queue after a change, in columns or as JSON.
-type standing struct {
+// A queueStatus is what the database says of a queue after a change, in columns or as JSON.
+type queueStatus struct {
 	Granted pgtype.Int8    // the last granted token
 	Lapse   *time.Duration // no request expires sooner; nil if nobody waits
 }
 
-func (s *Semaphore) observe(queue standing) {
+// applyStatus wakes the waiters that are granted. If any is left, it plans a renewal for
+// when a holder may lapse, since the database announces no lapse by itself.
+func (s *Semaphore) applyStatus(queue queueStatus) {
 	s.requests.grant(queue.Granted.Int64)
 	if queue.Lapse != nil && s.requests.anyWaiting() {
 		s.client.keeper.RenewWithin(*queue.Lapse)
@@ -67,22 +69,22 @@ func (s *Semaphore) observe(queue standing) {
 // enqueue adds a request. The end of ctx stops the wait for a connection, but not
 // a statement that has been sent. One whose answer is lost is sent again, and
 // then finds the request that it may have added.
-func (s *Semaphore) enqueue(ctx context.Context, d demand) (*Lease, error) {
+func (s *Semaphore) enqueue(ctx context.Context, d acquireArgs) (*Lease, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.open, cancel)()
 
 	var (
-		token pgtype.Int8
-		queue standing
-		sent  time.Time
-		heard int64 // the last token known to be granted when it was sent
+		token           pgtype.Int8
+		queue           queueStatus
+		sent            time.Time
+		grantedWhenSent int64
 	)
 	c, nonce, listens := s.client, rand.Int64(), s.listens.Load()
-	err := pgdb.Retry(ctx, d.patience, func() error {
+	err := pgdb.Retry(ctx, d.retryFor, func() error {
 		return c.db.Do(ctx, pgdb.Call{Timeout: c.timeout, Finish: true}, func(ctx context.Context, conn *pgx.Conn) error {
 			sentBefore := !sent.IsZero()
-			sent, heard = c.keeper.Now(), s.requests.lastGranted()
+			sent, grantedWhenSent = c.keeper.Now(), s.requests.lastGranted()
 			return conn.QueryRow(ctx, "SELECT * FROM braid_pgsem.enqueue($1, $2, $3, $4, $5, $6, $7)",
 				s.id, s.units, d.units, c.interval(), d.mayWait, nonce, sentBefore).Scan(&token, &queue.Granted, &queue.Lapse)
 		})
@@ -95,12 +97,12 @@ func (s *Semaphore) enqueue(ctx context.Context, d demand) (*Lease, error) {
 	case !token.Valid:
 		return nil, ErrBusy
 	}
-	rewound := queue.Granted.Int64 < heard
+	rewound := queue.Granted.Int64 < grantedWhenSent
 	if rewound {
 		s.requests.rewind(queue.Granted.Int64)
 	}
 	lease := s.requests.add(c.keeper.Hold(request{s, token.Int64}, sent))
-	s.observe(queue)
+	s.applyStatus(queue)
 	missed := rewound || s.listens.Load() != listens // a grant was forgotten, or catchUp did not see this waiter
 	if missed && token.Int64 > queue.Granted.Int64 {
 		c.keeper.RenewWithin(0)

@@ -26,11 +26,11 @@ func (l *Leased) followTree() {
 		spoilt := !l.cfg.Root && (len(s.Ports) > 1 || x.Holding() != Census{})
 		l.rewire()
 		if s.Told = 0; spoilt {
-			l.report(Rewired, 0, 0)
+			l.tellRoot(Rewired, 0, 0)
 		}
 	}
 	for i := 0; changed && i < len(s.Demands); i++ {
-		if l.vacant(i) {
+		if l.isVacant(i) {
 			s.Demands[i] = 0
 		}
 	}
@@ -53,19 +53,20 @@ func (l *Leased) isChild(i int) bool {
 	return i >= 0 && l.State.Ports[i] != l.uplink(l.State.Ports)
 }
 
-// outdated reports whether children have come or gone since the lap came here.
-func (l *Leased) outdated() bool { return !slices.Equal(l.State.Ports, l.wiring) }
+// childrenChanged reports whether children have come or gone since the lap came here.
+func (l *Leased) childrenChanged() bool { return !slices.Equal(l.State.Ports, l.wiring) }
 
-// vacant reports whether the child at Ports[i] has gone.
-func (l *Leased) vacant(i int) bool {
+// isVacant reports whether the child at Ports[i] has gone.
+func (l *Leased) isVacant(i int) bool {
 	port := l.State.Ports[i]
 	inPlace := i < len(l.wiring) && l.wiring[i] == port
 	return !inPlace && !slices.Contains(l.wiring, port)
 }
 
-// takeUpWiring is called as a lap reaches this node.
-func (l *Leased) takeUpWiring() {
-	if l.outdated() {
+// updateChildren takes up a changed list of children. It is called as a lap reaches
+// this node, when none of its tokens has been counted yet.
+func (l *Leased) updateChildren() {
+	if l.childrenChanged() {
 		l.rewire()
 	}
 }
@@ -78,7 +79,7 @@ func (l *Leased) rewire() {
 // nextPort returns the first port from index i on that is not vacant.
 func (l *Leased) nextPort(i int) int {
 	ports := l.State.Ports
-	for l.vacant(i % len(ports)) {
+	for l.isVacant(i % len(ports)) {
 		i++
 	}
 	return ports[i%len(ports)]

@@ -17,7 +17,9 @@ func (x *Exclusion) Advance(elapsed time.Duration) {
 	}
 }
 
-func (x *Exclusion) control(port int, t Token) {
+// receiveController drops a stale controller. It adds this node's tokens to the count
+// of the current one, and sends that on or, at the end of its lap, acts on the count.
+func (x *Exclusion) receiveController(port int, t Token) {
 	s := &x.State
 	thisLap := t.Lap == s.Lap && !s.NoLap
 	fromParent := port == 0 && !x.cfg.Root
@@ -40,7 +42,7 @@ func (x *Exclusion) control(port int, t Token) {
 		return
 	}
 	if !t.Void && !s.Void {
-		x.judge(Census{
+		x.onCensus(Census{
 			Resources:  int(t.Units) + s.Crossed.Resources,
 			Pushers:    s.Crossed.Pushers,
 			Priorities: int(t.Priorities) + s.Crossed.Priorities,
@@ -76,8 +78,8 @@ func (x *Exclusion) repair(c Census) {
 	}
 }
 
-// create makes up the numbers. New tokens must leave ahead of the next
-// controller, or that lap would miss them.
+// create sends the tokens that the census lacks. New tokens must leave ahead of the
+// next controller, or that lap would miss them.
 func (x *Exclusion) create(have Census, units int) {
 	if have.Priorities == 0 {
 		x.send(0, Token{Kind: Priority})
@@ -102,7 +104,7 @@ func (x *Exclusion) startLap() {
 
 func (x *Exclusion) sendController(t Token) {
 	s := &x.State
-	for ; x.vacant(s.Next); s.Next = (s.Next + 1) % x.degree {
+	for ; x.isVacant(s.Next); s.Next = (s.Next + 1) % x.degree {
 		x.tally(s.Next, &t)
 	}
 	s.Timer = 0
@@ -117,7 +119,7 @@ func (x *Exclusion) erase() {
 	for _, g := range s.Grants {
 		clear(g.Held)
 	}
-	x.erased()
+	x.onErase()
 }
 
 // rewire gives the node a new number of ports, and spoils the lap in progress.
@@ -125,12 +127,12 @@ func (x *Exclusion) rewire(degree int) {
 	s := &x.State
 	x.degree = degree
 	s.Next, s.NoLap, s.Void = 0, !x.cfg.Root, x.cfg.Root
-	x.rehome()
+	x.rebookTokens()
 }
 
-// rehome books every token to the port on which the controller finishes with
-// the root, or starts with any other node.
-func (x *Exclusion) rehome() {
+// rebookTokens records every token here as having arrived on one port, so that a single
+// visit of the controller counts them all: its last at the root, and its first elsewhere.
+func (x *Exclusion) rebookTokens() {
 	s := &x.State
 	ports, home := max(x.degree, 1), 0
 	if x.cfg.Root {

@@ -34,13 +34,13 @@ func within(epoch, from, to uint64) bool { return epoch-from < to-from }
 
 func (l *Leased) advanceRoot(elapsed time.Duration) {
 	s, x := &l.State, l.Exclusion
-	runOut(&s.Wait, elapsed)
-	if runOut(&s.Pause, elapsed); runOut(&s.Doubt, elapsed) {
+	countDown(&s.Wait, elapsed)
+	if countDown(&s.Pause, elapsed); countDown(&s.Doubt, elapsed) {
 		s.Pause = 0 // the next verdict has work to do
 	}
 	for i := range s.Shortfalls {
 		f := &s.Shortfalls[i]
-		if runOut(&f.Wait, elapsed); f.Wait == 0 {
+		if countDown(&f.Wait, elapsed); f.Wait == 0 {
 			l.restore(f, f.Units)
 		}
 	}
@@ -73,13 +73,13 @@ func (l *Leased) issue(units int) {
 // adopting reports whether the lap in progress is the first of its epoch.
 func (l *Leased) adopting() bool { return l.Exclusion.State.Lap == l.State.Epoch }
 
-// judge acts on the count of a lap that has come home. A change in the tree can
+// onCensus acts on the count of a lap that has come home. A change in the tree can
 // make one count wrong, and a node that has lost its parent needs a moment to
 // find another. So only counts that stay wrong for a Period end the epoch.
-func (l *Leased) judge(c Census) {
+func (l *Leased) onCensus(c Census) {
 	switch s := &l.State; {
 	case l.adopting():
-		l.judgeFirstLap(c)
+		l.onFirstCensus(c)
 	case c == Census{Resources: l.Supply(), Pushers: 1, Priorities: 1}:
 		s.Miscounted, s.Doubt, s.Surplus = false, 0, false
 	case !s.Miscounted:
@@ -90,10 +90,10 @@ func (l *Leased) judge(c Census) {
 	}
 }
 
-// judgeFirstLap writes off what the lap did not adopt. It has counted all that
+// onFirstCensus writes off what the lap did not adopt. It has counted all that
 // it did adopt, but some perhaps twice. So a surplus is taken for corruption
 // only when the next epoch has one too.
-func (l *Leased) judgeFirstLap(c Census) {
+func (l *Leased) onFirstCensus(c Census) {
 	s, missing := &l.State, l.Supply()-c.Resources
 	if missing < 0 && s.Surplus {
 		l.startAfresh()
@@ -110,7 +110,7 @@ func (l *Leased) openEpoch() {
 	s.Epoch = x.State.Lap + 1
 	s.Parked = slices.DeleteFunc(s.Parked, func(t Token) bool { return t.Kind != Resource })
 	x.State.Priority = NoPort
-	x.rehome()
+	x.rebookTokens()
 }
 
 // startAfresh opens an epoch that adopts nothing, and writes off every unit.
@@ -144,7 +144,7 @@ func (l *Leased) beforeLap() {
 	x := l.Exclusion
 	l.noteLap(!x.State.Void && !l.adopting())
 	x.State.Reset = false // epochs do its work
-	l.takeUpWiring()
+	l.updateChildren()
 }
 
 // adopt takes free resource tokens of an earlier epoch into this one, unless

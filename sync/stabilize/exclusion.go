@@ -98,11 +98,11 @@ type Exclusion struct {
 	degree int
 	lastID uint64
 
-	// Leased replaces these.
-	judge     func(Census)        // acts on the count of a sound lap
-	erased    func()              // follows the erasure of this node's tokens
+	// Hooks, which Leased replaces.
+	onCensus  func(Census)        // acts on the count of a lap that is not void
+	onErase   func()              // follows the erasure of this node's tokens
 	beforeLap func()              // precedes the start of a lap at the root
-	vacant    func(port int) bool // whether the controller is to skip a child's port
+	isVacant  func(port int) bool // whether the controller is to skip a child's port
 }
 
 // NewExclusion returns a node that has degree ports and holds nothing. The
@@ -111,8 +111,8 @@ func NewExclusion(cfg ExclusionConfig, degree int, send Send[Token]) *Exclusion 
 	must(cfg.Units > 0 && cfg.Units < math.MaxInt32/2, "Units must be positive, and fit in 30 bits")
 	must(cfg.Timeout > 0 || !cfg.Root, "the root's Timeout must be positive")
 	must(degree >= 0, "degree must not be negative")
-	x := &Exclusion{cfg: cfg, send: send, erased: func() {}, beforeLap: func() {}, vacant: func(int) bool { return false }}
-	x.judge = x.repair
+	x := &Exclusion{cfg: cfg, send: send, onErase: func() {}, beforeLap: func() {}, isVacant: func(int) bool { return false }}
+	x.onCensus = x.repair
 	x.State = ExclusionState{Priority: NoPort, Lap: cfg.FirstLap, Timer: cfg.Timeout}
 	x.rewire(degree)
 	return x
@@ -123,7 +123,7 @@ func NewExclusion(cfg ExclusionConfig, degree int, send Send[Token]) *Exclusion 
 func (x *Exclusion) Request(units int) {
 	x.checkRequest(x.State.Need, units)
 	x.State.Need = units
-	x.settle()
+	x.finishEvent()
 }
 
 func (x *Exclusion) checkRequest(waiting, units int) {
@@ -135,7 +135,7 @@ func (x *Exclusion) checkRequest(waiting, units int) {
 func (x *Exclusion) Cancel() {
 	x.State.Need = 0
 	x.passAll(x.State.Held)
-	x.settle()
+	x.finishEvent()
 }
 
 // Release passes on the tokens of a grant. It ignores an unknown id.
@@ -144,7 +144,7 @@ func (x *Exclusion) Release(id uint64) {
 	if i := slices.IndexFunc(s.Grants, func(g Grant) bool { return g.ID == id }); i >= 0 {
 		x.passAll(s.Grants[i].Held)
 		s.Grants = slices.Delete(s.Grants, i, i+1)
-		x.settle()
+		x.finishEvent()
 	}
 }
 
@@ -163,13 +163,13 @@ func (x *Exclusion) Receive(port int, t Token) {
 	t.Units = int32(x.capUnits(int(t.Units)))
 	switch {
 	case t.Kind == Controller:
-		x.control(port, t)
+		x.receiveController(port, t)
 	case x.cfg.Root && s.Reset:
 		// A resetting root swallows every other token.
 	case t.Kind == Resource:
 		x.gather(port, int(t.Units))
 	case t.Kind == Pusher:
-		if x.hoarding() {
+		if x.holdsPartialRequest() {
 			x.passAll(s.Held)
 		}
 		x.pass(port, t)
@@ -178,7 +178,7 @@ func (x *Exclusion) Receive(port int, t Token) {
 	case t.Kind == Priority:
 		x.pass(port, t)
 	}
-	x.settle()
+	x.finishEvent()
 }
 
 // Holding counts the tokens that are at rest in this node.
@@ -200,22 +200,23 @@ func (x *Exclusion) gather(port, units int) {
 		kept := min(units, s.Need-sum(s.Held))
 		s.Held[port] += kept
 		units -= kept
-		x.settle()
+		x.finishEvent()
 	}
 	x.passUnits(port, units)
 }
 
-// hoarding reports whether the pusher would take tokens from this node.
-func (x *Exclusion) hoarding() bool {
+// holdsPartialRequest reports whether this node has some tokens of a request, but not
+// all, and lacks priority. The pusher takes those away.
+func (x *Exclusion) holdsPartialRequest() bool {
 	s := &x.State
 	held := sum(s.Held)
 	satisfied := s.Need > 0 && held >= s.Need
 	return held > 0 && !satisfied && s.Priority == NoPort
 }
 
-// settle ends every event: it serves a request that has its tokens, and lets
+// finishEvent ends every event: it serves a request that has its tokens, and lets
 // the priority token go unless a request is still waiting.
-func (x *Exclusion) settle() {
+func (x *Exclusion) finishEvent() {
 	s := &x.State
 	served := s.Need > 0 && sum(s.Held) >= s.Need
 	if served {

@@ -30,7 +30,7 @@ func (l *Leased) demand() (d Demand) {
 	if l.State.Want > 0 {
 		d |= wantUnits
 	}
-	if l.Exclusion.hoarding() {
+	if l.Exclusion.holdsPartialRequest() {
 		d |= wantPusher
 	}
 	if l.needsLap() {
@@ -41,7 +41,7 @@ func (l *Leased) demand() (d Demand) {
 
 func (l *Leased) needsLap() bool {
 	s := &l.State
-	if l.outdated() || s.Hurried && !l.Blocked() {
+	if l.childrenChanged() || s.Hurried && !l.Blocked() {
 		return true
 	}
 	inUse := s.Want > 0 || len(l.Exclusion.State.Grants) > 0
@@ -62,10 +62,10 @@ func (l *Leased) parked(kind Kind) bool {
 	return slices.ContainsFunc(l.State.Parked, func(t Token) bool { return t.Kind == kind })
 }
 
-// workGate lets the parked tokens go, in order, if any of them is needed. At a
+// releaseParked lets the parked tokens go, in order, if any of them is needed. At a
 // root with no children they come straight back, so the rounds are bounded:
 // the next event carries on.
-func (l *Leased) workGate() {
+func (l *Leased) releaseParked() {
 	const maxRounds = 4
 	s := &l.State
 	for round := 0; round < maxRounds && l.gateOpens(); round++ {

@@ -5,90 +5,6 @@ import (
 	"time"
 )
 
-// LeasePacket is the message of a [Leased] node. With a token, Beat.Parent says
-// that the token is on its way towards the root.
-type LeasePacket struct {
-	Packet
-	Epoch  uint64 // of the token, or of the units in a notice
-	Demand Demand // towards the root: what the sender's subtree is waiting for
-	Notice Notice // only with a beat
-
-	// With the controller, as in the root's [LeasedState].
-	Floor uint64
-	Rest  time.Duration
-}
-
-// LeasedConfig describes one node of a [Leased] network. All the nodes must
-// agree on MaxNodes, ClientDistance, Units and TTL.
-type LeasedConfig struct {
-	Root     bool
-	MaxNodes int // as in TreeConfig
-	// ClientDistance is the least distance from the root that a client claims:
-	// see [Leased.SetClient]. It should exceed the depth of the tree.
-	ClientDistance int
-	Units          int
-	// TTL is the longest that a node may be paused, and also the longest that a
-	// user may take to stop. A lap of the tree must take under a tenth of it.
-	TTL time.Duration
-	// FirstLap must be random, and fresh at every boot of the root.
-	FirstLap uint64
-	// Granted is as in ExclusionConfig.
-	Granted func(id uint64) (next int)
-	// Lost, if set, is called when a lease ends without having been released.
-	// Its user then has TTL to stop, less any drift between clocks.
-	Lost func(id uint64)
-}
-
-// Period is the time between beats, and between the laps of an idle system.
-// Call Advance at least twice as often, and before every other event.
-func (c LeasedConfig) Period() time.Duration { return min(c.TTL/8, 200*time.Millisecond) }
-
-// Silence is how long a driver should wait before it gives up a link on which
-// nothing arrives. It is just more than a pause can account for.
-func (c LeasedConfig) Silence() time.Duration { return c.TTL + c.Period()*3/2 }
-
-// Quarantine is how long the root waits before it replaces units that it cannot
-// find: until their lease has lapsed, and its user has been paused and has stopped.
-func (c LeasedConfig) Quarantine() time.Duration { return c.TTL*3/2 + c.grace() }
-
-// term is how long a renewal lasts. It outlasts a pause and the laps around it,
-// and is short of 1.5×TTL by the time that Advance may take to come.
-func (c LeasedConfig) term() time.Duration { return c.TTL*3/2 - c.Period()/2 }
-
-// grace is how long the units of a lease may be in use after it has ended.
-func (c LeasedConfig) grace() time.Duration { return 2 * c.TTL }
-
-// LeasedState is what a [Leased] node remembers, beside its Tree and Exclusion.
-type LeasedState struct {
-	Epoch uint64        // the number of the epoch's first lap
-	Floor uint64        // the last epoch whose first lap came home; a first lap adopts nothing older
-	Rest  time.Duration // that the controller spent at the root before this lap, up to Period
-
-	Ports   []int    // the tree's ports as of this lap; the Exclusion knows each by its index
-	Demands []Demand // what each of them last reported
-
-	Want    int  // the size of the waiting request, or 0
-	Waited  int  // the laps in a row that have found it waiting, up to blockedAfter
-	Hurried bool // laps are not to rest until it is served or blocked
-
-	// For every node but the root.
-	Lap       uint64        // of the last controller from the parent
-	SinceLap  time.Duration // since it came, until that is too long ago to renew anything
-	Valid     time.Duration // until this node's leases lapse
-	Confirmed bool          // Valid was earned in this epoch, so new leases may start
-	Told      Demand        // what the parent last heard
-	Handover  int           // units that a root took with it when it left, for the next one to hear of
-
-	// For the root.
-	Shortfalls []Shortfall   // the units that this epoch lacks
-	Wait       time.Duration // until the end of the quarantine that began when Floor ended
-	Miscounted bool          // the last count was wrong
-	Doubt      time.Duration // until a count that is still wrong is acted on
-	Surplus    bool          // a first lap counted too much, and no count since has been right
-	Pause      time.Duration // until the next idle lap
-	Parked     []Token       // waiting at the gate, oldest first
-}
-
 // Leased is a [Network] that never has more than Units in use, whatever
 // crashes, restarts, or is lost or delayed, provided that no pause and no user's
 // stop takes longer than TTL. Corruption, which includes a duplicated message,
@@ -131,7 +47,7 @@ func NewLeased(cfg LeasedConfig, send Send[LeasePacket]) *Leased {
 	x := NewExclusion(
 		ExclusionConfig{Root: cfg.Root, Units: cfg.Units, Granted: l.granted, Timeout: cfg.TTL / 4, FirstLap: cfg.FirstLap},
 		0, l.sendToken)
-	x.judge, x.erased, x.beforeLap, x.vacant = l.judge, l.endLeases, l.beforeLap, l.vacant
+	x.onCensus, x.onErase, x.beforeLap, x.isVacant = l.onCensus, l.endLeases, l.beforeLap, l.isVacant
 	l.Exclusion = x
 	l.followTree()
 	if cfg.Root {
@@ -139,21 +55,22 @@ func NewLeased(cfg LeasedConfig, send Send[LeasePacket]) *Leased {
 		l.State.Shortfalls[0].Boot = true
 		x.startLap()
 	}
-	l.settle()
+	l.finishEvent()
 	return l
 }
 
-// Request is as [Exclusion.Request].
+// Request asks for units, and Granted is called when they are leased. It panics unless
+// there are 1 to Units of them and no other request is waiting.
 func (l *Leased) Request(units int) {
 	l.Exclusion.checkRequest(l.State.Want, units)
 	l.want(units)
-	l.settle()
+	l.finishEvent()
 }
 
-// Cancel is as [Exclusion.Cancel].
+// Cancel withdraws the waiting request, if there is one.
 func (l *Leased) Cancel() {
 	l.want(0)
-	l.settle()
+	l.finishEvent()
 }
 
 func (l *Leased) want(units int) {
@@ -173,7 +90,7 @@ func (l *Leased) Blocked() bool { return l.State.Waited >= blockedAfter }
 // served, withdrawn or [Leased.Blocked]. Only laps from now on count towards that.
 func (l *Leased) Hurry() {
 	l.State.Hurried, l.State.Waited = l.State.Want > 0, 0
-	l.settle()
+	l.finishEvent()
 }
 
 // noteLap counts a visit of the controller towards Blocked.
@@ -188,7 +105,7 @@ func (l *Leased) noteLap(consecutive bool) {
 // Release ends a lease. It ignores one that has already ended.
 func (l *Leased) Release(id uint64) {
 	l.Exclusion.Release(id)
-	l.settle()
+	l.finishEvent()
 }
 
 // SetClient says whether this node is a client: one that may soon leave. Others
@@ -200,7 +117,7 @@ func (l *Leased) SetClient(client bool) {
 		l.Tree.minDistance = l.cfg.ClientDistance
 	}
 	l.Tree.update(false)
-	l.settle()
+	l.finishEvent()
 }
 
 // Connect implements [Machine].
@@ -214,9 +131,9 @@ func (l *Leased) Disconnect(port int) {
 	l.followTree()
 	l.departure.acknowledge(port)
 	if tookController {
-		l.report(Rewired, 0, 0)
+		l.tellRoot(Rewired, 0, 0)
 	}
-	l.settle()
+	l.finishEvent()
 }
 
 // Receive implements [Machine].
@@ -226,15 +143,15 @@ func (l *Leased) Receive(port int, p LeasePacket) {
 		l.followTree()
 	}
 	i := slices.Index(l.State.Ports, port)
-	if l.isChild(i) && !l.vacant(i) {
+	if l.isChild(i) && !l.isVacant(i) {
 		l.State.Demands[i] = p.Demand
 	}
 	if p.Token.Kind == 0 {
-		l.hear(port, p)
+		l.receiveNotice(port, p)
 	} else {
 		l.receiveToken(port, i, p)
 	}
-	l.settle()
+	l.finishEvent()
 }
 
 // receiveToken handles a token from port, whose index in Ports is i, or -1.
@@ -269,14 +186,15 @@ func (l *Leased) Advance(elapsed time.Duration) {
 	case l.cfg.Root:
 		l.advanceRoot(elapsed)
 	default:
-		s.SinceLap = min(s.SinceLap+elapsed, l.cfg.term()+l.cfg.Period())
-		runOut(&s.Valid, elapsed)
+		s.SinceLap = min(s.SinceLap+elapsed, l.cfg.renewalLength()+l.cfg.Period())
+		countDown(&s.Valid, elapsed)
 	}
 	l.Tree.Advance(elapsed)
-	l.settle()
+	l.finishEvent()
 }
 
-// renew notes a controller that has come from the parent.
+// renew handles a controller that has come from the parent. The next lap of this
+// epoch renews the leases, and a lap of another epoch adopts or erases them.
 func (l *Leased) renew(p LeasePacket) {
 	s, x, lap := &l.State, l.Exclusion, p.Token.Lap
 	s.Floor, s.Rest = p.Floor, min(max(p.Rest, 0), l.cfg.Period())
@@ -285,12 +203,12 @@ func (l *Leased) renew(p LeasePacket) {
 	}
 	consecutive := p.Epoch == s.Epoch && lap == s.Lap+1
 	if consecutive {
-		s.Valid, s.Confirmed = l.cfg.term()-max(s.SinceLap-s.Rest, 0), true
+		s.Valid, s.Confirmed = l.cfg.renewalLength()-max(s.SinceLap-s.Rest, 0), true
 	}
 	if p.Epoch != s.Epoch {
 		x.Cancel() // while what it has gathered still bears the old epoch
 		if lap == p.Epoch && within(s.Epoch, p.Floor, p.Epoch) {
-			x.rehome() // so that this very visit counts what it adopts
+			x.rebookTokens() // so that this very visit counts what it adopts
 		} else {
 			x.erase()
 		}
@@ -299,20 +217,21 @@ func (l *Leased) renew(p LeasePacket) {
 	}
 	s.Lap, s.SinceLap = lap, 0
 	l.noteLap(consecutive)
-	l.takeUpWiring()
+	l.updateChildren()
 }
 
 // lapsed reports whether a node other than the root is to end its leases. One
 // that knows it is cut off has no pause to sit out, and gives up after TTL.
 func (l *Leased) lapsed() bool {
 	if l.Tree.State.Parent == NoPort {
-		return l.State.Valid <= l.cfg.term()-l.cfg.TTL
+		return l.State.Valid <= l.cfg.renewalLength()-l.cfg.TTL
 	}
 	return l.State.Valid <= 0
 }
 
-// settle ends every event.
-func (l *Leased) settle() {
+// finishEvent follows every event. It ends leases that have lapsed, lets the Exclusion
+// gather units only while a new lease could start, and gets tokens moving if needed.
+func (l *Leased) finishEvent() {
 	s, x := &l.State, l.Exclusion
 	if l.departure != nil {
 		return
@@ -333,7 +252,7 @@ func (l *Leased) settle() {
 		}
 	}
 	if l.cfg.Root {
-		l.workGate()
+		l.releaseParked()
 	} else if l.demand()&^s.Told != 0 {
 		l.notify(l.Tree.State.Parent, 0, 0, 0)
 	}

@@ -39,7 +39,7 @@ func (l *Leased) Leave() {
 			l.notify(n.Port, Handover, s.Epoch, units)
 		}
 	} else if units > 0 {
-		l.report(Unreleased, s.Epoch, units)
+		l.tellRoot(Unreleased, s.Epoch, units)
 	}
 
 	l.departure = &departure{parent: l.Tree.State.Parent}
@@ -64,7 +64,7 @@ func (l *Leased) Left() bool { return l.departure != nil && len(l.departure.awai
 // have lived long enough to grant anything.
 func (l *Leased) passHandover() {
 	if s := &l.State; s.Handover > 0 {
-		l.report(HandedOver, s.Epoch, s.Handover)
+		l.tellRoot(HandedOver, s.Epoch, s.Handover)
 		s.Handover = 0
 	}
 }
@@ -77,6 +77,6 @@ func (l *Leased) shortenBootQuarantine(units int) {
 		boot := &s.Shortfalls[i]
 		units = min(units, boot.Units)
 		boot.Units, boot.Boot = boot.Units-units, false
-		l.writeOff(Shortfall{Units: units, Wait: min(boot.Wait, l.cfg.grace())})
+		l.writeOff(Shortfall{Units: units, Wait: min(boot.Wait, l.cfg.timeToStop())})
 	}
 }

@@ -28,8 +28,8 @@ func due(timer *time.Duration, elapsed, period time.Duration) bool {
 	return true
 }
 
-// runOut advances a countdown, and reports whether it has just reached zero.
-func runOut(left *time.Duration, elapsed time.Duration) bool {
+// countDown advances a countdown, and reports whether it has just reached zero.
+func countDown(left *time.Duration, elapsed time.Duration) bool {
 	running := *left > 0
 	*left = max(*left-elapsed, 0)
 	return running && *left == 0

@@ -14,18 +14,18 @@ const (
 	LeavingAck                   // no more will be sent
 )
 
-// hear acts on the notice that came with a beat, if any did.
-func (l *Leased) hear(port int, p LeasePacket) {
+// receiveNotice acts on the notice that came with a beat, if any did.
+func (l *Leased) receiveNotice(port int, p LeasePacket) {
 	s, units := &l.State, l.Exclusion.capUnits(int(p.Token.Units))
 	switch p.Notice {
 	case Rewired:
 		// While the root is out of reach, parents form cycles, and keep changing.
 		// News of every change would go round them until they broke up.
 		if int(p.Beat.Distance) > l.Tree.State.Distance {
-			l.report(Rewired, 0, 0)
+			l.tellRoot(Rewired, 0, 0)
 		}
 	case Unreleased, HandedOver:
-		l.report(p.Notice, p.Epoch, units)
+		l.tellRoot(p.Notice, p.Epoch, units)
 	case Handover:
 		if s.Confirmed && p.Epoch == s.Epoch {
 			s.Handover = units
@@ -40,8 +40,8 @@ func (l *Leased) hear(port int, p LeasePacket) {
 	}
 }
 
-// report takes a notice one step towards the root, or acts on it there.
-func (l *Leased) report(n Notice, epoch uint64, units int) {
+// tellRoot takes a notice one step towards the root, or acts on it there.
+func (l *Leased) tellRoot(n Notice, epoch uint64, units int) {
 	switch {
 	case l.departure != nil:
 		l.notify(l.departure.parent, n, epoch, units)
@@ -52,7 +52,7 @@ func (l *Leased) report(n Notice, epoch uint64, units int) {
 	case !within(epoch, l.State.Floor, l.State.Epoch+1):
 		// The units are in a shortfall already, or the news was for a former life.
 	case n == Unreleased:
-		l.writeOff(Shortfall{Units: min(units, l.Supply()), Wait: l.cfg.grace()})
+		l.writeOff(Shortfall{Units: min(units, l.Supply()), Wait: l.cfg.timeToStop()})
 	case n == HandedOver:
 		l.shortenBootQuarantine(units)
 	}

@@ -14,8 +14,8 @@ import (
 
 const protocol = "treesem/2"
 
-// terms are what neighbours must agree on.
-type terms struct {
+// settings are what neighbours must agree on.
+type settings struct {
 	Units    int64
 	MaxNodes int
 	TTL      time.Duration
@@ -23,17 +23,17 @@ type terms struct {
 
 // greeting is a node's part of the handshake.
 type greeting struct {
-	Terms    terms
-	Self     pulse    // with no Root, unless the node is one
-	Ousted   []rootID // roots that an older one has heard of
-	Follows  rootID   // if it has a way to another, with fresh news of it
-	Attached bool     // it is a root, or has a way to one
+	Terms    settings
+	Self     heartbeat // its Root is zero unless the node is one
+	Ousted   []rootID  // roots that an older one has heard of
+	Follows  rootID    // the root that it has a way to, if it has a recent heartbeat of it
+	Attached bool      // it is a root, or has a way to one
 }
 
 func (n *Node) greeting() []byte {
-	g := greeting{Terms: terms{n.cfg.Units, n.cfg.MaxNodes, n.cfg.TTL}}
+	g := greeting{Terms: settings{n.cfg.Units, n.cfg.MaxNodes, n.cfg.TTL}}
 	n.runner.Do(func() {
-		g.Self, g.Ousted = n.roots.pulse(0), slices.Clone(n.roots.ousted[:])
+		g.Self, g.Ousted = n.roots.heartbeat(0), slices.Clone(n.roots.ousted[:])
 		rootLeft := n.machine.State.Handover > 0 // which the tree takes a moment to reflect
 		if g.Attached = n.attached(); g.Attached && !rootLeft {
 			g.Follows = n.roots.oldest()
@@ -43,7 +43,8 @@ func (n *Node) greeting() []byte {
 	return encoded
 }
 
-// admit reaches the same verdict at both ends of a link, so both can say why.
+// admit decides from the two greetings whether to keep a link. Both ends reach the
+// same verdict, so both can log why.
 func (n *Node) admit(sent, received []byte) (err error) {
 	var ours, theirs greeting
 	if err := errors.Join(json.Unmarshal(sent, &ours), json.Unmarshal(received, &theirs)); err != nil {
@@ -63,12 +64,12 @@ func (n *Node) admit(sent, received []byte) (err error) {
 		case ours.Terms != theirs.Terms:
 			err = fmt.Errorf("%w: the neighbour has %+v, this node %+v", ErrMismatch, theirs.Terms, ours.Terms)
 			if theirs.Attached {
-				n.refuse(err)
+				n.noteMismatch(err)
 			}
 		default:
 			n.markAdmitted()
 			if theirs.Attached {
-				n.welcomed = time.Now()
+				n.admittedAt = time.Now()
 			}
 		}
 	})
@@ -77,12 +78,12 @@ func (n *Node) admit(sent, received []byte) (err error) {
 
 func (n *Node) dialFailed(address string, err error) {
 	if errors.Is(err, live.ErrProtocol) {
-		n.runner.Do(func() { n.refuse(fmt.Errorf("%w: at %s, %w", ErrMismatch, address, err)) })
+		n.runner.Do(func() { n.noteMismatch(fmt.Errorf("%w: at %s, %w", ErrMismatch, address, err)) })
 	}
 }
 
-// awaitWelcome gives the neighbours that are up the chance to refuse this node.
-func (n *Node) awaitWelcome(ctx context.Context, tried <-chan struct{}) (err error) {
+// awaitAdmission gives the neighbours that are up the chance to refuse this node.
+func (n *Node) awaitAdmission(ctx context.Context, tried <-chan struct{}) (err error) {
 	wait := func(done <-chan struct{}, limit time.Duration) {
 		select {
 		case <-done:
@@ -95,7 +96,7 @@ func (n *Node) awaitWelcome(ctx context.Context, tried <-chan struct{}) (err err
 	// node later on, Acquire reports that.
 	wait(tried, 250*time.Millisecond)
 	var refused, contested bool
-	n.runner.Do(func() { refused, contested = n.unusable() != nil, n.contested })
+	n.runner.Do(func() { refused, contested = n.whyUnusable() != nil, n.contested })
 	if refused {
 		wait(tried, n.cfg.TTL) // a slower one may yet welcome it
 	}
@@ -105,7 +106,7 @@ func (n *Node) awaitWelcome(ctx context.Context, tried <-chan struct{}) (err err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	n.runner.Do(func() { err = n.unusable() })
+	n.runner.Do(func() { err = n.whyUnusable() })
 	return err
 }
 
@@ -115,25 +116,25 @@ func (n *Node) attached() bool {
 	return n.cfg.Root || n.machine.Tree.State.Parent != stabilize.NoPort
 }
 
-// refuse records that a neighbour disagrees with this node. That matters only
+// noteMismatch records that a neighbour disagrees with this node. That matters only
 // while the node has no way to the root, so a stray cannot disturb a network.
-func (n *Node) refuse(err error) {
+func (n *Node) noteMismatch(err error) {
 	if !n.attached() {
-		n.refusal, n.refused = err, time.Now()
+		n.mismatch, n.mismatchAt = err, time.Now()
 	}
-	if err := n.unusable(); err != nil {
+	if err := n.whyUnusable(); err != nil {
 		n.failWaiters(err)
 	}
 }
 
-// unusable returns the reason why a request would wait in vain, if there is one.
-func (n *Node) unusable() error {
+// whyUnusable returns the reason why a request would wait in vain, if there is one.
+func (n *Node) whyUnusable() error {
 	const memory = time.Second // several rounds of dialing
 	if n.life.Err() != nil {
 		return context.Cause(n.life)
 	}
-	if !n.attached() && time.Since(n.refused) < memory && time.Since(n.welcomed) >= memory {
-		return n.refusal
+	if !n.attached() && time.Since(n.mismatchAt) < memory && time.Since(n.admittedAt) >= memory {
+		return n.mismatch
 	}
 	return nil
 }

@@ -20,8 +20,8 @@ type Lease struct {
 	// Guarded by the runner's lock.
 	place    *list.Element // among the waiters, while it is one
 	tryPlace *list.Element // among the tries, likewise
-	asked    time.Time     // set for a try alone
-	hurries  uint64        // the node's, when the try asked
+	asked    time.Time     // when TryAcquire was called; zero for Acquire
+	hurries  uint64        // Node.hurries at that time
 	id       uint64        // the machine's, once granted
 }
 
@@ -30,7 +30,8 @@ type Lease struct {
 // that. Its [context.Cause] is [ErrLeaseLost], [ErrClosed], [ErrSecondRoot], or
 // [context.Canceled] after Release.
 func (l *Lease) Context() context.Context {
-	l.node.runner.Do(func() {}) // in a process that was paused, the next tick may be late
+	// Do tells the machine the time. In a process that was paused, the next tick may be late.
+	l.node.runner.Do(func() {})
 	return l.ctx
 }
 
@@ -57,6 +58,7 @@ func (l *Lease) Release() error {
 
 // What follows runs under the runner's lock.
 
+// settle ends the wait of a request: with err, or else as granted.
 func (l *Lease) settle(err error) {
 	if l.place != nil {
 		l.node.waiters.Remove(l.place)
@@ -69,7 +71,7 @@ func (l *Lease) settle(err error) {
 }
 
 func (n *Node) enqueue(l *Lease, try bool) {
-	if err := n.unusable(); err != nil || l.units == 0 {
+	if err := n.whyUnusable(); err != nil || l.units == 0 {
 		l.settle(err)
 		return
 	}
@@ -82,6 +84,7 @@ func (n *Node) enqueue(l *Lease, try bool) {
 	n.answerTries()
 }
 
+// withdraw fails a waiter. If the machine had its request, it gets that of the next.
 func (n *Node) withdraw(l *Lease, why error) {
 	first := n.waiters.Front() == l.place
 	l.settle(why)
@@ -101,6 +104,7 @@ func (n *Node) nextRequest() (units int) {
 	return 0
 }
 
+// granted and lost are the machine's callbacks.
 func (n *Node) granted(id uint64) (next int) {
 	l := n.waiters.Front().Value.(*Lease)
 	l.id, n.leases[id] = id, l

@@ -8,11 +8,11 @@ import (
 	"github.com/braid/braid/sync/stabilize"
 )
 
-// message is what a link carries: a Pulse or, if that has no Root, a Packet.
+// message is what a link carries: a Heartbeat or, if that has no Root, a Packet.
 // Its methods give the bytes that encoding/binary would, without reflection.
 type message struct {
-	Packet stabilize.LeasePacket
-	Pulse  pulse
+	Packet    stabilize.LeasePacket
+	Heartbeat heartbeat
 }
 
 const messageSize = 71
@@ -30,7 +30,7 @@ func (m *message) AppendBinary(b []byte) ([]byte, error) {
 	b = append(be.AppendUint32(b, uint32(t.Units)), t.Priorities)
 	b = append(be.AppendUint64(b, t.Lap), flag(t.Reset), flag(t.Void))
 	b = append(be.AppendUint64(b, p.Epoch), byte(p.Demand), byte(p.Notice))
-	for _, n := range [...]uint64{p.Floor, uint64(p.Rest), uint64(m.Pulse.Root), m.Pulse.Serial, uint64(m.Pulse.Ousts)} {
+	for _, n := range [...]uint64{p.Floor, uint64(p.Rest), uint64(m.Heartbeat.Root), m.Heartbeat.Serial, uint64(m.Heartbeat.Ousts)} {
 		b = be.AppendUint64(b, n)
 	}
 	return b, nil
@@ -49,6 +49,6 @@ func (m *message) UnmarshalBinary(b []byte) error {
 	}
 	p.Epoch, p.Demand, p.Notice = be.Uint64(b[21:]), stabilize.Demand(b[29]), stabilize.Notice(b[30])
 	p.Floor, p.Rest = be.Uint64(b[31:]), time.Duration(be.Uint64(b[39:]))
-	m.Pulse = pulse{Root: rootID(be.Uint64(b[47:])), Serial: be.Uint64(b[55:]), Ousts: rootID(be.Uint64(b[63:]))}
+	m.Heartbeat = heartbeat{Root: rootID(be.Uint64(b[47:])), Serial: be.Uint64(b[55:]), Ousts: rootID(be.Uint64(b[63:]))}
 	return nil
 }

@@ -57,26 +57,26 @@ type Node struct {
 	runner  *live.Runner[message]
 	life    context.Context // the parent of every lease's; its cause is why the Node ended
 	end     context.CancelCauseFunc
-	stopped chan struct{} // closed once the runner is
+	stopped chan struct{} // closed once the runner is closed
 
-	left     chan struct{} // closed once the machine has
+	left     chan struct{} // closed once the machine has left the network
 	markLeft func()
 
-	admitted     chan struct{} // closed once any neighbour has been
+	admitted     chan struct{} // closed once any neighbour has been admitted
 	markAdmitted func()
 
 	// The rest is guarded by the runner's lock.
-	machine   *stabilize.Leased
-	alarm     *time.Timer // set when a quarantine will end before the next tick
-	roots     roots
-	waiters   list.List // of *Lease, oldest first; the machine has the first one's request
-	tries     list.List // those of the waiters that came from TryAcquire
-	hurries   uint64    // how often the machine has been hurried, to answer a try
-	leases    map[uint64]*Lease
-	refusal   error // the latest ErrMismatch that was this node's fault
-	refused   time.Time
-	welcomed  time.Time // when a neighbour with a way to the root last admitted this node
-	contested bool      // this root has been turned away by a neighbour that follows an older one
+	machine    *stabilize.Leased
+	alarm      *time.Timer // set when a quarantine will end before the next tick
+	roots      rootMonitor
+	waiters    list.List // of *Lease, oldest first; the machine has the first one's request
+	tries      list.List // those of the waiters that came from TryAcquire
+	hurries    uint64    // how often the machine has been hurried, to answer a try
+	leases     map[uint64]*Lease
+	mismatch   error // the latest ErrMismatch that was this node's fault
+	mismatchAt time.Time
+	admittedAt time.Time // when a neighbour with a way to the root last admitted this node
+	contested  bool      // this root has been turned away by a neighbour that follows an older one
 }
 
 // Join starts a node. It returns when the neighbours that are up have answered,
@@ -103,7 +103,7 @@ func Join(ctx context.Context, cfg Config) (*Node, error) {
 		cfg.closeListener()
 		err = fmt.Errorf("treesem: %w", errors.Unwrap(err))
 	} else {
-		err = n.awaitWelcome(ctx, tried)
+		err = n.awaitAdmission(ctx, tried)
 	}
 	if err != nil {
 		_ = n.Close()
@@ -124,8 +124,8 @@ func start(cfg Config) *Node {
 	n.runner = live.Start(n.tick, func(send stabilize.Send[message]) stabilize.Machine[message] {
 		n.machine = stabilize.NewLeased(protocol, func(port int, p stabilize.LeasePacket) { send(port, message{Packet: p}) })
 		n.machine.SetClient(true)
-		n.roots = newRoots(cfg, send, func() { n.end(ErrSecondRoot) })
-		return layers{n.machine, &n.roots, n.afterEvent}
+		n.roots = newRootMonitor(cfg, send, func() { n.end(ErrSecondRoot) })
+		return machineStack{n.machine, &n.roots, n.afterEvent}
 	})
 	context.AfterFunc(n.life, n.shutDown)
 	return n

@@ -16,9 +16,9 @@ func (n *Node) TryAcquire(ctx context.Context, units int64) (*Lease, error) {
 	return n.acquire(ctx, units, true)
 }
 
-// answerTries fails the calls of TryAcquire that would have to wait, and hurries
-// the machine for the rest. It runs under the runner's lock, after any event
-// that can change the answer.
+// answerTries fails the calls of TryAcquire ("tries") that would have to wait. For the
+// rest it has laps run without a pause, by [stabilize.Leased.Hurry].
+// It runs under the runner's lock, after any event that can change the answer.
 func (n *Node) answerTries() {
 	for n.tries.Len() > 0 {
 		oldest := n.tries.Front().Value.(*Lease)
@@ -41,9 +41,9 @@ func (n *Node) answerTries() {
 // If they began before it asked, they may have missed units that were free by then.
 func (n *Node) askedBeforeHurry(l *Lease) bool { return l.hurries < n.hurries }
 
-// refuseTries follows the news that the first waiter is short of units. If that
-// is not the oldest try, the try would have to wait behind it. If it is, its
-// answer also holds for those that ask no less, and asked before its laps began.
+// refuseTries fails the oldest try with ErrBusy, once the first waiter is known to be
+// short of units: the try is that waiter, or would have to wait behind it. In the first
+// case it also fails later tries for as many units or more, if the same laps answer them.
 func (n *Node) refuseTries(oldest *Lease) {
 	if oldest.place == n.waiters.Front() {
 		for next := oldest.tryPlace.Next(); next != nil; {
