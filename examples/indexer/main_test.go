@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/internal/exampletest"
 )
 
 func TestCrawlStaysOnItsOriginAndSurvivesFailures(t *testing.T) {
@@ -29,6 +32,10 @@ func TestCrawlStaysOnItsOriginAndSurvivesFailures(t *testing.T) {
 	index, err := crawl(t.Context(), site.URL)
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]string{"plait": {site.URL + "/", site.URL + "/new"}, "rope": {site.URL + "/new"}}, index)
+
+	defer func(args []string) { os.Args = args }(os.Args)
+	os.Args = []string{"indexer", site.URL, "Rope"}
+	assert.Equal(t, site.URL+"/new\n", exampletest.Output(t, main))
 
 	_, err = crawl(t.Context(), site.URL+"/missing")
 	require.ErrorContains(t, err, "found no text")

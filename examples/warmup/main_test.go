@@ -5,10 +5,11 @@ import (
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/braid/braid/internal/exampletest"
 )
 
 func TestEveryFailureIsReported(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		assert.EqualError(t, checkAll(t.Context()), "cache: wrong password\nqueue: context deadline exceeded")
-	})
+	printed := exampletest.Output(t, func() { synctest.Test(t, func(*testing.T) { main() }) })
+	assert.Equal(t, "not starting:\ncache: wrong password\nqueue: context deadline exceeded\n", printed)
 }
