@@ -7,6 +7,7 @@ package pgtest
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -29,8 +30,8 @@ const Password = "throwaway-Secret-7f3a"
 
 const user = "braid"
 
-// A Cluster is a PostgreSQL server with default durability and a temporary
-// data directory. The methods that stop and start it must not be called concurrently.
+// A Cluster is a PostgreSQL server with a temporary data directory, and default
+// durability if benchmarks are being run. The methods that stop and start it must not be called concurrently.
 type Cluster struct {
 	bin, dir  string
 	port      int
@@ -170,8 +171,12 @@ func (c *Cluster) start() error {
 		return err
 	}
 	defer log.Close()
-	server := c.command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(c.port),
-		"-c", "unix_socket_directories=", "-c", "max_connections=300")
+	args := []string{"-h", "127.0.0.1", "-p", strconv.Itoa(c.port), "-c", "unix_socket_directories=", "-c", "max_connections=300"}
+	if flag.Lookup("test.bench").Value.String() == "" {
+		// Tests crash the server and never the machine, so they lose no commit by this.
+		args = append(args, "-c", "fsync=off", "-c", "shared_buffers=32MB")
+	}
+	server := c.command("postgres", args...)
 	server.Stdout, server.Stderr = log, log
 	if err := server.Start(); err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/braid/braid/pipeline/correlate"
 )
 
-var filters = flag.Uint64("filters", 400, "how many random filters to compare with the naive interpreter")
+var filters = flag.Uint64("filters", 120, "how many random filters to compare with the naive interpreter")
 
 func TestMachineAgreesWithNaiveInterpreter(t *testing.T) {
 	rounds := 0

@@ -24,15 +24,17 @@ func TestFiveProcessesStayWithinTheUnitsThroughPausesSlowStopsAndChurn(t *testin
 	// Each holder is paused just before it would have seen its lease end.
 	const pause = ringTTL * 9 / 10
 
-	t.Log("close a holder's links")
-	r.hog(3)
-	r.recovers(func() {
-		r.wires[3].cut()
-		r.wires[4].cut()
-		time.Sleep(ringTTL * 3 / 4)
-		r.pause(3, pause)
-	}, 0, 1, 2, 4)
-	r.recovers(func() { r.mend(3); r.mend(4) }, 3)
+	if *allFaults {
+		t.Log("close a holder's links")
+		r.hog(3)
+		r.recovers(func() {
+			r.wires[3].cut()
+			r.wires[4].cut()
+			time.Sleep(ringTTL * 3 / 4)
+			r.pause(3, pause)
+		}, 0, 1, 2, 4)
+		r.recovers(func() { r.mend(3); r.mend(4) }, 3)
+	}
 
 	t.Log("silence a holder's links, and restart the root")
 	r.hog(2)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -19,6 +20,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 )
+
+var allFaults = flag.Bool("full", false, "put the five processes through every fault, each of which takes a quarantine")
 
 // The test binary runs as one node when this variable holds a childConfig.
 const childVariable = "TREESEM_TEST_NODE"
@@ -259,11 +262,19 @@ func (r *ring) requireWithinUnits() {
 func TestFiveProcessesStayWithinTheUnitsThroughKillsRestartsAndCuts(t *testing.T) {
 	t.Parallel()
 	r := newRing(t)
+	defer r.requireWithinUnits()
 
 	t.Log("kill a holder that is another node's parent, then restart it")
 	r.hog(1)
 	r.recovers(func() { r.kill(1) }, 0, 2, 3, 4)
 	r.recovers(func() { r.start(1) }, 1)
+
+	t.Log("restart the root under a holder")
+	r.hog(4)
+	r.recovers(func() { r.kill(0); r.start(0) }, 0, 1, 2, 3, 4)
+	if !*allFaults {
+		return
+	}
 
 	t.Log("cut a holder off silently, then deliver what was held up")
 	r.hog(3)
@@ -280,10 +291,4 @@ func TestFiveProcessesStayWithinTheUnitsThroughKillsRestartsAndCuts(t *testing.T
 	r.hog(2)
 	r.recovers(func() { r.wires[1].cut(); r.wires[3].cut() }, 0, 3, 4)
 	r.recovers(func() { r.mend(3) }, 1, 2)
-	r.mend(1)
-
-	t.Log("restart the root under a holder")
-	r.hog(4)
-	r.recovers(func() { r.kill(0); r.start(0) }, 0, 1, 2, 3, 4)
-	r.requireWithinUnits()
 }

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	if config := os.Getenv(childVariable); config != "" {
 		runChild(config)
 	}
-	_ = flag.Set("test.parallel", "8") // the parallel tests mostly wait for quarantines
+	_ = flag.Set("test.parallel", "12") // the parallel tests mostly wait for quarantines
 	goleak.VerifyTestMain(m)
 }
 
@@ -367,10 +367,10 @@ func refusal(t *testing.T, cfg Config) error {
 
 func TestANodeThatDisagreesIsRefused(t *testing.T) {
 	t.Parallel()
-	nodes, address := line(t, 1, Config{Units: 3})
+	nodes, address := line(t, 1, Config{Units: 3, TTL: time.Second})
 	for why, cfg := range map[string]Config{
-		"this node {Units:4": {Units: 4},
-		"MaxNodes:5":         {Units: 3, MaxNodes: 5},
+		"this node {Units:4": {Units: 4, TTL: time.Second},
+		"MaxNodes:5":         {Units: 3, MaxNodes: 5, TTL: time.Second},
 		"TTL:3s":             {Units: 3, TTL: 3 * time.Second},
 	} {
 		cfg.Neighbors = address
