@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -54,7 +55,7 @@ func (f finite) assertWhole(t *testing.T, d *db, budget int) {
 	for url := range f {
 		assert.Equal(t, store.OK, got[url], url)
 	}
-	assert.Less(t, len(got)-len(f), 150, "the calendar ends")
+	assert.Less(t, len(got)-len(f), 2*(budget+70), "the calendar ends")
 	assert.Len(t, d.with(store.Skipped, ""), 1)
 	assert.Equal(t, map[string]int{fmt.Sprint("a likely trap: URLs like /calendar/# have used the trap budget of ", budget): 1}, status.Skips)
 	assert.Equal(t, len(got), status.Recorded)
@@ -103,6 +104,25 @@ func TestShortChainsAreNoTrap(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestCalendarOfMonthsAndDaysIsEndedByItsBudget(t *testing.T) {
+	t.Parallel()
+	const budget = 30
+	w := web{}
+	s := w.add("http://site.test", routes{"/": links("/2027/01"), "*": func(w http.ResponseWriter, r *http.Request) {
+		if day, err := time.Parse("/2006/01/02", r.URL.Path); err == nil {
+			links(day.Format("/2006/01"), day.AddDate(0, 0, 1).Format("/2006/01/02"))(w, r)
+		} else if month, err := time.Parse("/2006/01", r.URL.Path); err == nil {
+			hrefs := []string{month.AddDate(0, 1, 0).Format("/2006/01")}
+			for day := range 28 {
+				hrefs = append(hrefs, month.AddDate(0, 0, day).Format("/2006/01/02"))
+			}
+			links(hrefs...)(w, r)
+		}
+	}})
+	status := newMemoryDB(t).crawl(crawler.Config{Transport: w, NoIndex: true, TrapBudget: budget, MaxDepth: new(10_000), MaxPages: 10_000}, s.url)
+	assert.Less(t, status.Outcomes[store.OK], 32*(budget+60))
 }
 
 func TestTrapsThatBranchEnd(t *testing.T) {

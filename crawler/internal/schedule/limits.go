@@ -83,7 +83,7 @@ func (s *Schedule) pay(h *host, p *pending) bool {
 		}
 	}
 	if p.budget != "" {
-		h.spent[string(p.budget)]++
+		p.budget = h.spent.Charge(p.budget)
 	}
 	p.paid = true
 	return true
@@ -102,8 +102,8 @@ func (s *Schedule) AddChain(t *Turn, chains trap.Budget) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h := t.host
-	h.spent[string(chains)]++
-	budget, _ := chains.Raises()
+	h.spent.Charge(chains)
+	budget := chains.Raises()
 	key := HostBudget{h.name, budget}
 	if _, was := s.quota.exhausted[key]; was {
 		s.quota.exhausted[key] = h.spent.Forbids(budget, s.quota.Trap) == ""

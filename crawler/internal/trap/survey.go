@@ -32,7 +32,7 @@ func NewSurvey() *Survey { return &Survey{listed: map[string]bool{}, series: map
 
 // Suspect adds a skipped URL, and reports whether any records could exempt it.
 func (s *Survey) Suspect(url string, t Trail) bool {
-	if t.exemptions >= maxExemptions || BudgetFor(url, t) != patternBudget(url) {
+	if budget, _ := BudgetFor(url, t).pattern(); t.exemptions >= maxExemptions || budget != patternBudget(url) {
 		return false
 	}
 	s.listed[url], s.series[seriesOf(url)] = false, new(series)

@@ -18,22 +18,22 @@ type Trail struct {
 	growth  int   // how many pages in a row, up to it, were longer than the last and of its pattern
 	hops    []int // hashes of the redirects, or sitemap indexes, since then
 
+	chain      int // how many pages in a row, up to it, were of the last one's pattern
 	exemptions int // how many pages on the way were let past a budget by a [Survey]
 
 	// FromSeed marks a sitemap that belongs to an index which a user gave as a seed.
 	FromSeed bool
 }
 
-// String returns t as a store keeps it: numbers in base 36, then any exemptions
-// after a "+", then "!" for FromSeed.
+// String returns t as a store keeps it: numbers in base 36, then "+" and the chain,
+// "+" and the exemptions, and "!" for FromSeed. The first format had only the numbers.
 func (t Trail) String() string {
 	b := make([]byte, 0, 64)
 	for _, n := range append([]int{t.pattern, t.repeats, t.rises, t.length, t.growth}, t.hops...) {
 		b = append(strconv.AppendInt(b, int64(n), 36), ' ')
 	}
-	if t.exemptions > 0 {
-		b = strconv.AppendInt(append(b, '+'), int64(t.exemptions), 10)
-	}
+	b = strconv.AppendInt(append(b, '+'), int64(t.chain), 10)
+	b = strconv.AppendInt(append(b, '+'), int64(t.exemptions), 10)
 	if t.FromSeed {
 		b = append(b, '!')
 	}
@@ -43,7 +43,7 @@ func (t Trail) String() string {
 // ParseTrail undoes [Trail.String]. It returns the zero Trail for "".
 func ParseTrail(s string) Trail {
 	s, fromSeed := strings.CutSuffix(s, "!")
-	s, exemptions, exempted := strings.Cut(s, "+")
+	s, counts, _ := strings.Cut(s, "+")
 	numbers := make([]int, 0, 16)
 	for field := range strings.FieldsSeq(s) {
 		n, _ := strconv.ParseInt(field, 36, 32) // String wrote it
@@ -54,8 +54,9 @@ func ParseTrail(s string) Trail {
 	}
 	t := Trail{pattern: numbers[0], repeats: numbers[1], rises: numbers[2], length: numbers[3], growth: numbers[4]}
 	t.hops, t.FromSeed = append(t.hops, numbers[5:]...), fromSeed
-	if exempted {
-		t.exemptions, _ = strconv.Atoi(exemptions) // likewise
+	if chain, exemptions, ok := strings.Cut(counts, "+"); ok {
+		t.chain, _ = strconv.Atoi(chain) // likewise
+		t.exemptions, _ = strconv.Atoi(exemptions)
 	}
 	return t
 }
@@ -63,8 +64,11 @@ func ParseTrail(s string) Trail {
 // Past returns the trail of a link on the page at url, which t led to.
 func (t Trail) Past(url string) Trail {
 	next := Trail{pattern: shortHash(Pattern(url)), repeats: repeatsIn(url) + 1, length: len(url), exemptions: t.exemptions}
-	if next.pattern == t.pattern && next.length > t.length {
-		next.growth = t.growth + 1
+	if next.pattern == t.pattern {
+		next.chain = t.chain + 1
+		if next.length > t.length {
+			next.growth = t.growth + 1
+		}
 	}
 	switch {
 	case t.repeats == 0 || next.repeats < t.repeats:

@@ -21,8 +21,11 @@ import (
 )
 
 const (
-	// shortChain is how many pages each chain may have, on average, whatever the limit.
-	shortChain = 10
+	// The first shortChain pages of a chain are paid for by an allowance, of as many
+	// pages for each chain. A pattern's first chains, such as the two directions of a
+	// calendar, add nothing to it, and may instead go past a limit too low for them.
+	shortChain  = 10
+	firstChains = 2
 
 	// URLs that keep growing, like /a/a/a or ?q=xxx, are almost never real pages.
 	// They share one budget, a fraction of that of a pattern.
@@ -40,7 +43,12 @@ type Budget string
 const (
 	Sitemaps Budget = "sitemaps"
 	growing  Budget = "growing"
-	chainsOf Budget = "chains of " // followed by a pattern
+)
+
+// What comes before a pattern, in the names of its other counts.
+const (
+	chainsOf      = "chains of "
+	shortChainsOf = "short chains of "
 )
 
 // BudgetFor returns the budget that a first request for url is charged to.
@@ -50,6 +58,8 @@ func BudgetFor(url string, t Trail) Budget {
 		return growing
 	case next.pattern != t.pattern:
 		return ""
+	case next.chain <= shortChain:
+		return shortChainsOf + patternBudget(url)
 	}
 	return patternBudget(url)
 }
@@ -68,30 +78,48 @@ func ChainStart(url string, links []string) Budget {
 	return ""
 }
 
-// Raises returns the budget whose allowance grows with b, if b is from [ChainStart].
-func (b Budget) Raises() (Budget, bool) {
-	pattern, ok := strings.CutPrefix(string(b), string(chainsOf))
-	return Budget(pattern), ok
+// Raises returns the allowance that grows with b, which is from [ChainStart].
+func (b Budget) Raises() Budget { return shortChainsOf + b[len(chainsOf):] }
+
+// pattern returns the budget that pays when b's allowance cannot, and whether b has one.
+func (b Budget) pattern() (_ Budget, isShort bool) {
+	pattern, isShort := strings.CutPrefix(string(b), shortChainsOf)
+	return Budget(pattern), isShort
 }
 
 // Spent holds one host's counts, by the name of the budget.
 type Spent map[string]int
 
+// Charge counts a page against b, and returns the budget that has paid for it.
+func (s Spent) Charge(b Budget) Budget {
+	if !s.hasAllowance(b) {
+		b, _ = b.pattern()
+	}
+	s[string(b)]++
+	return b
+}
+
+func (s Spent) hasAllowance(b Budget) bool {
+	pattern, isShort := b.pattern()
+	return isShort && s[string(b)] < shortChain*(s[chainsOf+string(pattern)]-firstChains)
+}
+
 const causePrefix = "a likely trap: "
 
 // Forbids returns why nothing more may be charged to b under the limit, or "".
 func (s Spent) Forbids(b Budget, limit int) (cause string) {
-	switch spent := s[string(b)]; {
+	pattern, isShort := b.pattern()
+	switch spent := s[string(pattern)]; {
 	case b == "":
 	case b == growing:
 		if spent >= max(1, limit/growingShare) {
 			return fmt.Sprintf(causePrefix+"URLs that keep growing have used their share of the trap budget of %d", limit)
 		}
-	case spent < limit:
+	case spent < limit, isShort && spent < firstChains*shortChain, s.hasAllowance(b):
 	case b == Sitemaps:
 		return fmt.Sprintf(causePrefix+"sitemaps have used the trap budget of %d", limit)
-	case spent >= shortChain*s[string(chainsOf+b)]:
-		return fmt.Sprintf(causePrefix+"URLs like %s have used the trap budget of %d", b, limit)
+	default:
+		return fmt.Sprintf(causePrefix+"URLs like %s have used the trap budget of %d", pattern, limit)
 	}
 	return ""
 }

@@ -24,23 +24,38 @@ func TestPatternKeepsTheWordsThatTellKindsOfPageApart(t *testing.T) {
 
 func TestTrailSurvivesTheStore(t *testing.T) {
 	redirected := Trail{}.Past(site + "/a/a/1").Through(site + "/b").Through(site + "/c")
-	for _, trail := range []Trail{{}, redirected, {exemptions: 2}, {exemptions: 1, FromSeed: true, hops: []int{7}}} {
+	for _, trail := range []Trail{{}, redirected, {exemptions: 2, chain: 3}, {exemptions: 1, FromSeed: true, hops: []int{7}}} {
 		assert.Equal(t, trail, ParseTrail(trail.String()))
 	}
 	assert.Zero(t, ParseTrail(""))
+	assert.Equal(t, Trail{pattern: 35, repeats: 1, length: 9, hops: []int{7}}, ParseTrail("z 1 0 9 0 7 "), "the first format")
 }
 
-func TestBudgetIsTheGreaterOfTheLimitAndWhatChainsHaveEarned(t *testing.T) {
-	url := site + "/topic/1/2"
-	budget, chains := BudgetFor(url, Trail{}.Past(site+"/topic/1/1")), ChainStart(site+"/topic/1/1", []string{url})
-	spent := Spent{string(budget): 25}
-	assert.Empty(t, spent.Forbids(budget, 26))
-	for n, forbidden := range []bool{true, true, true, false} {
-		spent[string(chains)] = n
-		assert.Equal(t, forbidden, IsCause(spent.Forbids(budget, 25)), "%d chains", n)
+func TestShortChainsLeaveTheBudgetToLongOnes(t *testing.T) {
+	const limit, topics = 50, 30
+	spent := Spent{}
+	// walk returns how many of a topic's pages are requested.
+	walk := func(topic, pages int) int {
+		url := func(page int) string { return fmt.Sprintf("%s/topic/%d/%03d", site, topic, page) }
+		trail := Trail{}.Past(site + "/forum/1")
+		assert.Empty(t, BudgetFor(url(1), trail))
+		spent.Charge(ChainStart(url(1), []string{url(2)}))
+		for page := 2; page <= pages; page++ {
+			trail = trail.Past(url(page - 1))
+			budget := BudgetFor(url(page), trail)
+			if IsCause(spent.Forbids(budget, limit)) {
+				return page - 1
+			}
+			spent.Charge(budget)
+		}
+		return pages
 	}
-	assert.Empty(t, BudgetFor(url, Trail{}.Past(site+"/forum/1")))
-	assert.Empty(t, ChainStart(url, []string{url, site + "/forum/1"}))
+	for topic := range topics {
+		assert.Equal(t, 4, walk(topic, 4))
+	}
+	assert.Equal(t, 1+shortChain+limit-3*firstChains, walk(topics, 999))
+	assert.Equal(t, 1+shortChain, walk(topics+1, 999))
+	assert.Empty(t, ChainStart(site+"/topic/1", []string{site + "/topic/1", site + "/forum/1"}))
 }
 
 func TestSurveyExemptsWhatAListingLinksToAndItsShortSeries(t *testing.T) {
