@@ -91,7 +91,6 @@ func (s *scanner) tokenize(body []byte) {
 			continue
 		case html.StartTagToken, html.SelfClosingTagToken:
 			worn = worn || len(s.z.Raw()) > hugeTag
-			s.tag.read(s.z)
 			s.startTag(kind == html.SelfClosingTagToken)
 		case html.EndTagToken:
 			s.endTag(tagName(s.z.Raw()[len("</"):]))
@@ -104,8 +103,8 @@ func (s *scanner) tokenize(body []byte) {
 		if worn {
 			s.feed.rest, worn = body[len(body)-len(s.feed.rest)-unread:], false
 			s.startTokenizer()
-		} else if s.feed.sparse && unread == 0 {
-			s.scanPlain()
+		} else if s.feed.sparse && unread == 0 && len(s.nesting.open) == 0 && !s.links.wantsText {
+			s.feed.skipInert()
 		}
 	}
 }
@@ -156,9 +155,9 @@ func (s *scanner) words(raw []byte) {
 	}
 }
 
-// startTag takes in s.tag.
 func (s *scanner) startTag(selfClosing bool) {
 	t, n := &s.tag, &s.nesting
+	t.read(s.z)
 	if t.traits = traitsOf(t.name); t.traits.any(leavesForeign) {
 		n.leaveForeign()
 	}
