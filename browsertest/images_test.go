@@ -48,13 +48,13 @@ func TestTakeImages(t *testing.T) {
 	crawled := make(chan error, 1)
 	go func() { crawled <- c.Run(t.Context(), st) }()
 
-	b.look(900, 860, "dark")
+	b.look(900, 935, "dark")
 	b.open(home + "crawl")
 	time.Sleep(10 * time.Second) // for the chart to fill
 	b.photograph(filepath.Join(*images, "crawl.png"))
 
 	require.NoError(t, <-crawled)
-	b.look(900, 640, "light")
-	b.open(home + "?q=semaphore")
+	b.look(900, 690, "light")
+	b.open(home + "?q=semaphroe")
 	b.photograph(filepath.Join(*images, "search.png"))
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -220,7 +222,7 @@ func TestWhy(t *testing.T) {
 		"gone":     "^broken: .*404",
 		"drafts/1": "^excluded: .*--exclude.*drafts",
 		"was-here": "^excluded: It was crawled once.*was-here",
-		"/shop":    "^excluded: It is outside the crawl",
+		"/shop":    "^excluded: The crawl leaves it out",
 		"nowhere":  "^unknown: No page",
 	} {
 		e := why(path)
@@ -242,6 +244,20 @@ func TestWhy(t *testing.T) {
 		_, err := account.NewReader(st).Why(t.Context(), typed)
 		assert.ErrorIs(t, err, account.ErrNotURL, typed)
 	}
+}
+
+func TestWhyInAFolder(t *testing.T) {
+	dir, st := t.TempDir(), newStore(t)
+	require.NoError(t, os.CopyFS(dir, fstest.MapFS{
+		"index.html": {Data: []byte("<a href=/about></a><a href=notes/></a>")}, "about.html": {Data: []byte("us")}, "notes/a.txt": {},
+	}))
+	require.NoError(t, crawl(t, st, crawler.Config{Seeds: []string{dir}}))
+	e, err := account.NewReader(st).Why(t.Context(), "/about")
+	require.NoError(t, err)
+	assert.Equal(t, e.URL+".html", e.IndexedAs)
+	e, err = account.NewReader(st).Why(t.Context(), "notes/")
+	require.NoError(t, err)
+	assert.Regexp(t, "^broken .*no index file", string(e.Outcome)+" "+e.Reason)
 }
 
 // slowStore takes a second to give its seeds, and counts how often it does.

@@ -131,7 +131,7 @@ func remedy(outcome store.Outcome, cause string) string {
 	case outcome == store.Throttled:
 		return "Run again later, perhaps with a --delay."
 	case outcome == store.Skipped && setting != "":
-		return "To take them in, run again with a higher --" + string(setting) + "."
+		return "To go further, run again with a higher --" + string(setting) + "."
 	}
 	return ""
 }

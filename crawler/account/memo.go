@@ -12,6 +12,9 @@ import (
 // work out. Watching then takes at most a tenth of a processor from the crawl.
 const reuseFactor = 9
 
+// maxReading keeps a reading that hangs from blocking all later ones.
+const maxReading = 10 * time.Minute
+
 // A memo keeps a value that is slow to read from a store. Only a run changes a
 // store, so a value read after one has ended holds until the next begins.
 type memo[T any] struct {
@@ -51,6 +54,8 @@ func (m *memo[T]) get(ctx context.Context, run store.Run, read func(context.Cont
 }
 
 func (m *memo[T]) fill(ctx context.Context, a *attempt[T], read func(context.Context) (T, error)) {
+	ctx, cancel := context.WithTimeout(ctx, maxReading)
+	defer cancel()
 	began := time.Now()
 	value, err := read(ctx)
 	m.mu.Lock()

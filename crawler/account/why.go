@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -57,10 +59,16 @@ func (r *Reader) Why(ctx context.Context, typed string) (Explanation, error) {
 		URL: entry.URL, Indexed: entry.IndexedAs == entry.URL, Status: entry.Status,
 		Error: cmp.Or(entry.Failure.Error, entry.Error), Title: entry.Title, Fetched: entry.Fetched, Referrers: []string{},
 	}
-	if !e.Indexed {
+	if isOtherName(entry) {
+		file, err := r.store.Lookup(ctx, entry.Canonical)
+		if err != nil {
+			return e, err
+		}
+		e.IndexedAs = file.IndexedAs
+	} else if !e.Indexed {
 		e.IndexedAs = entry.IndexedAs
 	}
-	if entry.Excluded || entry.Outcome == "" {
+	if entry.IndexedAs == "" && !entry.Sitemap {
 		if e.Rule, err = crawler.WhyExcluded(ctx, r.store, e.URL); err != nil {
 			return e, err
 		}
@@ -93,11 +101,13 @@ func verdict(entry store.Entry, rule string, state State) (Group, string) {
 	outcome := Group(entry.Outcome)
 	switch {
 	case entry.Excluded:
-		return Excluded, "It was crawled once, but is now left out: " + cmp.Or(rule, "a rule excludes it") + "."
+		return Excluded, "It was crawled once, but is now left out, because " + cmp.Or(rule, "a rule excludes it") + "."
 	case entry.Outcome == store.Redirect:
 		return outcome, "It redirects, so it has no page of its own."
+	case entry.Outcome == store.OK && entry.Error != "": // a directory, which is still read for its files
+		return Group(store.Broken), "It is broken: " + entry.Error + "."
 	case entry.Outcome == store.OK, entry.Outcome == store.Truncated:
-		return outcome, standing(entry)
+		return outcome, standing(entry, rule)
 	case entry.Outcome != "":
 		return outcome, strings.TrimSpace("It is " + string(outcome) + ": " + entry.Error + ". " + remedy(entry.Outcome, entry.Error))
 	case entry.Queued && state == Running:
@@ -105,7 +115,7 @@ func verdict(entry store.Entry, rule string, state State) (Group, string) {
 	case entry.Queued:
 		return Queued, "The crawl ended before its turn came. " + resume
 	case rule != "":
-		return Excluded, "It is outside the crawl: " + rule + "."
+		return Excluded, "The crawl leaves it out, because " + rule + "."
 	case entry.Known:
 		return Unvisited, "No link to it was followed: it is linked only by pages that are marked nofollow or left out, or as a resource."
 	case state != Finished:
@@ -115,7 +125,7 @@ func verdict(entry store.Entry, rule string, state State) (Group, string) {
 }
 
 // standing says whether a search finds a page that was retrieved, or why not.
-func standing(entry store.Entry) string {
+func standing(entry store.Entry, rule string) string {
 	switch {
 	case entry.IndexedAs == entry.URL && entry.Outcome == store.Truncated:
 		return "Its start is in the search, and the rest was cut off: " + entry.Error + "."
@@ -125,20 +135,23 @@ func standing(entry store.Entry) string {
 		return "It has the same title and text as another page, which the search shows instead."
 	case entry.Sitemap:
 		return "It is a sitemap, which is read for its links alone."
-	case entry.Unlisted && entry.Canonical != "":
+	case entry.Status >= http.StatusBadRequest:
+		return "It answered with status " + strconv.Itoa(entry.Status) + ", which --accept lets pass."
+	case isOtherName(entry):
 		return "It is another name for " + entry.Canonical + "."
 	case entry.Unlisted:
 		return "It is a folder, whose files are crawled one by one."
+	case rule != "":
+		return "Only its status was checked, because " + rule + "."
+	case entry.Title == "" && !strings.Contains(entry.ContentType, "html"):
+		return "Only HTML is indexed, and its type is " + cmp.Or(entry.ContentType, "unknown") + "."
 	case entry.Detail == store.Checked:
-		return "Only its status was checked, since it is not one of the crawl's pages."
-	case !isText(entry.ContentType):
-		return "It is not a page with text to index: its type is " + cmp.Or(entry.ContentType, "unknown") + "."
+		return "Only its status was checked."
 	case entry.Detail == store.Linked:
 		return "It was crawled without an index, by check or with --no-index."
 	}
-	return "It asks not to be indexed, with noindex in a robots meta tag or an X-Robots-Tag header."
+	return "It is marked noindex, by a robots meta tag or an X-Robots-Tag header, or it only refreshes to another page."
 }
 
-func isText(contentType string) bool {
-	return strings.Contains(contentType, "html") || strings.HasPrefix(contentType, "text/plain")
-}
+// isOtherName reports whether entry stands for a file of a folder, as /about does for about.html.
+func isOtherName(entry store.Entry) bool { return entry.Unlisted && entry.Canonical != "" }

@@ -12,10 +12,6 @@ import (
 const (
 	shownSeeds = 3
 	shownWaits = 8
-
-	// linksPatience is how long the crawl page waits for the number of broken
-	// links, which takes a while to find in a large crawl.
-	linksPatience = 2 * time.Second
 )
 
 type crawlView struct {
@@ -46,9 +42,7 @@ type stage struct {
 
 func (h *handler) crawlPage(ctx context.Context, f *frame) (v crawlView, err error) {
 	f.Title = "Crawl"
-	counting, cancel := context.WithTimeout(ctx, linksPatience)
-	defer cancel()
-	if v.Links, err = h.accounts.Links(counting); err != nil && counting.Err() == nil {
+	if v.Links, err = h.linksSoon(ctx, f.Running()); err != nil {
 		return v, err
 	}
 	v.Seeds, v.Tallies = fold(f.Account.Seeds, shownSeeds), account.Tallies(f.Account.Counts, v.Links)
@@ -60,6 +54,24 @@ func (h *handler) crawlPage(ctx context.Context, f *frame) (v crawlView, err err
 		v.Rate, v.Chart = pageRate(samples), chart(samples)
 	}
 	return v, nil
+}
+
+// linksSoon does not wait long for the links of a large crawl. If they take longer
+// it returns nil or, while the crawl runs, those that were last read.
+func (h *handler) linksSoon(ctx context.Context, running bool) (*account.Links, error) {
+	patience := 2 * time.Second
+	if running {
+		patience = 300 * time.Millisecond
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	switch links, err := h.accounts.Links(ctx); {
+	case err == nil || ctx.Err() == nil:
+		return links, err
+	case running:
+		return links, nil
+	}
+	return nil, nil
 }
 
 // watch fills in what a crawler knows of itself. A running one shows recent

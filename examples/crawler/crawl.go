@@ -37,10 +37,9 @@ It can be interrupted at any time: the same command resumes it.`,
 			tuneCollector(config)
 			ctx := cmd.Context()
 			return crawlJob{db: *db, config: config, watch: f.watch, verbose: f.verbose}.run(ctx, func(st store.Reader, status crawler.Status) error {
-				s, err := summarize(ctx, *db, st, status)
-				if err == nil {
-					s.print()
-					s.printHints(config)
+				broken, err := printSummary(ctx, *db, st, status)
+				if err == nil && ctx.Err() == nil {
+					printHints(*db, config, status, broken)
 				}
 				return err
 			})

@@ -53,11 +53,9 @@ The crawl is thrown away, unless --db says where to keep it.`,
 			step("crawl --verbose %s", server.URL)
 			job := crawlJob{db: db, config: crawler.Config{Seeds: []string{server.URL}}, verbose: true}
 			return job.run(ctx, func(st store.Reader, status crawler.Status) error {
-				s, err := summarize(ctx, db, st, status)
-				if err != nil {
+				if _, err := printSummary(ctx, db, st, status); err != nil {
 					return err
 				}
-				s.print()
 				for _, query := range demoQueries {
 					step("search '%s'", query)
 					results, err := st.Search(ctx, search.Request{Query: query})

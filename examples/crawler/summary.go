@@ -10,49 +10,53 @@ import (
 	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/account"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/grace"
 	"github.com/braid/braid/internal/human"
 	"github.com/braid/braid/internal/printable"
 )
 
-// A summary is what a run has done, and the account of the crawl after it.
-type summary struct {
-	db          database
-	run         crawler.Status
-	interrupted bool // this run, which other workers may outlast
-	account.Account
-	links *account.Links // nil if it was interrupted, since they take a while to read
-}
-
-func summarize(ctx context.Context, db database, st store.Reader, run crawler.Status) (s summary, err error) {
-	s = summary{db: db, run: run, interrupted: ctx.Err() != nil}
+// printSummary says what a run has done, and then how the crawl stands. It returns
+// the number of broken links, which it does not stop to count if ctx has ended.
+func printSummary(ctx context.Context, db database, st store.Reader, run crawler.Status) (broken int, err error) {
+	printRun(run, ctx.Err() != nil)
 	accounts := account.NewReader(st)
-	if s.Account, err = accounts.Account(context.WithoutCancel(ctx)); err == nil && !s.interrupted {
-		s.links, err = accounts.Links(ctx)
+	var links *account.Links
+	if ctx.Err() == nil {
+		if links, err = accounts.Links(ctx); err != nil {
+			return 0, err
+		}
+		broken = len(links.Broken)
 	}
-	return s, err
+	reading, cancel := grace.Extend(ctx)
+	defer cancel()
+	a, err := accounts.Account(reading)
+	if err != nil {
+		return 0, err
+	}
+	note("%v holds %s.", db, describeOutcomes(a.Counts, links))
+	printGaps(a.Gaps)
+	return broken, nil
 }
 
-func (s summary) print() {
-	verb, n := "Crawled", account.Visited(s.run)
-	if s.interrupted {
+func printRun(run crawler.Status, interrupted bool) {
+	verb, n := "Crawled", account.Visited(run)
+	if interrupted {
 		verb = "Interrupted after"
 	}
-	if n == 0 && !s.interrupted {
+	if n == 0 && !interrupted {
 		note("Nothing new to crawl.")
 	} else {
-		note("%s %s in %s (%s/s, %s).", verb, human.Count(n, "page"), human.Duration(s.run.Elapsed), human.Rate(perSecond(n, s.run.Elapsed)), formatBytes(s.run.Bytes))
+		note("%s %s in %s (%s/s, %s).", verb, human.Count(n, "page"), human.Duration(run.Elapsed), human.Rate(perSecond(n, run.Elapsed)), formatBytes(run.Bytes))
 	}
-	if s.run.Unchanged > 0 {
-		note("  %s unchanged", human.Number(s.run.Unchanged))
+	if run.Unchanged > 0 {
+		note("  %s unchanged", human.Number(run.Unchanged))
 	}
-	if s.run.Unselected > 0 {
-		note("  %s had nothing that matches --content, so all of the text was indexed", human.Number(s.run.Unselected))
+	if run.Unselected > 0 {
+		note("  %s had nothing that matches --content, so all of the text was indexed", human.Number(run.Unselected))
 	}
-	if len(s.run.Remembered) > 0 {
-		note("  with the remembered %s", strings.Join(s.run.Remembered, " "))
+	if len(run.Remembered) > 0 {
+		note("  with the remembered %s", strings.Join(run.Remembered, " "))
 	}
-	note("%v holds %s.", s.db, describeOutcomes(s.Counts, s.links))
-	printGaps(s.Gaps)
 }
 
 // printGaps lists what makes a crawl incomplete, and then each remedy once.
@@ -73,18 +77,15 @@ func printGaps(gaps []account.Gap) {
 }
 
 // printHints says what to run next.
-func (s summary) printHints(config crawler.Config) {
-	if s.interrupted {
-		return
-	}
-	if account.Visited(s.run) == 0 && !config.Refresh {
+func printHints(db database, config crawler.Config, run crawler.Status, broken int) {
+	if account.Visited(run) == 0 && !config.Refresh {
 		note("To look for changes, run again with --refresh.")
 	}
-	if len(s.links.Broken) > 0 {
-		note("List the broken links with: crawler broken%s", s.db.flag())
+	if broken > 0 {
+		note("List the broken links with: crawler broken%s", db.flag())
 	}
-	if s.Outcomes[store.OK] > 0 && !config.NoIndex {
-		note("Search with: crawler search%s WORDS", s.db.flag())
+	if run.Outcomes[store.OK] > 0 && !config.NoIndex {
+		note("Search with: crawler search%s WORDS", db.flag())
 	}
 }
 
