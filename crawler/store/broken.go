@@ -113,6 +113,13 @@ func (a *audit) examineListed(listing, file, end *target) {
 
 func (a *audit) examineFragment(page *target, ref Reference, route []*target) {
 	end, fragment := route[len(route)-1], weburl.Fragment(ref.Href)
+	for _, hop := range route {
+		if hop.outcome == Redirect {
+			for own := range hop.anchors.All() {
+				fragment = own // which replaces that of the link
+			}
+		}
+	}
 	if !navigates(ref.Element) || end.has(fragment) {
 		return
 	}

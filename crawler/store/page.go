@@ -53,10 +53,10 @@ type Page struct {
 
 	Outline    []byte     // as from [search.Outline.Pack]
 	References References // how the page wrote its Links
-	Anchors    Anchors
-	Inspected  bool    // a checking crawl made the record, so References and Anchors are whole
-	Unlisted   bool    // as from [Result.Unlisted]; Commit ignores it
-	Failure    Failure // as from [Result.Failure]; likewise
+	Anchors    Anchors    // for a Redirect, the fragment that it leads to, if any
+	Inspected  bool       // a checking crawl made the record, so References and Anchors are whole
+	Unlisted   bool       // as from [Result.Unlisted]; Commit ignores it
+	Failure    Failure    // as from [Result.Failure]; likewise
 }
 
 // A Failure says why the latest visit to a URL got no answer worth recording, so

@@ -310,3 +310,18 @@ func TestTheRealHostOfABaseURLDoesNotHoldUpTheFolder(t *testing.T) {
 	require.Len(t, broken, 1)
 	assert.Len(t, broken[origin+"/project/gone.png"]["referrers"], 20)
 }
+
+func TestAFragmentFollowsRedirectsUnlessOneHasItsOwn(t *testing.T) {
+	sh := newShell(t)
+	origin := sh.serve(func(w http.ResponseWriter, r *http.Request) {
+		if to, ok := (files{"/moved": "/new", "/merged": "/new#part", "/wrong": "/new#lost"})[r.URL.Path]; ok {
+			http.Redirect(w, r, to, http.StatusFound)
+			return
+		}
+		pages(files{
+			"/":    "<a href=moved#part></a><a href=moved#none></a><a href=merged#old></a><a href=stub#old></a><a href=wrong></a>",
+			"/new": "<p id=part>", "/stub": `<meta http-equiv=refresh content="0; url=new#part">`,
+		})(w, r)
+	})
+	sh.expectBroken([]string{"/new#none", "/new#lost"}, "check", origin)
+}

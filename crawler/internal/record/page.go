@@ -76,7 +76,7 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 		ContentType: r.ContentType, Language: r.Header.Get("Content-Language"), Refresh: r.Refresh,
 	}, mode)
 	if page.Redirect != "" && !r.Truncated && !linksElsewhere(&page) {
-		return m.redirect(j, page.Redirect), nil
+		return m.redirect(j, page.Redirect, refreshHref(&page)), nil
 	}
 	m.Scope.Disambiguate(url, page.Links)
 
@@ -119,4 +119,14 @@ func linksElsewhere(stub *extract.Page) bool {
 		}
 	}
 	return false
+}
+
+// refreshHref returns the target of a stub's refresh as it was written.
+func refreshHref(stub *extract.Page) string {
+	for ref := range stub.References.All() {
+		if ref.Element == "meta" {
+			return ref.Href
+		}
+	}
+	return ""
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/braid/braid/crawler/internal/policy"
 	"github.com/braid/braid/crawler/internal/scope"
 	"github.com/braid/braid/crawler/internal/trap"
+	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -85,7 +86,7 @@ func (m *Maker) FromResponse(ctx context.Context, j *job.Job, r *fetch.Response)
 	case r.Err != nil || r.Status >= http.StatusBadRequest:
 		e = failed(j, policy.Failure(r), r.Status)
 	case r.Location != "":
-		e = m.redirect(j, r.Location)
+		e = m.redirect(j, r.Location, r.Header.Get("Location"))
 	case r.Status == http.StatusNotModified && j.Revalidates():
 		e = unchanged(j)
 	case r.Status/100 != 2:
@@ -170,7 +171,7 @@ func (e *Entry) postpone() {
 
 // redirect queues the target like a link, with this hop on its trail. A URL may
 // come round twice before that is a loop: sites redirect to set cookies.
-func (m *Maker) redirect(j *job.Job, target string) Entry {
+func (m *Maker) redirect(j *job.Job, target, asWritten string) Entry {
 	url := j.Task.URL
 	switch passes, spent := j.Trail.Passes(url), j.Trail.Hops() >= MaxRedirects; {
 	case passes >= 2, spent && passes+j.Trail.Passes(target) > 0:
@@ -181,6 +182,9 @@ func (m *Maker) redirect(j *job.Job, target string) Entry {
 	}
 	e := newEntry(j, store.Redirect)
 	e.Page.Links, e.LinkTrail, e.Unlisted = []string{target}, j.Trail.Through(url).String(), j.IsAuxiliary()
+	if fragment := weburl.Fragment(asWritten); fragment != "" {
+		e.Page.Anchors = store.AppendAnchor(nil, fragment)
+	}
 	switch {
 	case j.Kind != scope.Sitemap:
 		if m.Scope.MovesSeed(url, target) {
