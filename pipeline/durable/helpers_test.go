@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,6 +41,7 @@ var asChild = func() {}
 
 func TestMain(m *testing.M) {
 	asChild()
+	_ = flag.Set("test.parallel", "4") // whatever the cores: the tests mostly wait out a TTL
 	status := pgtest.Run(m)
 	if err := goleak.Find(); err != nil && status == 0 {
 		fmt.Println(err)
