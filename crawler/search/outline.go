@@ -1,6 +1,9 @@
 package search
 
 import (
+	"iter"
+	"slices"
+
 	"github.com/braid/braid/crawler/internal/varint"
 )
 
@@ -40,13 +43,26 @@ func (o Outline) Pack() []byte {
 // UnpackOutline undoes [Outline.Pack]. Damaged data ends where the damage is, and
 // no data gives the zero Outline.
 func UnpackOutline(packed []byte) Outline {
-	in := varint.NewReader(string(packed))
-	o := Outline{Language: in.String(), Root: in.String(), LinkBytes: in.Int()}
-	for in.More() {
-		start, size := in.Int(), in.Int()
-		if s := (Section{Start: start, End: start + size, Anchor: in.String(), Heading: in.String()}); !in.Damaged() {
-			o.Sections = append(o.Sections, s)
+	o, sections := unpack(packed)
+	o.Sections = slices.Collect(sections)
+	return o
+}
+
+// SectionsOf yields the sections of a packed outline, for a caller that may not need them all.
+func SectionsOf(packed []byte) iter.Seq[Section] {
+	_, sections := unpack(packed)
+	return sections
+}
+
+func unpack(packed []byte) (withoutSections Outline, sections iter.Seq[Section]) {
+	header := varint.NewReader(string(packed))
+	o := Outline{Language: header.String(), Root: header.String(), LinkBytes: header.Int()}
+	return o, func(yield func(Section) bool) {
+		for in := header; in.More(); {
+			start, size := in.Int(), in.Int()
+			if s := (Section{Start: start, End: start + size, Anchor: in.String(), Heading: in.String()}); in.Damaged() || !yield(s) {
+				return
+			}
 		}
 	}
-	return o
 }

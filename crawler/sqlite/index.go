@@ -36,13 +36,22 @@ func (r indexRows) Blocks(_ context.Context, keys []index.BlockKey, visit func(i
 	return nil
 }
 
-func (r indexRows) Excerpts(_ context.Context, wanted []index.Excerpt, visit func(int, index.StoredPage)) error {
-	for i, excerpt := range wanted {
-		text, err := r.text(excerpt)
+// Excerpts reads texts through a blob handle, since they may have megabytes.
+func (r indexRows) Excerpts(_ context.Context, wanted []index.Excerpt, visit func(int, index.StoredPage)) (err error) {
+	if len(wanted) == 0 {
+		return nil
+	}
+	blob, err := r.sql.conn.OpenBlob("main", "pages", "text", wanted[0].Page, false)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, blob.Close()) }()
+	for i, e := range wanted {
+		text, err := readExcerpt(blob, e)
 		if err == nil {
 			err = r.sql.each(`SELECT url, title, outline FROM pages JOIN outlines USING (id) WHERE id = ?`, func(row *sqlite3.Stmt) {
 				visit(i, index.StoredPage{URL: row.ColumnText(0), Title: row.ColumnText(1), Outline: row.ColumnRawBlob(2), Text: text})
-			}, excerpt.Page)
+			}, e.Page)
 		}
 		if err != nil {
 			return err
@@ -51,18 +60,17 @@ func (r indexRows) Excerpts(_ context.Context, wanted []index.Excerpt, visit fun
 	return nil
 }
 
-// text copies only the excerpt out of a text that may have megabytes.
-func (r indexRows) text(e index.Excerpt) ([]byte, error) {
-	blob, err := r.sql.conn.OpenBlob("main", "pages", "text", e.Page, false)
-	if err != nil {
+func readExcerpt(blob *sqlite3.Blob, e index.Excerpt) ([]byte, error) {
+	if err := blob.Reopen(e.Page); err != nil {
 		return nil, err
 	}
 	start, end := min(int64(e.Start), blob.Size()), min(int64(e.End), blob.Size())
-	text := make([]byte, end-start)
-	if _, err = blob.Seek(start, io.SeekStart); err == nil {
-		_, err = io.ReadFull(blob, text)
+	if _, err := blob.Seek(start, io.SeekStart); err != nil {
+		return nil, err
 	}
-	return text, errors.Join(err, blob.Close())
+	text := make([]byte, end-start)
+	_, err := io.ReadFull(blob, text)
+	return text, err
 }
 
 func (r indexRows) Replace(_ context.Context, old []int64, merged index.NewSegment) error {

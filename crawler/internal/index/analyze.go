@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/braid/braid/crawler/internal/varint"
 	"github.com/braid/braid/crawler/internal/weburl"
@@ -47,7 +46,7 @@ type Document struct {
 	Truncated bool
 
 	record    record
-	postings  []byte            // { s(key) s(posting without its document) }
+	postings  []byte            // { s(key) n(count) s(positions) }
 	keys      int               // in postings
 	spellings map[string]string // of the words that lost more than ASCII capitals by folding
 }
@@ -73,13 +72,14 @@ func Analyze(page Page) *Document {
 	d.bodyWords, truncated = a.addBody(page.Text)
 	d.titleWords = a.addTitle(page.Title)
 	a.addName(0, page.Title)
-	a.addSections(outline.Sections, len(page.Text))
+	d.sections = min(len(outline.Sections), maxSections)
+	a.addSections(outline.Sections[:d.sections], len(page.Text))
 	if page.Links != nil {
 		a.addLinks(page.Links, d.target)
 	}
 	a.addFilters(page.URL, outline.Root, language)
 
-	document := &Document{Truncated: truncated, record: d.record(), postings: a.encode(), keys: a.keys.len(), spellings: a.spellings}
+	document := &Document{Truncated: truncated, record: d.record(), postings: a.encode(), keys: len(a.postings), spellings: a.spellings}
 	if a.scanner.Reset(""); len(page.Text) <= maxPooledText {
 		analyzers.Put(a)
 	}
@@ -91,7 +91,7 @@ var analyzers = sync.Pool{New: func() any { return new(analyzer) }}
 // An analyzer collects the postings of one page.
 type analyzer struct {
 	scanner     words.Scanner
-	keys        keyTable
+	keys        keySet
 	postings    []pendingPosting // for each key
 	occurrences []occurrence     // of all keys, in the order in which they were added
 	spellings   map[string]string
@@ -160,7 +160,7 @@ func (a *analyzer) addBody(text string) (length int, truncated bool) {
 			a.addPosition(offsets, a.scanner.Start)
 		}
 		a.addWord(bodyField, length)
-		truncated = a.keys.len()-1 > MaxVocabulary
+		truncated = len(a.postings)-1 > MaxVocabulary
 	}
 	a.addPosition(offsets, a.scanner.End)
 	return length, truncated
@@ -169,7 +169,7 @@ func (a *analyzer) addBody(text string) (length int, truncated bool) {
 func (a *analyzer) addSections(sections []search.Section, textBytes int) {
 	starts, _ := a.addKey([]byte(sectionStartKey))
 	start := 0
-	for i, section := range sections[:min(len(sections), maxSections)] {
+	for i, section := range sections {
 		start = min(max(start, section.Start), textBytes)
 		a.addPosition(starts, start)
 		a.addName(i+1, section.Heading)
@@ -230,17 +230,14 @@ func (a *analyzer) addFilters(url, root, language string) {
 
 // encode lays out each key with room for its positions, and then fills those in.
 func (a *analyzer) encode() []byte {
-	size := len(a.keys.keys)
+	size := len(a.keys.bytes)
 	for id, p := range a.postings {
-		size += varintBytes(len(a.keys.key(id))) + varintBytes(p.size()) + p.size()
+		size += varintBytes(len(a.keys.keys[id])) + varintBytes(int(p.count)) + varintBytes(int(p.bytes)) + int(p.bytes)
 	}
 	out := make([]byte, 0, size)
 	for id := range a.postings {
 		p := &a.postings[id]
-		out = varint.AppendInt(varint.AppendInt(varint.AppendString(out, a.keys.key(id)), p.size()), int(p.count))
-		if p.count > 0 {
-			out = varint.AppendInt(out, int(p.bytes))
-		}
+		out = varint.AppendInt(varint.AppendInt(varint.AppendString(out, a.keys.keys[id]), int(p.count)), int(p.bytes))
 		p.at, out = int32(len(out)), out[:len(out)+int(p.bytes)]
 	}
 	for _, o := range a.occurrences {
@@ -248,14 +245,6 @@ func (a *analyzer) encode() []byte {
 		p.at += int32(binary.PutUvarint(out[p.at:], uint64(o.step)))
 	}
 	return out
-}
-
-// size returns that of the encoded posting, without its document.
-func (p pendingPosting) size() int {
-	if p.count == 0 {
-		return 1
-	}
-	return varintBytes(int(p.count)) + varintBytes(int(p.bytes)) + int(p.bytes)
 }
 
 // nameIn returns what a title, a heading or a link calls its subject: the text
@@ -308,9 +297,6 @@ func hashTarget(url string) uint32 {
 	url = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(url, ".html"), "/index"), "/")
 	return crc32.ChecksumIEEE(readOnlyBytes(url))
 }
-
-// readOnlyBytes spares a hash the copy of its input.
-func readOnlyBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 func isASCII(s string) bool {
 	for i := range len(s) {

@@ -7,7 +7,7 @@ package index
 //
 //	summary   = n(version) nonce:8 n(bytes) n(stemmers)
 //	block 0   = s({ record }) { s(first key) s(last key) }, a pair for each later block
-//	block 1.. = { s(key) s(value) }
+//	block 1.. = s({ offset:2 }) { s(key) s(value) }, with the offset of each key from the first
 //
 // A record describes a document; see [record]. The keys are:
 //
@@ -25,8 +25,13 @@ package index
 //
 // But for the last two, a value is a posting list, in order of document:
 //
-//	list      = { n(document - previous) n(count) [ s(positions), if count > 0 ] }
+//	list      = n(length) { document } [ { count:1 } { end } { positions } ]
 //	positions = { n(position - previous) }
+//
+// It is stored by column, so that a search can go straight to a document, and reads no
+// positions unless it needs them. An end is where a posting's positions end. Documents
+// have 2 bytes each, or 4 in a segment with over 65,536 of them. Ends have 2, or 4 in a
+// list of over 65,535 bytes. Both are little-endian.
 //
 // No folded word has the bytes 00 or FF. So all that a search needs of a word lies
 // side by side, most often in one block.
@@ -41,10 +46,7 @@ import (
 
 // version is that of the format and of the analyzer. Raise it when either would
 // give other bytes for a page, and the stores will index their pages again.
-const version = 1
-
-// blockBytes is the most that a block of several keys holds. It fits a page of SQLite's.
-const blockBytes = 4000
+const version = 3
 
 // A field is a part of a page whose words are kept apart from the others.
 type field byte
@@ -123,6 +125,11 @@ func (k linkKey) appendTo(key []byte) []byte {
 	return binary.BigEndian.AppendUint64(key, uint64(k.target)<<32|uint64(k.text)<<16|uint64(k.position))
 }
 
+// group is the same for all words of one text.
+func (k linkKey) group() uint64 {
+	return uint64(k.target)<<32 | uint64(k.text)<<16 | uint64(k.position.length())
+}
+
 func decodeLinkKey(data []byte) linkKey {
 	n := binary.BigEndian.Uint64(data)
 	return linkKey{uint32(n >> 32), uint16(n >> 16), namePosition(uint16(n))}
@@ -131,10 +138,10 @@ func decodeLinkKey(data []byte) linkKey {
 // A record describes a document. Records have one size, so they are used as they
 // lie in block 0. Their numbers are little-endian:
 //
-//	page:8 generation:8 content:8 target:4 bodyWords:4 titleWords:1 linkShare:1 stemmer:1 flags:1
+//	page:8 generation:8 content:8 target:4 bodyWords:4 sections:4 titleWords:1 linkShare:1 stemmer:1 flags:1
 type record [recordBytes]byte
 
-const recordBytes = 36
+const recordBytes = 40
 
 // The flags of a record.
 const (
@@ -156,32 +163,34 @@ func (r *record) content() uint64 { return binary.LittleEndian.Uint64(r[16:]) }
 func (r *record) target() uint32 { return binary.LittleEndian.Uint32(r[24:]) }
 
 func (r *record) bodyWords() int  { return int(binary.LittleEndian.Uint32(r[28:])) }
-func (r *record) titleWords() int { return int(r[32]) }
+func (r *record) sections() int   { return int(binary.LittleEndian.Uint32(r[32:]) & maxSections) }
+func (r *record) titleWords() int { return int(r[36]) }
 
 // linkShare is how much of the text is that of links, from 0 to 1.
-func (r *record) linkShare() float64 { return float64(r[33]) / 255 }
+func (r *record) linkShare() float32 { return float32(r[37]) / 255 }
 
-func (r *record) stemmer() words.Stemmer { return words.Stemmer(r[34]) }
-func (r *record) is(flag byte) bool      { return r[35]&flag != 0 }
+func (r *record) stemmer() words.Stemmer { return words.Stemmer(r[38]) }
+func (r *record) is(flag byte) bool      { return r[39]&flag != 0 }
 
 func (r *record) setPage(page int64)     { binary.LittleEndian.PutUint64(r[0:], uint64(page)) }
 func (r *record) setGeneration(id int64) { binary.LittleEndian.PutUint64(r[8:], uint64(id)) }
 
 // A description is what the analyzer puts in a record.
 type description struct {
-	content               uint64
-	target                uint32
-	bodyWords, titleWords int
-	linkShare             float64
-	stemmer               words.Stemmer
-	flags                 byte
+	content                         uint64
+	target                          uint32
+	bodyWords, sections, titleWords int
+	linkShare                       float64
+	stemmer                         words.Stemmer
+	flags                           byte
 }
 
 func (d description) record() (r record) {
 	binary.LittleEndian.PutUint64(r[16:], d.content)
 	binary.LittleEndian.PutUint32(r[24:], d.target)
 	binary.LittleEndian.PutUint32(r[28:], uint32(d.bodyWords))
-	r[32], r[33], r[34], r[35] = byte(min(d.titleWords, 255)), byte(min(d.linkShare, 1)*255), byte(d.stemmer), d.flags
+	binary.LittleEndian.PutUint32(r[32:], uint32(d.sections))
+	r[36], r[37], r[38], r[39] = byte(min(d.titleWords, 255)), byte(min(d.linkShare, 1)*255), byte(d.stemmer), d.flags
 	return r
 }
 

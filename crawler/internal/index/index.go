@@ -108,9 +108,10 @@ func (r reader) countHosts(ctx context.Context) ([]search.Host, error) {
 	err := r.scan(ctx, []keyRange{startingWith(hostKeys)}, func(_ int, key []byte, l list) {
 		host := string(key[len(hostKeys):])
 		found := contents[host]
-		for c := l.cursor(); c.next(); {
-			if r.live.has(l.part.base + c.document) {
-				found = append(found, l.part.record(c.document).content())
+		p := l.open()
+		for i := range p.length {
+			if document := p.document(i); r.live.has(document) {
+				found = append(found, l.part.record(document-p.base).content())
 			}
 		}
 		contents[host] = found

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-
-	"github.com/braid/braid/crawler/internal/varint"
 )
 
 // Each commit adds a segment, and a search looks in all of them. So segments of like
@@ -126,7 +124,7 @@ func merge(ctx context.Context, tx Transaction, v *view, chosen []int) error {
 	)
 	for _, i := range chosen {
 		p := v.parts[i]
-		s := &source{segment: p.segment, renumbered: make([]int, p.documents())}
+		s := &source{part: part{segment: p.segment}, renumbered: make([]int, p.documents())}
 		for document := range p.documents() {
 			r := *p.record(document)
 			// A tombstone is needed for as long as it hides a document.
@@ -190,12 +188,11 @@ func mergeKeys(ctx context.Context, rows Rows, sources []*source, w *segmentWrit
 				w.add(key, nil)
 			}
 		default:
-			joined = listWriter{list: joined.list[:0]}
 			for _, s := range due {
 				s.copyPostings(&joined)
 			}
-			if len(joined.list) > 0 {
-				w.add(key, joined.list)
+			if len(joined.documents) > 0 {
+				w.addList(key, &joined)
 			}
 		}
 	}
@@ -221,35 +218,25 @@ func leastKey(least, sources []*source) []*source {
 	return least
 }
 
-// words returns the vocabulary so far.
-func (w *segmentWriter) words() map[string]bool {
-	words := map[string]bool{}
-	for _, list := range w.vocabulary {
-		for in := varint.NewReader(string(list)); in.More(); {
-			words[in.String()] = true
-		}
-	}
-	return words
-}
-
 func hasPrefix(key []byte, prefix string) bool { return bytes.HasPrefix(key, []byte(prefix)) }
 
 // A source steps through the keys of a segment that is being merged.
 type source struct {
-	*segment
+	part             // with a base of 0
 	renumbered []int // each document's number in the merged segment, or -1
 
 	key, value []byte
 	ended      bool
 
-	block      varint.Reader[[]byte]
+	block      block
+	next       int      // in block
 	buffers    [][]byte // the latest blocks that were read
 	ahead      [][]byte // those of them that are still to come
 	blocksRead int
 }
 
 func (s *source) advance(ctx context.Context, rows Rows) error {
-	for !s.block.More() {
+	for s.next == s.block.len() {
 		if len(s.ahead) == 0 {
 			if s.ended = s.blocksRead == len(s.blocks); s.ended {
 				return nil
@@ -258,9 +245,10 @@ func (s *source) advance(ctx context.Context, rows Rows) error {
 				return err
 			}
 		}
-		s.block, s.ahead = varint.NewReader(s.ahead[0]), s.ahead[1:]
+		s.block, s.next, s.ahead = openBlock(s.ahead[0]), 0, s.ahead[1:]
 	}
-	s.key, s.value = s.block.String(), s.block.String()
+	s.key, s.value = s.block.entry(s.next)
+	s.next++
 	return nil
 }
 
@@ -281,9 +269,10 @@ func (s *source) read(ctx context.Context, rows Rows) error {
 }
 
 func (s *source) copyPostings(to *listWriter) {
-	for c := s.cursor(s.value); c.next(); {
-		if document := s.renumbered[c.document]; document >= 0 {
-			to.add(document, c.count, c.positions)
+	p := list{&s.part, s.value}.open()
+	for i := range p.length {
+		if document := s.renumbered[p.document(i)]; document >= 0 {
+			to.add(document, p.count(i), p.positions(i))
 		}
 	}
 }

@@ -24,13 +24,13 @@ func (p passage) beats(q passage) bool {
 }
 
 // nearness is 1 if the passage has all of terms and nothing else.
-func (p passage) nearness(terms []*term) float64 {
+func (p passage) nearness(terms []*term) float32 {
 	density := float64(len(terms)) / float64(p.last-p.first+1)
-	return p.coverage * p.coverage * math.Sqrt(min(density, 1))
+	return float32(p.coverage * p.coverage * math.Sqrt(min(density, 1)))
 }
 
 // findPassages fills in the best passage of each of documents.
-func findPassages(terms []*term, documents []ranked) {
+func findPassages(terms []*term, documents []finalist) {
 	wanted := selectDocuments(documents)
 	found := make([]occurrences, len(documents))
 	for i, t := range terms {
@@ -126,10 +126,10 @@ type selection []selected // by ascending document
 
 type selected struct{ document, index int }
 
-func selectDocuments(documents []ranked) selection {
+func selectDocuments(documents []finalist) selection {
 	s := make(selection, len(documents))
 	for i, d := range documents {
-		s[i] = selected{d.document, i}
+		s[i] = selected{int(d.document), i}
 	}
 	slices.SortFunc(s, func(a, b selected) int { return a.document - b.document })
 	return s
@@ -150,13 +150,13 @@ func (s selection) in(p *part) selection {
 // each shows visit the positions that a list has for each selected document, with the
 // index that it was selected from.
 func (s selection) each(l list, visit func(index int, positions []byte)) {
-	s = s.in(l.part)
-	for c := l.cursor(); len(s) > 0 && c.next(); {
-		for len(s) > 0 && s[0].document <= l.part.base+c.document {
-			if s[0].document == l.part.base+c.document {
-				visit(s[0].index, c.positions)
-			}
-			s = s[1:]
+	if s = s.in(l.part); len(s) == 0 {
+		return
+	}
+	p, i := l.open(), 0
+	for _, wanted := range s {
+		if i = p.seek(i, wanted.document); i < p.length && p.document(i) == wanted.document {
+			visit(wanted.index, p.positions(i))
 		}
 	}
 }

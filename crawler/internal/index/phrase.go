@@ -1,6 +1,10 @@
 package index
 
-import "context"
+import (
+	"context"
+
+	"github.com/braid/braid/crawler/internal/varint"
+)
 
 // joinPhrase makes the lists of a phrase from those of each of its words.
 func joinPhrase(ctx context.Context, byWord []fieldLists) (phrase fieldLists, err error) {
@@ -17,53 +21,57 @@ func joinPhrase(ctx context.Context, byWord []fieldLists) (phrase fieldLists, er
 	return phrase, nil
 }
 
-type posting struct {
-	document  int
-	positions []byte
-}
-
 // followedBy returns those of starts that have one of next at a distance after them.
 // Both are in order of segment. starts has at most one list for each, and so has next
 // unless it is for a prefix.
 func followedBy(starts, next []termList, distance int) (found []termList) {
-	var postings []posting
+	var followed listWriter
+	var positions []byte
 	for _, start := range starts {
-		postings = postings[:0]
-		for c := start.cursor(); c.next(); {
-			postings = append(postings, posting{c.document, c.positions})
-		}
 		for ; len(next) > 0 && next[0].part.id <= start.part.id; next = next[1:] {
 			if next[0].part.id != start.part.id {
 				continue
 			}
-			if followed := intersectPositions(postings, next[0].cursor(), distance); len(followed) > 0 {
-				found = append(found, termList{list: list{start.part, followed}})
+			p, q := start.open(), next[0].open()
+			for i, j := 0, 0; i < p.length && j < q.length; {
+				switch here, there := p.document(i), q.document(j); {
+				case here < there:
+					i = p.seek(i+1, there)
+				case there < here:
+					j = q.seek(j+1, here)
+				default:
+					var count int
+					if positions, count = appendFollowed(positions[:0], p.positions(i), q.positions(j), distance); count > 0 {
+						followed.add(here-p.base, count, positions)
+					}
+					i, j = i+1, j+1
+				}
+			}
+			if l := followed.listFor(start.part); len(l.data) > 0 {
+				found = append(found, termList{list: l})
 			}
 		}
 	}
 	return found
 }
 
-// intersectPositions returns a list of those of starts that next has a position at a
-// distance after.
-func intersectPositions(starts []posting, next cursor, distance int) []byte {
-	const stride = 16
-	var followed listWriter
-	var positions []byte
-	for len(starts) > 0 && next.next() {
-		for len(starts) > stride && starts[stride].document <= next.document {
-			starts = starts[stride:]
+// appendFollowed appends those of starts that have one of positions at a distance
+// after them, and counts them. All three are encoded.
+func appendFollowed(dst, starts, positions []byte, distance int) (followed []byte, count int) {
+	start, position, kept := 0, 0, 0
+	for len(starts) > 0 {
+		step, size := firstStep(starts)
+		start, starts = start+step, starts[size:]
+		for position < start+distance {
+			if len(positions) == 0 {
+				return dst, count
+			}
+			step, size = firstStep(positions)
+			position, positions = position+step, positions[size:]
 		}
-		for len(starts) > 0 && starts[0].document < next.document {
-			starts = starts[1:]
-		}
-		if len(starts) == 0 || starts[0].document != next.document {
-			continue
-		}
-		var count int
-		if positions, count = appendFollowed(positions[:0], starts[0].positions, next.positions, distance); count > 0 {
-			followed.add(next.document, count, positions)
+		if position == start+distance {
+			dst, kept, count = varint.AppendInt(dst, start-kept), start, count+1
 		}
 	}
-	return followed.list
+	return dst, count
 }

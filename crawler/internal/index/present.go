@@ -16,7 +16,7 @@ type place struct {
 }
 
 // present reads what is shown of each of documents.
-func (r reader) present(ctx context.Context, store Snapshot, terms []*term, documents []ranked) ([]search.Hit, error) {
+func (r reader) present(ctx context.Context, store Snapshot, terms []*term, documents []finalist) ([]search.Hit, error) {
 	places, err := r.places(ctx, documents)
 	if err != nil {
 		return nil, err
@@ -34,11 +34,11 @@ func (r reader) present(ctx context.Context, store Snapshot, terms []*term, docu
 		if p.section < 0 {
 			shown = h.bestSpan(text, start, min(p.end-offset, len(text)))
 		}
-		hit := search.Hit{URL: page.URL, Title: page.Title, Score: documents[i].score, TitleHighlights: h.highlights(page.Title)}
+		hit := search.Hit{URL: page.URL, Title: page.Title, Score: float64(documents[i].score), TitleHighlights: h.highlights(page.Title)}
 		hit.Snippet = snippet(text, shown, p.section < 0)
 		hit.Highlights = h.highlights(hit.Snippet)
 		if !p.whole {
-			hit.Heading, hit.Anchor = sectionAt(search.UnpackOutline(page.Outline).Sections, offset+shown.Start, p.section)
+			hit.Heading, hit.Anchor = sectionAt(page.Outline, offset+shown.Start, p.section)
 		}
 		hits[i] = hit
 		missing--
@@ -50,7 +50,7 @@ func (r reader) present(ctx context.Context, store Snapshot, terms []*term, docu
 }
 
 // places returns that of each of documents.
-func (r reader) places(ctx context.Context, documents []ranked) ([]place, error) {
+func (r reader) places(ctx context.Context, documents []finalist) ([]place, error) {
 	wanted := selectDocuments(documents)
 	parts := slices.DeleteFunc(slices.Clone(r.parts), func(p part) bool { return len(wanted.in(&p)) == 0 })
 	ranges := []keyRange{exactly(wordOffsetsKey), exactly(sectionStartKey)}
@@ -66,7 +66,7 @@ func (r reader) places(ctx context.Context, documents []ranked) ([]place, error)
 }
 
 // place chooses between the document's best heading and its best passage.
-func (d ranked) place(wordOffsets, sectionStarts []byte) place {
+func (d finalist) place(wordOffsets, sectionStarts []byte) place {
 	section := int(d.section.name) - 1
 	switch {
 	case d.passage.coverage == 0:
@@ -87,16 +87,16 @@ const headingPreference = 0.75
 // sectionAt returns the heading and anchor of the innermost section that has the byte
 // at offset, or of the chosen section if that is not -1. One without an anchor gives way
 // to one around it that has.
-func sectionAt(sections []search.Section, offset, chosen int) (heading, anchor string) {
-	for i, s := range slices.Backward(sections) {
-		if i == chosen || (chosen < 0 || i < chosen) && s.Start <= offset && offset < s.End {
-			if s.Anchor != "" {
-				return strings.Clone(s.Heading), strings.Clone(s.Anchor)
-			}
-			if heading == "" {
-				heading = strings.Clone(s.Heading)
-			}
+func sectionAt(outline []byte, offset, chosen int) (heading, anchor string) {
+	i := 0
+	for s := range search.SectionsOf(outline) {
+		if i > chosen && (chosen >= 0 || s.Start > offset) {
+			break
 		}
+		if (i == chosen || offset < s.End) && (s.Anchor != "" || anchor == "") {
+			heading, anchor = s.Heading, s.Anchor
+		}
+		i++
 	}
-	return heading, ""
+	return strings.Clone(heading), strings.Clone(anchor)
 }

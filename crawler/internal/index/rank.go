@@ -2,6 +2,7 @@ package index
 
 import (
 	"cmp"
+	"container/heap"
 	"context"
 	"math"
 	"math/bits"
@@ -26,8 +27,9 @@ const (
 	variantInName = 0.8
 	linkPenalty   = 0.5 // what a page loses if it consists of links, as a table of contents does
 
-	// nearnessCandidates is how many of the best pages are scored for nearness, which
-	// takes their positions. It only adds, so they stay ahead of the others.
+	// Links and nearness are scored for only so many of the pages that are best without
+	// them. They only add, so those pages stay ahead of the others.
+	linkCandidates     = 64
 	nearnessCandidates = 20
 )
 
@@ -54,9 +56,9 @@ type candidate struct {
 	text     float32 // its score for the title and body
 	coverage float32 // the weight of the terms that those have
 	name     float32 // how well its name agrees with the query
-	link     float32 // how well the best text of links to it does
 	section  sectionMatch
-	ownName  bool // the query is its name
+	ownName  bool  // the query is its name
+	slots    int32 // where its names are in nameSlots, or 0
 
 	// While a term is being scored, how often these have it:
 	inBody, inTitle float32
@@ -69,29 +71,45 @@ type sectionMatch struct {
 	coverage  float32 // the weight of the terms that it has
 }
 
-func (c *candidate) score(r *record) float64 {
-	score := float64(c.text + nameWeight*c.name + sectionWeight*c.section.agreement + linkWeight*c.link)
+// discount returns the share of its score that the page keeps.
+func (c *candidate) discount(r *record) float32 {
 	if c.ownName {
-		return score + ownNameWeight
+		return 1
 	}
-	return score * float64(c.coverage) * (1 - linkPenalty*r.linkShare())
+	return c.coverage * (1 - linkPenalty*r.linkShare())
+}
+
+func (c *candidate) score(r *record) float32 {
+	score := c.text + nameWeight*c.name + sectionWeight*c.section.agreement
+	if c.ownName {
+		score += ownNameWeight
+	}
+	return score * c.discount(r)
 }
 
 // A ranked is a matching document with its score.
 type ranked struct {
-	document int
 	page     int64
-	score    float64
-	section  sectionMatch
-	ownName  bool
-	passage  passage
+	document int32
+	score    float32
+}
+
+// A finalist is a ranked document with what it takes to show it.
+type finalist struct {
+	ranked
+	section sectionMatch
+	ownName bool
+	passage passage
 }
 
 // compare puts the better first. A tie goes to the page that has been known longest, so
 // that pages of results neither overlap nor leave gaps.
 func (a ranked) compare(b ranked) int {
-	if a.score != b.score {
-		return cmp.Compare(b.score, a.score)
+	switch {
+	case a.score > b.score:
+		return -1
+	case a.score < b.score:
+		return +1
 	}
 	return cmp.Compare(a.page, b.page)
 }
@@ -103,16 +121,14 @@ type ranker struct {
 	before     []int32     // for each 64 documents, how many matching ones come before them
 	candidates []candidate // for each matching document
 
-	nameNumbers numberTable
-	names       []nameMatch // for each of nameNumbers
-	targets     numberTable
-	linked      []int32 // the document for each of targets
+	names     []nameMatch
+	nameSlots []int32 // for each name of some candidates, its index in names plus one, or 0
 }
 
 var rankers = sync.Pool{New: func() any { return new(ranker) }}
 
 // rank returns limit documents of m in order, after the best offset. It must have as many.
-func (r reader) rank(ctx context.Context, m match, offset, limit int) ([]ranked, error) {
+func (r reader) rank(ctx context.Context, m match, offset, limit int) ([]finalist, error) {
 	k := rankers.Get().(*ranker)
 	defer func() {
 		k.reader, k.match = reader{}, match{}
@@ -124,7 +140,7 @@ func (r reader) rank(ctx context.Context, m match, offset, limit int) ([]ranked,
 		k.before = append(k.before, int32(total))
 		total += bits.OnesCount64(word)
 	}
-	k.candidates = zeroed(k.candidates, total)
+	k.candidates = append(k.candidates[:0], make([]candidate, total)...)
 
 	r.weigh(m.terms)
 	terms := withoutStopWords(m.terms)
@@ -135,23 +151,33 @@ func (r reader) rank(ctx context.Context, m match, offset, limit int) ([]ranked,
 		k.scoreText(t)
 	}
 	k.scoreNames()
-	if err := k.scoreLinks(ctx); err != nil {
-		return nil, err
+	best := k.best(min(total, max(offset+limit, linkCandidates)))
+	if offset < linkCandidates {
+		if err := k.scoreLinks(ctx, best[:min(total, linkCandidates)]); err != nil {
+			return nil, err
+		}
 	}
 
 	if len(terms) == 1 || offset >= nearnessCandidates {
-		best := k.best(offset + limit)[offset:]
-		findPassages(terms, best)
-		return best, nil
+		return k.finalists(terms, best[offset:offset+limit]), nil
 	}
-	near := min(nearnessCandidates, total)
-	best := k.best(max(offset+limit, near))
-	findPassages(terms, best)
-	for i := range best[:near] {
-		best[i].score += nearnessWeight * best[i].passage.nearness(terms)
+	near := min(total, nearnessCandidates)
+	finalists := k.finalists(terms, best[:max(offset+limit, near)])
+	for i := range near {
+		finalists[i].score += nearnessWeight * finalists[i].passage.nearness(terms)
 	}
-	slices.SortFunc(best[:near], ranked.compare)
-	return best[offset : offset+limit], nil
+	slices.SortFunc(finalists[:near], func(a, b finalist) int { return a.compare(b.ranked) })
+	return finalists[offset : offset+limit], nil
+}
+
+func (k *ranker) finalists(terms []*term, best []ranked) []finalist {
+	finalists := make([]finalist, len(best))
+	for i, r := range best {
+		c := &k.candidates[k.candidateFor(int(r.document))]
+		finalists[i] = finalist{ranked: r, section: c.section, ownName: c.ownName}
+	}
+	findPassages(terms, finalists)
+	return finalists
 }
 
 // candidateFor returns the index of a document's candidate, or -1 if it does not match.
@@ -166,17 +192,18 @@ func (k *ranker) candidateFor(document int) int {
 // scoreText adds BM25 for a term in the body, and a fixed weight for one in the title.
 func (k *ranker) scoreText(t *term) {
 	for _, l := range t.lists[bodyField] {
-		worth := l.worth(variantInText)
-		for c := l.cursor(); c.next(); {
-			if i := k.candidateFor(l.part.base + c.document); i >= 0 {
-				k.candidates[i].inBody += worth * float32(c.count)
+		p, worth := l.open(), l.worth(variantInText)
+		for i := range p.length {
+			if c := k.candidateFor(p.document(i)); c >= 0 {
+				k.candidates[c].inBody += worth * float32(p.count(i))
 			}
 		}
 	}
 	for _, l := range t.lists[titleField] {
-		for c := l.cursor(); c.next(); {
-			if i := k.candidateFor(l.part.base + c.document); i >= 0 {
-				k.candidates[i].inTitle = max(k.candidates[i].inTitle, l.worth(variantInText))
+		p, worth := l.open(), l.worth(variantInText)
+		for i := range p.length {
+			if c := k.candidateFor(p.document(i)); c >= 0 {
+				k.candidates[c].inTitle = max(k.candidates[c].inTitle, worth)
 			}
 		}
 	}
@@ -205,21 +232,31 @@ func (l termList) worth(ofVariant float32) float32 {
 
 // best returns the n best candidates in order, in memory that does not grow with the others.
 func (k *ranker) best(n int) []ranked {
-	best := make([]ranked, 0, min(2*n, len(k.candidates)))
-	floor, i := 0.0, 0
+	best, i := make(shortlist, 0, n), 0
 	for document, r := range k.records(k.matching) {
-		c := &k.candidates[i]
-		i++
-		score := c.score(r)
-		if score < floor {
-			continue
-		}
-		best = append(best, ranked{document: document, page: r.page(), score: score, section: c.section, ownName: c.ownName})
-		if len(best) == 2*n {
-			slices.SortFunc(best, ranked.compare)
-			best, floor = best[:n], best[n-1].score
+		next := ranked{r.page(), int32(document), k.candidates[i].score(r)}
+		if i++; i <= n {
+			if best = append(best, next); i == n {
+				heap.Init(&best)
+			}
+		} else if next.score >= best[0].score && next.compare(best[0]) < 0 {
+			best[0] = next
+			heap.Fix(&best, 0)
 		}
 	}
 	slices.SortFunc(best, ranked.compare)
-	return best[:n]
+	return best
+}
+
+// A shortlist is a heap with the worst on top.
+type shortlist []ranked
+
+func (s shortlist) Len() int           { return len(s) }
+func (s shortlist) Less(i, j int) bool { return s[i].compare(s[j]) > 0 }
+func (s shortlist) Swap(i, j int)      { s[i], s[j] = s[j], s[i] }
+func (s *shortlist) Push(r any)        { *s = append(*s, r.(ranked)) }
+
+func (s *shortlist) Pop() (last any) {
+	*s, last = (*s)[:len(*s)-1], (*s)[len(*s)-1]
+	return last
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"sort"
-
-	"github.com/braid/braid/crawler/internal/varint"
 )
 
 // cacheBytes is half of the most that an index keeps of its blocks.
@@ -36,21 +34,6 @@ func inFields(word string, first, last field) keyRange {
 	return keyRange{word + "\x00" + string(rune(first)), word + "\x00" + string(rune(last+1))}
 }
 
-// A list is a posting list of one segment.
-type list struct {
-	part *part
-	data []byte
-}
-
-func (l list) cursor() cursor { return l.part.cursor(l.data) }
-
-// addTo adds the documents of the list to a set of the view's.
-func (l list) addTo(documents bitset) {
-	for c := l.cursor(); c.next(); {
-		documents.add(l.part.base + c.document)
-	}
-}
-
 // scan shows visit every key of each ranges[i], with its value: range by range, and
 // within a range segment by segment. Keys and values may be kept. Whatever is not
 // in the cache is read in one call, since that may be a trip to a database server.
@@ -60,42 +43,24 @@ func (r reader) scan(ctx context.Context, ranges []keyRange, visit func(i int, k
 
 // scanParts is scan for some of the segments.
 func (r reader) scanParts(ctx context.Context, parts []part, ranges []keyRange, visit func(i int, key []byte, value list)) error {
-	type stop struct {
-		keys  int // index in ranges
-		part  *part
-		block int // index in blocks
-	}
-	var (
-		stops  = make([]stop, 0, len(ranges)*len(parts))
-		blocks = make([]wantedBlock, 0, cap(stops))
-		wanted = map[cacheKey]int{}
-	)
+	stops := make([]stop, 0, len(ranges)*len(parts))
 	for i, keys := range ranges {
 		for j := range parts {
 			p := &parts[j]
 			n := sort.Search(len(p.blocks), func(n int) bool { return p.blocks[n].last >= keys.low })
 			for ; n < len(p.blocks) && p.blocks[n].first < keys.high; n++ {
-				key := cacheKey{p.nonce, n + 1}
-				block, ok := wanted[key]
-				if !ok {
-					block, wanted[key] = len(blocks), len(blocks)
-					blocks = append(blocks, wantedBlock{cacheKey: key, segment: p.id})
-				}
-				stops = append(stops, stop{i, p, block})
+				stops = append(stops, stop{keys: i, part: p, number: n + 1})
 			}
 		}
 	}
-	if err := r.load(ctx, blocks); err != nil {
+	if err := r.load(ctx, stops); err != nil {
 		return err
 	}
 	for _, s := range stops {
-		keys := ranges[s.keys]
-		for in := varint.NewReader(blocks[s.block].data); in.More(); {
-			key, value := in.String(), in.String()
-			if string(key) < keys.low {
-				continue
-			}
-			if string(key) >= keys.high {
+		keys, b := ranges[s.keys], openBlock(s.block)
+		for i := b.search(keys.low); i < b.len(); i++ {
+			key, value := b.entry(i)
+			if string(key) >= keys.high || string(key) < keys.low { // the latter only by damage
 				break
 			}
 			visit(s.keys, key, list{s.part, value})
@@ -104,37 +69,48 @@ func (r reader) scanParts(ctx context.Context, parts []part, ranges []keyRange, 
 	return ctx.Err()
 }
 
+// A stop is a block in which a scan looks for one of its ranges.
+type stop struct {
+	keys   int // the index of the range
+	part   *part
+	number int
+	block  []byte
+}
+
 type cacheKey struct {
 	nonce  uint64
 	number int
 }
 
-type wantedBlock struct {
-	cacheKey
-	segment int64
-	data    []byte
-}
+func (s *stop) cacheKey() cacheKey { return cacheKey{s.part.nonce, s.number} }
 
-// load fills in the data of blocks.
-func (r reader) load(ctx context.Context, blocks []wantedBlock) error {
-	var missing []*wantedBlock
+// load fills in the blocks of stops.
+func (r reader) load(ctx context.Context, stops []stop) error {
 	var keys []BlockKey
+	waiting := map[BlockKey][]*stop{}
 	x := r.index
 	x.mu.Lock()
-	for i := range blocks {
-		b, ok := &blocks[i], false
-		if b.data, ok = x.blocks.Get(b.cacheKey); !ok {
-			missing, keys = append(missing, b), append(keys, BlockKey{b.segment, b.number})
+	x.blocks.Size = cacheBytes
+	for i := range stops {
+		s := &stops[i]
+		var cached bool
+		if s.block, cached = x.blocks.Get(s.cacheKey()); cached {
+			continue
+		}
+		key := BlockKey{s.part.id, s.number}
+		if waiting[key] = append(waiting[key], s); len(waiting[key]) == 1 {
+			keys = append(keys, key)
 		}
 	}
 	x.mu.Unlock()
 	return readBlocks(ctx, r.rows, keys, func(i int, data []byte) bool {
-		b := missing[i]
-		b.data = bytes.Clone(data)
+		block := bytes.Clone(data)
+		for _, s := range waiting[keys[i]] {
+			s.block = block
+		}
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		x.blocks.Size = cacheBytes
-		x.blocks.Put(b.cacheKey, b.data, cap(b.data))
+		x.blocks.Put(waiting[keys[i]][0].cacheKey(), block, cap(block))
 		return true
 	})
 }

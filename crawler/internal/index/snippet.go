@@ -129,21 +129,30 @@ func snippet(text string, span search.Span, lead bool) string {
 		}
 	}
 
-	var line strings.Builder
-	line.Grow(end - start + 2*len("…"))
+	line := make([]byte, 0, end-start+2*len("…"))
 	if lead && start > 0 {
-		line.WriteString("…")
+		line = append(line, "…"...)
 	}
-	space := ""
-	for word := range strings.FieldsFuncSeq(text[start:end], isBlank) {
-		line.WriteString(space)
-		line.WriteString(word)
-		space = " "
-	}
+	line = appendLine(line, text[start:end])
 	if end < len(text) {
-		line.WriteString("…")
+		line = append(line, "…"...)
 	}
-	return strings.ToValidUTF8(line.String(), "\uFFFD")
+	return string(line)
 }
 
-func isBlank(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+// appendLine appends text as valid UTF-8, with single spaces for its white space and
+// control characters, and none at its ends.
+func appendLine(dst []byte, text string) []byte {
+	start, blank := len(dst), false
+	for _, r := range text {
+		if (r <= ' ' || r > '~') && (unicode.IsSpace(r) || unicode.IsControl(r)) {
+			blank = len(dst) > start
+			continue
+		}
+		if blank {
+			dst, blank = append(dst, ' '), false
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+	return dst
+}

@@ -53,6 +53,10 @@ func withoutStopWords(terms []*term) []*term {
 	return slices.DeleteFunc(slices.Clone(terms), func(t *term) bool { return t.stop })
 }
 
+func stopWordsLast(terms []*term) []*term {
+	return append(withoutStopWords(terms), slices.DeleteFunc(slices.Clone(terms), func(t *term) bool { return !t.stop })...)
+}
+
 // isLoose reports whether the term may be corrected, and may be missing from a page
 // that has enough of the others.
 func (t *term) isLoose() bool { return !t.Quoted && !t.Prefix }

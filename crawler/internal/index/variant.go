@@ -38,12 +38,13 @@ func (v *variant) restrict(l list) termList {
 		return termList{l, v != nil}
 	}
 	var kept listWriter
-	for c := l.cursor(); c.next(); {
-		if v.stemmers.has(l.part.record(c.document).stemmer()) {
-			kept.add(c.document, c.count, c.positions)
+	p := l.open()
+	for i := range p.length {
+		if document := p.document(i) - p.base; v.stemmers.has(l.part.record(document).stemmer()) {
+			kept.add(document, p.count(i), p.positions(i))
 		}
 	}
-	return termList{list{l.part, kept.list}, true}
+	return termList{kept.listFor(l.part), true}
 }
 
 // findVariants fills in those of terms.

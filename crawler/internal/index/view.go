@@ -32,7 +32,7 @@ func (s *segment) decodeFirstBlock(data []byte) (ok bool) {
 	for directory.More() {
 		s.blocks = append(s.blocks, blockRange{directory.String(), directory.String()})
 	}
-	return !in.Damaged() && !directory.Damaged() && len(s.records)%recordBytes == 0
+	return !in.Damaged() && !directory.Damaged() && len(s.records) > 0 && len(s.records)%recordBytes == 0
 }
 
 func (s *segment) documents() int { return len(s.records) / recordBytes }
@@ -43,9 +43,6 @@ func (s *segment) generation(document int) int64 {
 	return cmp.Or(s.record(document).generation(), s.id)
 }
 
-// cursor returns one that is before the first posting of a list of this segment.
-func (s *segment) cursor(list []byte) cursor { return cursor{list: list, documents: s.documents()} }
-
 // A view is the index as of one moment. It numbers the documents of all segments in one
 // sequence, and knows which of them count. Searches share it, and do not change it.
 type view struct {
@@ -54,6 +51,7 @@ type view struct {
 	current   bitset // the latest document of each page
 	live      bitset // those of them that are not tombstones
 	pages     int    // in live
+	suspects  bitset // the live ones that have a duplicate, and a few others
 	meanBody  float64
 	stemmers  stemmerSet
 
@@ -151,6 +149,7 @@ func newView(segments []*segment) *view {
 			bodyWords += float64(r.bodyWords())
 		}
 	}
+	v.findSuspects()
 	v.meanBody = max(bodyWords/float64(max(v.pages, 1)), 1)
 	return v
 }
@@ -236,33 +235,4 @@ func (v *view) partOf(document int) *part {
 func (v *view) record(document int) *record {
 	p := v.partOf(document)
 	return p.record(document - p.base)
-}
-
-// dropDuplicates leaves one of each group of documents that have the same title and
-// text: one that names no other URL as canonical if there is any, and then the page
-// that has been known longest.
-func (v *view) dropDuplicates(documents bitset) {
-	groups := numberTables.Get().(*numberTable)
-	defer numberTables.Put(groups)
-	size := documents.len()
-	groups.reset(size)
-	kept := make([]int32, 0, size) // for each group
-	for document, r := range v.records(documents) {
-		switch group, added := groups.add(r.content()); {
-		case added:
-			kept = append(kept, int32(document))
-		case isPreferred(r, v.record(int(kept[group]))):
-			documents.remove(int(kept[group]))
-			kept[group] = int32(document)
-		default:
-			documents.remove(document)
-		}
-	}
-}
-
-func isPreferred(r, duplicate *record) bool {
-	if r.is(aliasFlag) != duplicate.is(aliasFlag) {
-		return duplicate.is(aliasFlag)
-	}
-	return r.page() < duplicate.page()
 }
