@@ -38,6 +38,9 @@ func (x *Index) Merge(ctx context.Context, tx Transaction) (merged bool, err err
 // Compact is [Index.Merge] for an index that will rest for a while. It also merges
 // segments of different sizes, and rewrites those in which many pages have been replaced.
 func (x *Index) Compact(ctx context.Context, tx Transaction) (merged bool, err error) {
+	if merged, err := x.Merge(ctx, tx); merged || err != nil {
+		return merged, err
+	}
 	v, err := x.view(ctx, tx)
 	if err != nil {
 		return false, err
@@ -99,7 +102,7 @@ func (v *view) smallest() []int {
 	size, n := 0, 0
 	for ; n < len(order); n++ {
 		next := v.parts[order[n]].bytes
-		if size+next > maxMergeBytes || next > max(2*size, fullSegment/mergeWidth) {
+		if size+next > maxMergeBytes || n > 0 && next > max(2*size, fullSegment/mergeWidth) {
 			break
 		}
 		size += next

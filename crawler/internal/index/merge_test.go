@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,6 +28,23 @@ func TestMergingKeepsSegmentsFew(t *testing.T) {
 		require.Less(t, len(s.segments), 2*mergeWidth)
 	}
 	assert.Equal(t, 500, s.search(search.Request{Query: "page"}).Total)
+}
+
+func TestCompactingMergesLargeSegmentsButNotForASmallOne(t *testing.T) {
+	s := newStore(t)
+	for id := range int64(mergeWidth - 1) {
+		s.commit(map[int64]*Page{id: {Text: strings.Repeat("a ", fullSegment/mergeWidth)}})
+	}
+	s.repeat(s.index.Compact)
+	require.Len(t, s.segments, 1)
+
+	large := s.segments[0]
+	for id := range int64(mergeWidth - 1) {
+		s.commit(map[int64]*Page{mergeWidth + id: {Text: "b"}})
+	}
+	s.repeat(s.index.Compact)
+	require.Len(t, s.segments, 2)
+	assert.Equal(t, large, s.segments[0])
 }
 
 func TestCompactingLeavesNothingOfReplacedPages(t *testing.T) {
