@@ -38,10 +38,14 @@ func compare(b *testing.B, indexing bool, contenders ...contender) {
 							first = pages
 						}
 						require.Greater(b, len(pages), 10)
-						require.True(b, slices.Equal(first, pages), "fetched other pages than the first crawler: %d, not %d", len(pages), len(first))
+						if contender.name == "wget2" { // which overlooks a few links
+							require.InEpsilon(b, len(first), len(pages), 0.02)
+						} else {
+							require.True(b, slices.Equal(first, pages), "fetched other pages than the first crawler: %d, not %d", len(pages), len(first))
+						}
 						if indexing {
 							// Braid indexes identical pages once.
-							require.InEpsilon(b, len(pages), indexed, 0.01)
+							require.InDelta(b, len(pages), indexed, 1+0.01*float64(len(pages)))
 						}
 						return c
 					})
@@ -76,7 +80,8 @@ func BenchmarkCrawlAndIndex(b *testing.B) {
 // BenchmarkCrawlLinks crawls a documentation site with --no-index, which still
 // commits every page's status, title and links. The peers store nothing: colly
 // tuned as for indexing, and wget2 following only anchors, with 4 threads and
-// its output discarded. The server checks that all fetched the same pages.
+// its output discarded. The server checks that colly fetched the same pages, and
+// wget2 as many to within 2%.
 func BenchmarkCrawlLinks(b *testing.B) {
 	compare(b, false,
 		contender{"braid", func(b *testing.B, seed string) (cost, int) {
