@@ -115,7 +115,7 @@ func charsetTags(body []byte) (tags []byte) {
 			if tagName(raw[len("<"):]) != atom.Meta || !mentionsCharset(raw) {
 				continue
 			}
-			if t.read(z); len(t.value("charset")) > 0 || t.is("http-equiv", "content-type") {
+			if t.readAttributes(z); len(t.value("charset")) > 0 || t.is("http-equiv", "content-type") {
 				tags = append(tags, raw...)
 			}
 		}

@@ -157,7 +157,7 @@ func (s *scanner) words(raw []byte) {
 
 func (s *scanner) startTag(selfClosing bool) {
 	t, n := &s.tag, &s.nesting
-	t.read(s.z)
+	t.name, t.attributes = tagName(s.z.Raw()[len("<"):]), t.attributes[:0]
 	if t.traits = traitsOf(t.name); t.traits.any(leavesForeign) {
 		n.leaveForeign()
 	}
@@ -171,6 +171,9 @@ func (s *scanner) startTag(selfClosing bool) {
 		opens = n.makeWay(t.name, t.traits)
 	} else {
 		opens = t.name == atom.Template
+	}
+	if s.needsAttributes(t) {
+		t.readAttributes(s.z)
 	}
 	empty := selfClosing && (s.xhtml || t.traits.any(foreign)) // in HTML proper, "/>" closes nothing
 	if isRawText(t.name) && !empty && !t.traits.any(foreign) {
@@ -192,6 +195,14 @@ func (s *scanner) startTag(selfClosing bool) {
 	if empty && (opens || t.name == atom.A) {
 		s.endTag(t.name)
 	}
+}
+
+func (s *scanner) needsAttributes(t *tag) bool {
+	switch t.name {
+	case atom.A, atom.Area, atom.Base, atom.Frame, atom.Iframe, atom.Link, atom.Meta, atom.Template:
+		return true
+	}
+	return s.checking || s.reading && !t.traits.any(foreign)
 }
 
 // enter takes in an element outside any template. e is nil unless it is kept open.

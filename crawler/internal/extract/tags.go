@@ -16,12 +16,12 @@ type tag struct {
 
 type attribute struct{ name, value []byte }
 
-// read takes in the start tag at which z stands. The tokenizer's TagAttr
-// allocates on every call, so it is asked only where the raw tag may say
-// something else.
-func (t *tag) read(z *html.Tokenizer) {
+// readAttributes takes in those of the start tag at which z stands. The
+// tokenizer's TagAttr allocates on every call, so it is asked only where the raw
+// tag may say something else.
+func (t *tag) readAttributes(z *html.Tokenizer) {
 	raw := z.Raw()
-	t.name, t.attributes = tagName(raw[len("<"):]), t.attributes[:0]
+	t.attributes = t.attributes[:0]
 	rest := raw[endOfName(raw, len("<")):]
 	if isTagEnd(rest) {
 		return
