@@ -170,3 +170,23 @@ func TestLongStatementOutlivesAHeartbeatThatFails(t *testing.T) {
 	require.NoError(t, long.Wait())
 	assert.Equal(t, 1, attempts)
 }
+
+func TestReadOutlastsAnOutageOnlyWhileTheStoreHasAWorker(t *testing.T) {
+	t.Parallel()
+	cluster := pgtest.Start(t)
+	url := cluster.URL(t)
+	reader, crawling := mustOpen(t, url), mustOpen(t, url)
+	join(t, crawling)
+	cluster.Stop(t)
+	var read errgroup.Group
+	read.Go(func() error {
+		_, err := crawling.Counts(t.Context())
+		return err
+	})
+	for range 2 { // by when the other has used up a reader's patience too
+		_, err := reader.Counts(t.Context())
+		require.Error(t, err)
+	}
+	cluster.Resume(t)
+	require.NoError(t, read.Wait())
+}

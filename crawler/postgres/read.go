@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -14,14 +15,20 @@ import (
 )
 
 // read runs statements that change nothing, and so can be repeated on another
-// connection if theirs has died.
+// connection if theirs has died. A crawl reads too, so for as long as the store
+// has a worker they wait for the database as that does.
 func (s *Store) read(ctx context.Context, statements func() error) error {
-	return s.explain(pgdb.Retry(ctx, readerPatience, func() error {
-		if err := s.prepare(ctx); err != nil {
-			return err
+	for start := time.Now(); ; {
+		err := pgdb.Retry(ctx, readerPatience, func() error {
+			if err := s.prepare(ctx); err != nil {
+				return err
+			}
+			return statements()
+		})
+		if !pgdb.IsTransient(err) || ctx.Err() != nil || s.workers.Load() == 0 || time.Since(start) > workerPatience {
+			return s.explain(err)
 		}
-		return statements()
-	}))
+	}
 }
 
 // readSnapshot is read in a transaction that sees the crawl as of one moment.

@@ -69,6 +69,7 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 		pool.Close()
 		return nil, err
 	}
+	s.workers.Add(1)
 	ctx, w.stop = context.WithCancel(context.Background())
 	w.background.Go(func() { k.run(ctx) })
 	w.background.Go(func() { w.keepIndexCompact(ctx) })
@@ -136,6 +137,7 @@ func (w *session) Close() error { return w.closing() }
 
 func (w *session) close() error {
 	defer w.pool.Close()
+	w.store.workers.Add(-1)
 	w.stop()
 	w.background.Wait()
 	// In an outage the leases lapse by themselves, so that is no reason to wait or fail.
