@@ -44,10 +44,11 @@ func (w *writer) startRun() error {
 }
 
 func (s *session) End(ctx context.Context, state store.RunState, cause string) error {
-	if state == store.Finished {
+	err := s.write(ctx, func(w *writer) error { return w.sql.exec(`UPDATE run SET state = ?, cause = ?`, string(state), cause) })
+	if err == nil && state == store.Finished {
 		s.writer.mergeIndex(ctx, s.store.index.Compact)
 	}
-	return s.write(ctx, func(w *writer) error { return w.sql.exec(`UPDATE run SET state = ?, cause = ?`, string(state), cause) })
+	return err
 }
 
 // Setup implements [store.Reader].

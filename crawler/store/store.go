@@ -109,7 +109,8 @@ type Referrer struct {
 // the worker alone decides how hard each is pressed.
 //
 // Claim and Review are called from one goroutine and Commit from another, at
-// the same time. Holds and Changed are called from any.
+// the same time. Holds and Changed are called from any. A function that is given
+// to a session must not call the store.
 type Session interface {
 	// Claim gives hosts back, leases others and hands out queued URLs. A URL
 	// that was handed out is not handed out again until its result has been
@@ -149,7 +150,8 @@ type Session interface {
 	Exclude(ctx context.Context, excluded func(url string, sitemap bool) bool) error
 
 	// End records how this worker's part in the run has ended. Call it before Close.
-	// Without it, the run counts as Interrupted.
+	// Without it, the run counts as Interrupted. After a Finished one it compacts the
+	// search index, which ctx may cut short without harm or error.
 	End(ctx context.Context, state RunState, cause string) error
 
 	// Close gives back every host. What was not committed stays queued.
