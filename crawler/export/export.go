@@ -109,6 +109,3 @@ func CSV(w io.Writer, pages iter.Seq2[store.Page, error]) error {
 	out.Flush()
 	return out.Error()
 }
-
-// Plain is [printable.Line], until its last callers have moved.
-func Plain(s string) string { return printable.Line(s) }

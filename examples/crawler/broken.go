@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/braid/braid/crawler/account"
-	"github.com/braid/braid/crawler/export"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/human"
+	"github.com/braid/braid/internal/printable"
 )
 
 func brokenCommand(db *database) *cobra.Command {
@@ -92,7 +92,7 @@ func printBroken(report store.LinkReport) error {
 	for _, link := range report.Broken {
 		fmt.Fprintf(out, "%s  %s\n", p.paint(bold, link.URL), p.paint(red, link.Error))
 		for _, mention := range report.Mentions[link.URL] {
-			fmt.Fprintf(out, "    linked from %s\n", export.Plain(describeMention(mention)))
+			fmt.Fprintf(out, "    linked from %s\n", printable.Line(describeMention(mention)))
 		}
 	}
 	return out.Flush()
@@ -132,9 +132,9 @@ func printBrokenJSON(report store.LinkReport) error {
 	for i, link := range report.Broken {
 		mentions := []mention{}
 		for _, m := range report.Mentions[link.URL] {
-			mentions = append(mentions, mention{m.Page, export.Plain(m.Href), export.Plain(m.Text), m.Element, append([]string{}, m.Redirects...)})
+			mentions = append(mentions, mention{m.Page, printable.Line(m.Href), printable.Line(m.Text), m.Element, append([]string{}, m.Redirects...)})
 		}
-		objects[i] = object{export.Plain(link.URL), link.Status, export.Plain(link.Error), append([]string{}, link.Referrers...), mentions}
+		objects[i] = object{printable.Line(link.URL), link.Status, printable.Line(link.Error), append([]string{}, link.Referrers...), mentions}
 	}
 	return printJSON(os.Stdout, objects)
 }

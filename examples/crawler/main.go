@@ -18,10 +18,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/braid/braid/internal/printable"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/braid/braid/crawler/export"
 )
 
 // Exit statuses.
@@ -98,7 +97,7 @@ func explainFlag(_ *cobra.Command, err error) error {
 func oneLine(err error) string {
 	message := strings.NewReplacer("\n\n", ". ", "\n\t", " ", "\n", "; ").Replace(strings.TrimSpace(err.Error()))
 	message = regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(message, "://")
-	return export.Plain(passwordSetting.ReplaceAllString(message, "password=..."))
+	return printable.Line(passwordSetting.ReplaceAllString(message, "password=..."))
 }
 
 // noArgs is cobra.NoArgs with a hint at what was probably meant.
