@@ -28,8 +28,10 @@ const (
 
 // Config describes a crawl. Only Seeds is needed.
 type Config struct {
-	// Seeds are URLs, bare ones like example.org/docs included, or folders. They
-	// join those that the store has from earlier runs, so a crawl can be resumed
+	// Seeds are folders, or the URLs of pages or sitemaps, bare ones like
+	// example.org/docs included.
+	//
+	// They join those that the store has from earlier runs, so a crawl can be resumed
 	// or joined with none. An earlier seed that never led to a page is forgotten
 	// when others are given, unless a page links to it.
 	Seeds []string
@@ -59,8 +61,8 @@ type Config struct {
 	MaxPages int // URLs requested, over all runs on the store
 
 	// MaxDepth limits the links from a seed, which has depth 0. By default it is
-	// twice TrapBudget. If it is set, sitemaps are not read, as their pages have
-	// no path from a seed.
+	// twice TrapBudget, and at least 30. If it is set, the sitemaps of robots.txt
+	// are not read, as their pages have no path from a seed.
 	MaxDepth *int
 
 	// TrapBudget limits, for each pattern of URL such as /calendar/#/#, the pages
@@ -71,8 +73,8 @@ type Config struct {
 
 	// The store remembers the fields from WholeSite to here, and one that is zero
 	// keeps its value of the last run. Forget lists those that return to their
-	// defaults instead. So does MaxPages, in a run that has Seeds and neither
-	// refreshes nor joins another.
+	// defaults instead. MaxPages also does so in a run that has Seeds, unless it
+	// refreshes or joins a fleet.
 	Forget []Setting
 
 	Workers int           // requests at a time
