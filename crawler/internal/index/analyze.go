@@ -20,6 +20,9 @@ import (
 const MaxVocabulary = 300_000
 
 const (
+	// maxLinks is how many of a page's links count. One with more is a site's index or table
+	// of contents, whose links repeat headings at a great cost and improve no ranking.
+	maxLinks = 200
 	// maxLinkWords is the length of the longest link text that is taken for a name.
 	maxLinkWords = 12
 	// maxPooledText keeps the buffers for one huge page from staying in use for ever.
@@ -187,7 +190,14 @@ func (a *analyzer) addName(number int, heading string) {
 
 // addLinks adds the text of each link to another page than self.
 func (a *analyzer) addLinks(links iter.Seq[Link], self uint32) {
+	count := 0
 	for link := range links {
+		if link.Text == "" {
+			continue
+		}
+		if count++; count > maxLinks {
+			return
+		}
 		target := hashTarget(link.URL)
 		length := a.scanName(link.Text)
 		if target == self || length > maxLinkWords {

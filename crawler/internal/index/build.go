@@ -31,7 +31,7 @@ func Build(changes []Change) NewSegment {
 	b := builders.Get().(*builder)
 	defer builders.Put(b)
 	b.keys.reset(keys / 3)
-	b.chains, b.postings = b.chains[:0], b.postings[:0]
+	b.chains, b.postings, b.uses = b.chains[:0], b.postings[:0], b.uses[:0]
 
 	var w segmentWriter
 	var documents []*Document
@@ -46,6 +46,10 @@ func Build(changes []Change) NewSegment {
 		b.add(len(documents), d)
 		documents = append(documents, d)
 	}
+	// A commit waits for Build, so the stems are found beside the rest. Their keys come last.
+	var stems []string
+	var stemming sync.WaitGroup
+	stemming.Go(func() { stems = stemKeysOf(b.uses) })
 	for _, k := range b.sortedKeys() {
 		for i := b.chains[k.number].first; i != noPosting; i = b.postings[i].next {
 			p := b.postings[i]
@@ -54,6 +58,11 @@ func Build(changes []Change) NewSegment {
 		}
 		w.addList(readOnlyBytes(b.keys.keys[k.number]), &b.list)
 	}
+	stemming.Wait()
+	for _, key := range stems {
+		w.add(readOnlyBytes(key), nil)
+	}
+	clear(b.uses)
 	return w.finish()
 }
 
@@ -68,13 +77,13 @@ type builder struct {
 	postings []chainedPosting
 	sorted   []sortKey
 	list     listWriter
-	key      []byte
+	uses     []firstUse
 }
 
 // A chain is the postings of a key, as a linked list.
 type chain struct {
 	first, last int32
-	stemmed     stemmerSet // those that have seen the key's word
+	stemmers    stemmerSet // those of its documents
 }
 
 // A chainedPosting says where a Document has a posting.
@@ -82,15 +91,7 @@ type chainedPosting struct{ document, offset, next int32 }
 
 const noPosting = -1
 
-func (b *builder) chainFor(key []byte) *chain {
-	number, added := b.keys.add(key)
-	if added {
-		b.chains = append(b.chains, chain{first: noPosting})
-	}
-	return &b.chains[number]
-}
-
-// add takes in the postings of a document, and the stems of its words.
+// add takes in the postings of a document.
 func (b *builder) add(number int, d *Document) {
 	stemmer := d.record.stemmer()
 	for in := varint.NewReader(d.postings); in.More(); {
@@ -98,32 +99,45 @@ func (b *builder) add(number int, d *Document) {
 		b.postings = append(b.postings, chainedPosting{int32(number), int32(in.Offset()), noPosting})
 		_, _ = in.Int(), in.String()
 
-		c := b.chainFor(key)
-		if c.first == noPosting {
-			c.first = posting
+		i, added := b.keys.add(key)
+		if added {
+			b.chains = append(b.chains, chain{first: posting})
 		} else {
-			b.postings[c.last].next = posting
+			b.postings[b.chains[i].last].next = posting
 		}
-		if c.last = posting; !c.stemmed.has(stemmer) && stemmer != words.NoStemmer {
-			c.stemmed |= 1 << stemmer
-			b.addStem(key, d)
+		c := &b.chains[i]
+		if c.last = posting; !c.stemmers.has(stemmer) && stemmer != words.NoStemmer {
+			c.stemmers |= 1 << stemmer
+			b.uses = append(b.uses, firstUse{key, d})
 		}
 	}
 }
 
-func (b *builder) addStem(key []byte, d *Document) {
-	word, f, _ := cutField(key)
-	if f != titleField && f != bodyField || words.NaturalLength(word) == 0 {
-		return
+// A firstUse is a key with the first document of some language that has it.
+type firstUse struct {
+	key      []byte
+	document *Document
+}
+
+// stemKeysOf returns the stemKeys for the words among uses, in order.
+func stemKeysOf(uses []firstUse) (keys []string) {
+	var key []byte
+	for _, use := range uses {
+		word, f, _ := cutField(use.key)
+		if f != titleField && f != bodyField || words.NaturalLength(word) == 0 {
+			continue
+		}
+		spelling, stemmer := word, use.document.record.stemmer()
+		if s, ok := use.document.spellings[string(word)]; ok {
+			spelling = readOnlyBytes(s)
+		}
+		if stem := stemmer.Stem(spelling); stem != string(word) {
+			key = append(appendStem(key[:0], stemmer, stem), word...)
+			keys = append(keys, string(key))
+		}
 	}
-	spelling := word
-	if s, ok := d.spellings[string(word)]; ok {
-		spelling = []byte(s)
-	}
-	if stem := d.record.stemmer().Stem(spelling); stem != string(word) {
-		b.key = append(appendStem(b.key[:0], d.record.stemmer(), stem), word...)
-		b.chainFor(b.key)
-	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // A sortKey has the start of a key at hand, which settles most comparisons.

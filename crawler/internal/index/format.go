@@ -46,7 +46,7 @@ import (
 
 // version is that of the format and of the analyzer. Raise it when either would
 // give other bytes for a page, and the stores will index their pages again.
-const version = 3
+const version = 4
 
 // A field is a part of a page whose words are kept apart from the others.
 type field byte

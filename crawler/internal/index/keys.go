@@ -6,15 +6,16 @@ import "unsafe"
 // Reset it before use.
 type keySet struct {
 	numbers map[string]int32
+	room    int      // the most that numbers has held, or was made for
 	keys    []string // by number
 	bytes   []byte   // of the latest keys; the strings point into it, which spares each an allocation
 }
 
 // reset empties the set, and spoils the keys that it has given out. It keeps the map
-// unless that is too large for about n keys to be found quickly in.
+// unless that is far too large for about n keys, and so slow to clear.
 func (s *keySet) reset(n int) {
-	if s.numbers == nil || len(s.numbers) > 4*n {
-		s.numbers = make(map[string]int32, n)
+	if s.room = max(s.room, len(s.numbers)); s.numbers == nil || s.room > 4*n {
+		s.numbers, s.room = make(map[string]int32, n), n
 	}
 	clear(s.numbers)
 	s.keys, s.bytes = s.keys[:0], s.bytes[:0]

@@ -90,24 +90,22 @@ func (v *view) wasteful() (chosen []int) {
 	return chosen
 }
 
-// smallest returns the indexes of the smallest parts, if there are enough to be worth
-// a merge. It stops before one that is much larger than the rest together, so that a
-// refresh which changes a page does not rewrite the index.
+// smallest returns the indexes of the smallest parts, if there are enough to be worth a
+// merge. Together they are a small part of the index, so that neither the end of a crawl
+// nor a refresh that changes a page waits for all of it to be written again.
 func (v *view) smallest() []int {
+	total := 0
 	order := make([]int, len(v.parts))
 	for i := range order {
 		order[i] = i
+		total += v.parts[i].bytes
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(v.parts[i].bytes, v.parts[j].bytes) })
-	size, n := 0, 0
-	for ; n < len(order); n++ {
-		next := v.parts[order[n]].bytes
-		if size+next > maxMergeBytes || n > 0 && next > max(2*size, fullSegment/mergeWidth) {
-			break
-		}
-		size += next
+	room, n := min(max(total/3, fullSegment/mergeWidth), maxMergeBytes), 0
+	for ; n < len(order) && v.parts[order[n]].bytes <= room; n++ {
+		room -= v.parts[order[n]].bytes
 	}
-	if n < mergeWidth/2 {
+	if n < 3 {
 		return nil
 	}
 	return slices.Sorted(slices.Values(order[:n]))

@@ -32,7 +32,7 @@ func TestMergingKeepsSegmentsFew(t *testing.T) {
 
 func TestCompactingMergesLargeSegmentsButNotForASmallOne(t *testing.T) {
 	s := newStore(t)
-	for id := range int64(mergeWidth - 1) {
+	for id := range int64(mergeWidth) {
 		s.commit(map[int64]*Page{id: {Text: strings.Repeat("a ", fullSegment/mergeWidth)}})
 	}
 	s.repeat(s.index.Compact)

@@ -64,7 +64,7 @@ func (t *term) isLoose() bool { return !t.Quoted && !t.Prefix }
 // isLooseWord reports whether the term may have variants.
 func (t *term) isLooseWord() bool { return t.isLoose() && len(t.Words) == 1 }
 
-// lookUp fills in the lists and the documents of terms.
+// lookUp fills in the lists and the documents of terms, and drops the variants that no page has.
 func (r reader) lookUp(ctx context.Context, terms []*term) error {
 	type destination struct {
 		lists   *fieldLists
@@ -91,13 +91,17 @@ func (r reader) lookUp(ctx context.Context, terms []*term) error {
 	err := r.scan(ctx, ranges, func(i int, key []byte, l list) {
 		to := destinations[i]
 		if _, f, _ := cutField(key); titleField <= f && f < linkField {
-			to.lists[f] = append(to.lists[f], to.variant.restrict(l))
+			restricted := to.variant.restrict(l)
+			if to.lists[f] = append(to.lists[f], restricted); to.variant != nil && !to.variant.found {
+				to.variant.found = r.countLive(restricted.list, 1) > 0
+			}
 		}
 	})
 	if err != nil {
 		return err
 	}
 	for _, t := range terms {
+		t.variants = slices.DeleteFunc(t.variants, func(v variant) bool { return !v.found })
 		if byWord, ok := phrases[t]; ok {
 			if t.lists, err = joinPhrase(ctx, byWord); err != nil {
 				return err

@@ -14,6 +14,7 @@ import (
 type variant struct {
 	word     string
 	stemmers stemmerSet // those for which it has the term's stem
+	found    bool       // in a live document
 
 	// A compound is the term run together with its neighbours in the query, such as
 	// "priorityqueue". It counts only in names, so it makes no page match.
