@@ -23,7 +23,7 @@ var (
 // three sites, and reports the share that come in the top three. A name is a
 // title without its section number, its subtitle and the site's suffix:
 // "ConcurrentHashMap", "Index Types", "argparse". Names that several pages share,
-// such as "Introduction", stay in the sample. "all" samples the sites together.
+// such as "Introduction", stay in the sample.
 // bleve is set up as in the Search benchmark, with titles boosted.
 func BenchmarkFindByName(b *testing.B) {
 	braid, bleve := allSites.openEngines(b)
@@ -35,9 +35,9 @@ func BenchmarkFindByName(b *testing.B) {
 		} else if suffix != "" {
 			site = "python"
 		}
-		bySite[site], bySite["all"] = append(bySite[site], page), append(bySite["all"], page)
+		bySite[site] = append(bySite[site], page)
 	}
-	for _, site := range []string{"all", "jdk", "python", "postgresql"} {
+	for _, site := range []string{"jdk", "python", "postgresql"} {
 		pages := bySite[site]
 		var names, urls []string
 		for _, i := range rand.New(rand.NewPCG(*sample, 4)).Perm(len(pages))[:200] {
