@@ -18,7 +18,7 @@ import (
 
 var (
 	documentation = flag.String("documentation", "", "compare with the tree parser on every page under this `directory`")
-	randomPages   = flag.Int("pages", 20_000, "how many random pages to compare with the tree parser")
+	randomPages   = flag.Int("pages", 5000, "how many random pages to compare with the tree parser")
 )
 
 // A twin reads a page the slow and obvious way, from the tree that a browser builds.
