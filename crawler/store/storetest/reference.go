@@ -85,7 +85,12 @@ func (r *reference) commit(batch store.Batch) {
 	}
 	for _, result := range batch.Results {
 		if !result.Keep {
-			r.link(result, batch.Admit)
+			r.discover(result, batch.Admit)
+		}
+	}
+	for _, result := range batch.Results {
+		if !result.Keep {
+			r.offerToLinks(r.find(result.Task.URL))
 		}
 	}
 }
@@ -122,14 +127,11 @@ func (r *reference) finish(result store.Result) {
 	}
 }
 
-func (r *reference) link(result store.Result, admit func(string) bool) {
-	from := r.find(result.Task.URL)
+// discover makes a result's links known, and gives a depth to those that have none.
+func (r *reference) discover(result store.Result, admit func(string) bool) {
 	for _, url := range result.Page.Links {
-		if k := r.add(url); !result.NoFollow {
-			if k.depth == store.NoDepth {
-				k.queued = admit(url)
-			}
-			r.offer(k, from.linkDepth(), result.LinkTrail)
+		if k := r.add(url); !result.NoFollow && k.depth == store.NoDepth {
+			k.depth, k.trail, k.queued = r.find(result.Task.URL).linkDepth(), result.LinkTrail, admit(url)
 		}
 	}
 }
@@ -149,6 +151,10 @@ func (r *reference) offer(k *known, depth int, trail string) {
 		return
 	}
 	k.depth, k.queued = depth, k.queued || k.outcome() == store.Skipped
+	r.offerToLinks(k)
+}
+
+func (r *reference) offerToLinks(k *known) {
 	if k.record != nil && !k.record.NoFollow {
 		for _, url := range k.record.Page.Links {
 			if link := r.find(url); link != nil && link.depth != store.NoDepth {
