@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/braid/braid/crawler/internal/index"
+	"github.com/braid/braid/crawler/internal/indexing"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -122,9 +123,7 @@ func (w *session) removals(ctx context.Context, urls []string) (map[string]index
 func queueSegment(tx *pgx.Batch, results []result) {
 	var changes []index.Change
 	for _, r := range results {
-		if !r.Keep && (r.Index != nil || r.Task.Outcome != "") {
-			changes = append(changes, index.Change{Page: r.Task.ID, Document: r.Index})
-		}
+		changes = indexing.AppendChange(changes, r.Result)
 	}
 	if len(changes) > 0 {
 		segment := index.Build(changes)

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/braid/braid/crawler/internal/graph"
+	"github.com/braid/braid/crawler/internal/indexing"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -172,7 +172,7 @@ func (s *session) Commit(ctx context.Context, batch store.Batch) ([]int, error) 
 		delete(s.leases[store.HostOf(task.URL)], task.ID)
 	}
 	s.mu.Unlock()
-	if slices.ContainsFunc(batch.Results, func(r store.Result) bool { return r.Index != nil }) {
+	if len(indexing.Changes(batch.Results)) > 0 {
 		s.writer.mergeIndex(ctx, s.store.index.Merge)
 	}
 	return nil, nil

@@ -107,26 +107,7 @@ func (w *writer) SaveRecord(n *graph.Node, r *store.Result, links []int64) error
 	if err != nil {
 		return err
 	}
-	if err := w.unindex(n.ID); err != nil || r.Index == nil && len(p.Outline) == 0 {
-		return err
-	}
-	if r.Index != nil {
-		w.index.Put(n.ID, r.Index)
-	}
-	return w.sql.exec(`INSERT INTO outlines VALUES (?, ?, ?)`, n.ID, r.Index != nil, p.Outline)
-}
-
-// unindex deletes a page's outline, and takes it out of the index if it is there.
-func (w *writer) unindex(id int64) error {
-	var searchable bool
-	err := w.sql.each(`SELECT searchable FROM outlines WHERE id = ?`, func(row *sqlite3.Stmt) { searchable = row.ColumnBool(0) }, id)
-	if searchable {
-		w.index.Put(id, nil)
-	}
-	if err != nil {
-		return err
-	}
-	return w.replaceRow("outlines", id, false, "")
+	return w.replaceRow("outlines", n.ID, r.Index != nil || len(p.Outline) > 0, `(?, ?, ?)`, r.Index != nil, p.Outline)
 }
 
 // replaceRow writes the row of a table that has an ID, or else deletes it.
@@ -148,13 +129,13 @@ func (w *writer) AddSeed(seed store.Seed) error {
 }
 
 func (w *writer) Forget(n *graph.Node) error {
-	for _, table := range []string{"pages", "links", "markup"} {
+	for _, table := range []string{"pages", "links", "markup", "outlines"} {
 		if err := w.replaceRow(table, n.ID, false, ""); err != nil {
 			return err
 		}
 	}
-	if err := w.unindex(n.ID); err != nil {
-		return err
+	if n.Outcome != "" {
+		w.index.Put(n.ID, nil)
 	}
 	return w.sql.exec(`DELETE FROM seeds WHERE url = ?`, n.URL)
 }

@@ -143,7 +143,18 @@ func (w *writer) commit(batch store.Batch) error {
 			return err
 		}
 	}
-	if err := graph.Commit(w, batch); err != nil {
+	// The segment takes about as long as the rest, and needs nothing of it.
+	var segment index.NewSegment
+	var building sync.WaitGroup
+	if changes := indexing.Changes(batch.Results); len(changes) > 0 {
+		building.Go(func() { segment = index.Build(changes) })
+	}
+	err := graph.Commit(w, batch)
+	building.Wait()
+	if err == nil && len(segment.Blocks) > 0 {
+		err = w.index.Write(segment)
+	}
+	if err != nil {
 		return err
 	}
 	return w.pause(batch.Pauses)

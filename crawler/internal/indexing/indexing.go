@@ -47,6 +47,22 @@ func (b *Buffer) Flush() error {
 // Discard drops the changes.
 func (b *Buffer) Discard() { b.changes, b.text = nil, 0 }
 
+// Changes returns what results change in the index.
+func Changes(results []store.Result) (changes []index.Change) {
+	for i := range results {
+		changes = AppendChange(changes, &results[i])
+	}
+	return changes
+}
+
+// AppendChange appends what r changes in the index, if anything.
+func AppendChange(changes []index.Change, r *store.Result) []index.Change {
+	if r.Keep || r.Index == nil && r.Task.Outcome == "" {
+		return changes
+	}
+	return append(changes, index.Change{Page: r.Task.ID, Document: r.Index})
+}
+
 // Repeat calls step, such as one of merging, until it fails or reports false.
 func Repeat(step func() (again bool, err error)) error {
 	for {
