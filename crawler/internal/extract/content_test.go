@@ -23,7 +23,7 @@ func TestNavigationAndFootersAreNotText(t *testing.T) {
 		"a<nav>x<nav>x</nav>x</nav>b<footer><p>x</footer>":             "a b",
 		`<div role="Navigation menu"><div>x</div>x</div>a`:             "a",
 		"<ul><li role=navigation>x<li>a</ul><p role=contentinfo>x":     "a",
-		`a<div class="wide footer">x</div><div id=footer>x</div>`:      "a",
+		`a<div class="wide footer">x</div><div id=navheader>x</div>`:   "a",
 		`<div class=has-footer>a</div><header>b</header><aside>c`:      "a b c",
 		"<nav><h2>x</h2></nav><div role=search>a</div><nav hidden>x":   "a",
 		"<div><nav>x</nav>a<div role=navigation>x</div></div><p>b</p>": "a b",

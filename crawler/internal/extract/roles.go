@@ -70,8 +70,8 @@ func concealment(t *tag) (r role, main bool) {
 			}
 		case "role":
 			aria = a.value
-		case "class", "id": // how footers were marked before HTML had an element for them
-			if t.name == atom.Div && hasToken(a.value, "footer") {
+		case "class", "id": // as pages were marked before HTML had these elements, and DocBook's still are
+			if t.name == atom.Div && hasToken(a.value, "footer", "navheader", "navfooter") {
 				r = footer
 			}
 		}

@@ -77,7 +77,7 @@ func isContent(n *html.Node) bool {
 	concealed := among("script style title iframe noembed noframes audio video canvas datalist rp nav footer") ||
 		isHidden && hidden != "until-found" || n.Data == "dialog" && !open || n.Data == "object" && data ||
 		role == "navigation" || role == "contentinfo" || role == "doc-toc" ||
-		n.Data == "div" && (id == "footer" || slices.Contains(strings.Fields(class), "footer"))
+		n.Data == "div" && (id == "footer" || class == "navheader" || class == "navfooter" || slices.Contains(strings.Fields(class), "footer"))
 	return !concealed
 }
 
