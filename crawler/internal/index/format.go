@@ -21,7 +21,7 @@ package index
 //	FF 'p' path                 the documents with a path
 //	FF 'q'                      the byte offsets of each body's sections
 //	FF 's' stemmer stem 00 word a word that has another stem than itself; it has no value
-//	FF 'v' length               the vocabulary: { s(word) } for the natural words of a length
+//	FF 'v' characters bytes     the vocabulary: the natural words of that length, side by side
 //
 // But for the last two, a value is a posting list, in order of document:
 //
@@ -46,7 +46,7 @@ import (
 
 // version is that of the format and of the analyzer. Raise it when either would
 // give other bytes for a page, and the stores will index their pages again.
-const version = 4
+const version = 5
 
 // A field is a part of a page whose words are kept apart from the others.
 type field byte
@@ -90,6 +90,11 @@ func cutField(key []byte) (word []byte, f field, rest []byte) {
 func appendStem(dst []byte, stemmer words.Stemmer, stem string) []byte {
 	return append(append(append(append(dst, stemKeys...), byte(stemmer)), stem...), 0)
 }
+
+// A wordLength is the end of one of the vocabularyKeys.
+type wordLength struct{ characters, bytes byte }
+
+func (n wordLength) key() string { return vocabularyKeys + string([]byte{n.characters, n.bytes}) }
 
 // maxNameWords is how many words of a name, or of a link's text, are indexed.
 const maxNameWords = 31

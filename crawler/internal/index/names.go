@@ -1,6 +1,9 @@
 package index
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // An overlap is what a query and a name have in common. The name is that of a page or of
 // a section, or the text of links.
@@ -46,7 +49,7 @@ type nameMatch struct {
 
 // scoreNames compares the query with the names of the candidates and of their sections.
 func (k *ranker) scoreNames() {
-	k.names, k.nameSlots = k.names[:0], append(k.nameSlots[:0], 0)
+	k.makeRoomForNames()
 	for i, t := range stopWordsLast(k.terms) {
 		for _, l := range t.lists[nameField] {
 			k.matchNames(t, int32(i+1), l)
@@ -66,6 +69,29 @@ func (k *ranker) scoreNames() {
 	}
 }
 
+// makeRoomForNames gives slots to the candidates that have a term in a name. Growing the
+// buffers step by step instead is slow in a process's first search, which may be its only one.
+func (k *ranker) makeRoomForNames() {
+	names, slots := 0, 1
+	for _, t := range withoutStopWords(k.terms) {
+		for _, l := range t.lists[nameField] {
+			p := l.open()
+			for i := range p.length {
+				candidate := k.candidateFor(p.document(i))
+				if candidate < 0 {
+					continue
+				}
+				if names += p.count(i); k.candidates[candidate].slots == 0 {
+					k.candidates[candidate].slots = int32(slots)
+					slots += 1 + l.part.record(p.document(i)-p.base).sections()
+				}
+			}
+		}
+	}
+	k.names = slices.Grow(k.names[:0], min(names, slots))
+	k.nameSlots = append(k.nameSlots[:0], make([]int32, slots)...)
+}
+
 // matchNames adds one list of the term with a number to the names. A stop word counts
 // only for those that have another term.
 func (k *ranker) matchNames(t *term, number int32, l termList) {
@@ -77,10 +103,10 @@ func (k *ranker) matchNames(t *term, number int32, l termList) {
 	)
 	for i := range p.length {
 		candidate := k.candidateFor(p.document(i))
-		if candidate < 0 || t.stop && k.candidates[candidate].slots == 0 {
+		if candidate < 0 || k.candidates[candidate].slots == 0 {
 			continue
 		}
-		slots := k.slotsOf(&k.candidates[candidate], l.part.record(p.document(i)-p.base))
+		slots := k.nameSlots[k.candidates[candidate].slots:][:1+l.part.record(p.document(i)-p.base).sections()]
 		for position := range positionsIn(p.positions(i)) {
 			at := namePosition(position)
 			if at.name() >= len(slots) || t.stop && slots[at.name()] == 0 {
@@ -99,13 +125,4 @@ func (k *ranker) matchNames(t *term, number int32, l termList) {
 			}
 		}
 	}
-}
-
-// slotsOf returns a candidate's part of nameSlots, and gives it one if need be.
-func (k *ranker) slotsOf(c *candidate, r *record) []int32 {
-	names := 1 + r.sections()
-	if c.slots == 0 {
-		c.slots, k.nameSlots = int32(len(k.nameSlots)), append(k.nameSlots, make([]int32, names)...)
-	}
-	return k.nameSlots[c.slots:][:names]
 }

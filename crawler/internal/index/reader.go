@@ -3,7 +3,6 @@ package index
 import (
 	"bytes"
 	"context"
-	"sort"
 )
 
 // cacheBytes is half of the most that an index keeps of its blocks.
@@ -46,10 +45,8 @@ func (r reader) scanParts(ctx context.Context, parts []part, ranges []keyRange, 
 	stops := make([]stop, 0, len(ranges)*len(parts))
 	for i, keys := range ranges {
 		for j := range parts {
-			p := &parts[j]
-			n := sort.Search(len(p.blocks), func(n int) bool { return p.blocks[n].last >= keys.low })
-			for ; n < len(p.blocks) && p.blocks[n].first < keys.high; n++ {
-				stops = append(stops, stop{keys: i, part: p, number: n + 1})
+			for number, end := parts[j].blocksFor(keys); number < end; number++ {
+				stops = append(stops, stop{keys: i, part: &parts[j], number: number})
 			}
 		}
 	}

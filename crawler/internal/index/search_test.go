@@ -53,7 +53,7 @@ func TestWordFormsFollowThePagesLanguage(t *testing.T) {
 
 func TestTyposAreMendedAndReported(t *testing.T) {
 	s := newStore(t,
-		Page{Text: "dictionary os.listdir cart e1234 привет"},
+		Page{Text: "dictionary os.listdir cart place e1234 привет"},
 		Page{Text: "card dict"},
 		Page{Text: "card"},
 		Page{Text: "carp withdrawn"},
@@ -61,7 +61,7 @@ func TestTyposAreMendedAndReported(t *testing.T) {
 	s.commit(map[int64]*Page{4: nil})
 	for query, want := range map[string]string{
 		"Dictonary": "dictionary", "dictionarry": "dictionary", "dictoinary": "dictionary", "xictionary": "dictionary",
-		"ictionary": "dictionary", "прривет": "привет", "os.lisdir()": "os.listdir()", "carp": "card",
+		"ictionary": "dictionary", "прривет": "привет", "os.lisdir()": "os.listdir()", "carp": "card", "crat": "cart", "plcae": "place", "palce": "place",
 		`The "cart" dictonary -dicct`: `The "cart" dictionary -dicct`,
 
 		// These stay as they are.

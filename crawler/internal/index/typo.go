@@ -2,11 +2,10 @@ package index
 
 import (
 	"context"
-	"maps"
+	"encoding/binary"
 	"slices"
 	"strings"
 
-	"github.com/braid/braid/crawler/internal/varint"
 	"github.com/braid/braid/crawler/internal/words"
 	"github.com/braid/braid/crawler/search"
 )
@@ -41,26 +40,13 @@ func (r reader) correct(ctx context.Context, query string, terms []*term) (strin
 // mend returns the word that was probably meant, or "" if a page has word itself or
 // none has one like it.
 func (r reader) mend(ctx context.Context, word []byte) (string, error) {
-	length := words.NaturalLength(word)
-	if length < minTypoLength {
-		return "", nil
-	}
-	neighbours := map[string]bool{}
-	similarLengths := keyRange{vocabularyKeys + string(rune(length-1)), vocabularyKeys + string(rune(length+2))}
-	err := r.scan(ctx, []keyRange{similarLengths}, func(_ int, _ []byte, vocabulary list) {
-		for in := varint.NewReader(vocabulary.data); in.More(); {
-			// One edit leaves one end or the other as it was.
-			if w := in.String(); len(w) > 0 && (w[0] == word[0] || w[len(w)-1] == word[len(word)-1]) && words.OneEditApart(word, w) {
-				neighbours[string(w)] = true
-			}
-		}
-	})
+	neighbours, err := r.neighbours(ctx, word)
 	if err != nil || len(neighbours) == 0 {
 		return "", err
 	}
 
 	var candidates []*term
-	for _, w := range append([]string{string(word)}, slices.Sorted(maps.Keys(neighbours))...) {
+	for _, w := range append([]string{string(word)}, neighbours...) {
 		candidates = append(candidates, &term{Term: search.Term{Words: []string{w}}})
 	}
 	if err := r.lookUp(ctx, candidates); err != nil || candidates[0].documents.len() > 0 {
@@ -71,4 +57,33 @@ func (r reader) mend(ctx context.Context, word []byte) (string, error) {
 		return "", nil
 	}
 	return best.Words[0], nil
+}
+
+// neighbours returns the words of the vocabulary that are one edit from word, in order.
+func (r reader) neighbours(ctx context.Context, word []byte) (found []string, err error) {
+	length := byte(words.NaturalLength(word))
+	if length < minTypoLength {
+		return nil, nil
+	}
+	// An edit touches at most two characters, so it leaves one end or the other as it was:
+	// one byte of it, and two in a word of five characters.
+	mask := uint16(0xFF)
+	if length > 4 {
+		mask = 0xFFFF
+	}
+	head := func(w []byte) uint16 { return binary.LittleEndian.Uint16(w) & mask }
+	tail := func(w []byte) uint16 { return binary.BigEndian.Uint16(w[len(w)-2:]) & mask }
+	wantedHead, wantedTail := head(word), tail(word)
+
+	similar := keyRange{wordLength{characters: length - 1}.key(), wordLength{characters: length + 2}.key()}
+	err = r.scan(ctx, []keyRange{similar}, func(_ int, key []byte, vocabulary list) {
+		size := max(int(key[len(key)-1]), 2)
+		for rest := vocabulary.data; len(rest) >= size; rest = rest[size:] {
+			if w := rest[:size]; (head(w) == wantedHead || tail(w) == wantedTail) && words.OneEditApart(word, w) {
+				found = append(found, string(w))
+			}
+		}
+	})
+	slices.Sort(found)
+	return slices.Compact(found), err
 }

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"iter"
@@ -9,39 +8,8 @@ import (
 	"sort"
 	"sync/atomic"
 
-	"github.com/braid/braid/crawler/internal/varint"
 	"github.com/braid/braid/crawler/search"
 )
-
-// A segment is what stays in memory of a [Segment]: its summary and block 0.
-type segment struct {
-	summary
-	id      int64
-	records []byte
-	blocks  []blockRange // blocks[i] is that of block i+1
-}
-
-// A blockRange is the first and the last key of a block.
-type blockRange struct{ first, last string }
-
-func (s *segment) decodeFirstBlock(data []byte) (ok bool) {
-	in := varint.NewReader(data)
-	s.records = bytes.Clone(in.String())
-	directory := varint.NewReader(string(data[in.Offset():]))
-	s.blocks = make([]blockRange, 0, min(s.bytes/blockBytes, len(data))+1)
-	for directory.More() {
-		s.blocks = append(s.blocks, blockRange{directory.String(), directory.String()})
-	}
-	return !in.Damaged() && !directory.Damaged() && len(s.records) > 0 && len(s.records)%recordBytes == 0
-}
-
-func (s *segment) documents() int { return len(s.records) / recordBytes }
-
-func (s *segment) record(document int) *record { return (*record)(s.records[document*recordBytes:]) }
-
-func (s *segment) generation(document int) int64 {
-	return cmp.Or(s.record(document).generation(), s.id)
-}
 
 // A view is the index as of one moment. It numbers the documents of all segments in one
 // sequence, and knows which of them count. Searches share it, and do not change it.

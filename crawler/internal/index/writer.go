@@ -2,8 +2,11 @@ package index
 
 import (
 	"bytes"
+	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/braid/braid/crawler/internal/varint"
 	"github.com/braid/braid/crawler/internal/words"
@@ -18,9 +21,9 @@ type segmentWriter struct {
 	blocks     [][]byte // those that are full
 	block      block
 	value      []byte
-	lastKey    []byte   // in block
-	vocabulary [][]byte // by length
-	lastWord   []byte   // in vocabulary
+	lastKey    []byte // in block
+	vocabulary map[wordLength][]byte
+	lastWord   []byte // in vocabulary
 }
 
 func (w *segmentWriter) addRecord(r *record) {
@@ -52,14 +55,12 @@ func (w *segmentWriter) add(key, value []byte) {
 
 func (w *segmentWriter) addToVocabulary(word []byte) {
 	w.lastWord = append(w.lastWord[:0], word...)
-	length := words.NaturalLength(word)
-	if length == 0 {
-		return
+	if w.vocabulary == nil {
+		w.vocabulary = map[wordLength][]byte{}
 	}
-	for len(w.vocabulary) <= length {
-		w.vocabulary = append(w.vocabulary, nil)
+	if length := (wordLength{byte(words.NaturalLength(word)), byte(len(word))}); length.characters > 0 && len(word) <= math.MaxUint8 {
+		w.vocabulary[length] = append(w.vocabulary[length], word...)
 	}
-	w.vocabulary[length] = varint.AppendString(w.vocabulary[length], word)
 }
 
 func (w *segmentWriter) endBlock() {
@@ -74,10 +75,8 @@ func (w *segmentWriter) finish() NewSegment {
 	if len(w.records) == 0 {
 		return NewSegment{}
 	}
-	for length, list := range w.vocabulary {
-		if len(list) > 0 {
-			w.add(append([]byte(vocabularyKeys), byte(length)), list)
-		}
+	for _, length := range slices.SortedFunc(maps.Keys(w.vocabulary), func(a, b wordLength) int { return strings.Compare(a.key(), b.key()) }) {
+		w.add([]byte(length.key()), w.vocabulary[length])
 	}
 	w.endBlock()
 	blocks := slices.Insert(w.blocks, 0, append(varint.AppendString(nil, w.records), w.directory...))
@@ -91,9 +90,9 @@ func (w *segmentWriter) finish() NewSegment {
 // words returns the vocabulary so far.
 func (w *segmentWriter) words() map[string]bool {
 	words := map[string]bool{}
-	for _, list := range w.vocabulary {
-		for in := varint.NewReader(string(list)); in.More(); {
-			words[in.String()] = true
+	for length, list := range w.vocabulary {
+		for word := range slices.Chunk(list, int(length.bytes)) {
+			words[string(word)] = true
 		}
 	}
 	return words
