@@ -88,6 +88,14 @@ func TestRubyReadingsPartNoWord(t *testing.T) {
 	})
 }
 
+func TestReadingsAreNotCopiedWithoutEnd(t *testing.T) {
+	reading := strings.Repeat("x", 1<<20)
+	var s scanner
+	s.scan([]byte("<rt>"+reading+"</rt>"+strings.Repeat("<rt><br></rt>", 100)), task{reading: true})
+	assert.Equal(t, reading, s.reader.text.String())
+	assert.Less(t, len(s.reader.readings), 2*len(reading))
+}
+
 func sectionsOf(page Page) string {
 	var list []string
 	for _, s := range page.Outline.Sections {

@@ -1,6 +1,10 @@
-// Package extract reads an HTML page in one pass: its title, its visible text,
-// its links and what it asks of crawlers. It sees the page as a browser does
-// with scripts turned off.
+// Package extract reads an HTML page: its title, its visible text and sections, its
+// links and resources, and what it asks of crawlers. It sees the page as a browser
+// does with scripts and style sheets turned off.
+//
+// A scanner takes x/net/html's tokens to two collectors: links, and for the text a
+// reader with its outline. Its nesting says which elements each tag closes, so no
+// tree is built unless a [Selector] needs one.
 package extract
 
 import (

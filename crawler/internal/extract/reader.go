@@ -19,7 +19,7 @@ type reader struct {
 	// Ruby readings wait for the end of their block, so that they part no word.
 	readings prose
 	placed   int // how much of readings has gone into text
-	rubyEnd  int // where in text the last ruby ended; the readings of one that starts there are joined to its
+	rubyEnd  int // where in text the last ruby ended; one that starts there continues its reading
 
 	menus   int // how many <div> elements marked as navigation have closed
 	menuEnd int // where in text the last one was
@@ -115,12 +115,27 @@ func (r *reader) leave(e *element, properly bool) {
 	case ruby:
 		r.rubyEnd = len(r.text)
 	case reading:
-		r.readings.add(r.text[e.start.text:])
-		r.text = r.text[:e.start.text]
-		r.outline.takeBack(int(e.start.sections))
-		r.links.conceal(e.start)
+		r.deferReading(e.start)
 	default:
 		r.outline.leave(e, len(r.text))
+	}
+}
+
+// maxWaitingReadings bounds what each edge of a block copies, and may copy again
+// if it turns out to be hidden.
+const maxWaitingReadings = 1 << 10
+
+// deferReading moves the text from start on to the readings.
+func (r *reader) deferReading(start position) {
+	if len(r.readings) > maxTextBytes {
+		return
+	}
+	r.readings.add(r.text[start.text:])
+	r.text = r.text[:start.text]
+	r.outline.takeBack(int(start.sections))
+	r.links.conceal(start)
+	if len(r.readings)-r.placed > maxWaitingReadings {
+		r.breakWord()
 	}
 }
 
