@@ -6,139 +6,117 @@ import (
 	"time"
 )
 
-// claims is the part of a pool that lets a worker take several jobs for one turn
-// of the lock, while jobs are quick. The worker counts them off on an atomic of
-// its own. Everything here needs the pool's lock.
+// claims is the part of a pool that lets workers run many quick jobs for one turn
+// of the lock. The first few ready jobs are moved to a [jobList], from which workers
+// claim them one by one with an atomic counter. Everything here needs the pool's lock.
 //
-// Any of those jobs may still turn out slow, and must then hold up neither the
-// results before it nor the jobs after it. So any goroutine can collect the finished
-// jobs of a claim, and revoke the claim on those that have not started:
-//   - The reader collects before it sleeps. While it sleeps, each worker collects
-//     its own results as they come.
-//   - A worker that finds no job ready revokes every claim, and one that finds some
-//     revokes the overdue claims first. A job that pauses or resumes revokes them all.
+// It is tempting to give each worker several jobs of its own instead. But jobs would
+// then start out of order, and those that wait for their neighbours could take every
+// worker while the neighbours sat unstarted behind them.
 type claims[A, B any] struct {
-	claimants []*worker[A, B] // those with a claim of several jobs, oldest claim first
-	maxClaim  int             // under 2 if jobs are always claimed singly
-	jobTime   time.Duration   // on average, in the latest claim that was timed; zero if unknown
-	quickJobs int             // since a claim was last overdue
-	epoch     time.Time       // zero until the clock is first needed
+	list      *jobList[A]     // the open one, or nil; its jobs come before those in ready
+	spare     []*jobList[A]   // closed, and used by no worker
+	claimants []*worker[A, B] // the workers that have claimed from the open list
+	useLists  bool
+	parallel  int           // how many workers can compute at once; zero until the clock is first needed
+	epoch     time.Time     // when that was
+	timed     bool          // jobTime has been measured
+	jobTime   time.Duration // on average, for the latest worker that was timed; zero if the clock is too coarse
 }
 
 const (
-	revoked = -1 // for worker.current
-
-	claimTime    = 20 * time.Microsecond // enough to make the lock's share negligible
-	claimOverdue = 50 * claimTime
-	handOverTime = 60 * time.Nanosecond // roughly, of an item from one processor to another
-	largestClaim = 256
-	quickPerJob  = 16 // quick jobs in a row that earn one job of a claim
+	listTime     = 20 * time.Microsecond // of work for each worker, which makes the lock's share negligible
+	handOverTime = 60 * time.Nanosecond  // roughly, of an item from one processor to another
+	longestList  = 1024
 	minBacklog   = 16 // with fewer jobs ready, a worker does not even read the clock
 )
 
 // now is never zero.
 func (c *claims[A, B]) now() time.Duration { return time.Since(c.epoch) + 1 }
 
-// measure sizes the next claim from the time that so many jobs took.
-func (c *claims[A, B]) measure(jobs int, took time.Duration) {
-	if c.quickJobs = min(c.quickJobs+jobs, quickPerJob*c.maxClaim); took > claimOverdue {
-		c.quickJobs = 0
-	}
-	c.jobTime = took / time.Duration(jobs)
-}
-
 // worthSpreading reports whether a job takes longer than moving its item to
 // another processor would. If not, the pool does nothing to keep several busy.
 func (c *claims[A, B]) worthSpreading() bool { return c.jobTime == 0 || c.jobTime > handOverTime }
 
-// claim takes at least one of the ready jobs.
-func (w *worker[A, B]) claim() {
-	p, n := w.pool, 1
-	w.claimedAt, w.collected = 0, 0
-	if len(p.claimants) > 0 || p.maxClaim > 1 && p.ready.len >= minBacklog {
-		if p.epoch.IsZero() {
-			p.epoch = time.Now()
-			// Half the capacity is to be left for the refill.
-			p.maxClaim = min(p.maxClaim, p.cfg.capacity/(2*min(p.cfg.workers, runtime.GOMAXPROCS(0))))
+// claim takes the first job that is yet to start. If the open list turns out to
+// have none left, it closes that instead, and reports false.
+func (w *worker[A, B]) claim() bool {
+	p := w.pool
+	w.startedAt, w.collected = 0, 0
+	if p.list != nil || p.useLists && p.ready.len >= minBacklog {
+		if p.parallel == 0 {
+			p.parallel, p.epoch = min(p.cfg.workers, runtime.GOMAXPROCS(0)), time.Now()
 		}
-		w.claimedAt = p.now()
-		p.revokeBefore(w.claimedAt - claimOverdue)
-		n = max(1, min(p.quickJobs/quickPerJob, int(claimTime/max(p.jobTime, 1)), p.ready.len))
+		if w.startedAt = p.now(); p.list == nil {
+			p.openList()
+		}
 	}
-	if n != len(w.claimed) {
-		w.claimed = slices.Grow(w.claimed[:0], n)[:n]
+	p.out.mu.setSpinning(p.list != nil && p.worthSpreading())
+	if p.list == nil {
+		p.ready.popInto(&w.single)
+		w.claimed[0].job = &w.single
+		return true
 	}
-	for i := range w.claimed {
-		p.ready.popInto(&w.claimed[i].job)
-	}
-	p.out.mu.setSpinning(n > 1 && p.worthSpreading())
-	if n > 1 {
-		w.current.Store(0)
-		p.claimants = append(p.claimants, w)
-	}
-}
-
-// collect passes the claimed jobs before the index end to the pool's finish, unless
-// that has been done. It reports whether that woke the reader or the writer.
-func (w *worker[A, B]) collect(end int) (woke bool) {
-	if end <= w.collected {
+	first := p.list.claim()
+	if first == nil {
+		w.noteWake(p.closeList())
 		return false
 	}
-	finished := w.claimed[w.collected:end]
-	w.collected = end
-	woke = w.pool.finish(finished)
-	clear(finished)
+	if n := 1 + p.list.unclaimed(); n > len(w.claimed) {
+		w.claimed = make([]claimedJob[A, B], max(n, 2*len(w.claimed)))
+	}
+	w.claimed[0].job, w.list = first, p.list
+	w.list.users++
+	w.finished.Store(0)
+	p.claimants = append(p.claimants, w)
+	return true
+}
+
+// openList moves ready jobs to a new list, if they are known to be quick. A paused
+// job keeps its list from being used again, so many of those put a stop to new ones.
+func (p *pool[A, B]) openList() {
+	if !p.timed || p.jobTime > listTime/2 || p.paused >= p.cfg.workers {
+		return
+	}
+	// Half the capacity is to be left for the refill.
+	n := min(p.parallel*int(listTime/max(p.jobTime, 1)), p.ready.len, p.cfg.capacity/2, longestList)
+	if last := len(p.spare) - 1; last >= 0 {
+		p.list, p.spare = p.spare[last], p.spare[:last]
+	} else {
+		p.list = new(jobList[A])
+	}
+	p.list.next.Store(0)
+	p.list.jobs = slices.Grow(p.list.jobs[:0], n)[:n]
+	for i := range p.list.jobs {
+		p.ready.popInto(&p.list.jobs[i])
+	}
+}
+
+// closeList makes the unclaimed jobs of the open list, if any, ready again, so that
+// each worker comes for the lock after its running job. It collects the finished
+// jobs, and reports whether that woke the reader or the writer.
+func (p *pool[A, B]) closeList() (woke bool) {
+	if p.list == nil {
+		return false
+	}
+	unclaimed := p.list.close()
+	for _, j := range slices.Backward(unclaimed) {
+		p.ready.pushFront(j)
+	}
+	clear(unclaimed)
+	woke = p.collectAll()
+	p.list, p.claimants = nil, p.claimants[:0]
 	return woke
 }
 
-func (w *worker[A, B]) collectFinished() (woke bool) { return w.collect(int(w.current.Load())) }
-
-func (p *pool[A, B]) collectAll() (woke bool) {
-	for _, w := range p.claimants {
-		woke = w.collectFinished() || woke
+// leaveList ends the worker's use of its list, which it has found empty.
+func (w *worker[A, B]) leaveList() {
+	p, l := w.pool, w.list
+	if l == p.list {
+		w.noteWake(p.closeList())
 	}
-	return woke
-}
-
-// beforeReaderSleeps leaves the collecting to a worker that awaits a refill, if
-// there is one. It is about to run, and the writer needs the reader's processor.
-func (p *pool[A, B]) beforeReaderSleeps() {
-	p.readerAsleep.Store(true)
-	if p.awaitingRefill == 0 {
-		p.collectAll()
+	if l.users--; l.users == 0 {
+		p.spare = append(p.spare, l)
 	}
-}
-
-func (p *pool[A, B]) revokeAll() {
-	for len(p.claimants) > 0 {
-		p.revoke(len(p.claimants) - 1)
-	}
-}
-
-// revokeBefore revokes the claims that were made before a time.
-func (p *pool[A, B]) revokeBefore(t time.Duration) {
-	for len(p.claimants) > 0 && p.claimants[0].claimedAt < t {
-		p.revoke(0)
-		p.quickJobs = 0
-	}
-}
-
-// revoke leaves a claimant only its running job, and makes those after it ready
-// again. They go back in their order among the others, so that jobs which wait for
-// earlier ones cannot take every worker.
-func (p *pool[A, B]) revoke(claimant int) {
-	w := p.claimants[claimant]
-	p.claimants = slices.Delete(p.claimants, claimant, claimant+1)
-	current := int(w.current.Swap(revoked))
-	w.collect(current)
-	unstarted := w.claimed[current+1:]
-	for i := range slices.Backward(unstarted) {
-		p.ready.extendFront()
-		at := 0
-		for ; at+1 < p.ready.len && before(p.ready.at(at+1).seq, unstarted[i].seq); at++ {
-			*p.ready.at(at) = *p.ready.at(at + 1)
-		}
-		*p.ready.at(at) = unstarted[i].job
-	}
-	clear(unstarted)
+	w.list = nil
 }

@@ -19,12 +19,12 @@ func (d *deque[T]) extend() *T {
 	return d.at(d.len - 1)
 }
 
-// extendFront adds an element at the front, for the caller to fill.
-func (d *deque[T]) extendFront() {
+func (d *deque[T]) pushFront(element T) {
 	if d.len == len(d.ring) {
 		d.grow()
 	}
 	d.head = (d.head - 1) & (len(d.ring) - 1)
+	d.ring[d.head] = element
 	d.len++
 }
 

@@ -10,7 +10,7 @@ package pipeline
 // first. The loop ends when that yields nothing and seeds has ended.
 //
 // A seed is finished when all its follow-ups are, and theirs. A batch in the body
-// receiptSets together the seeds of its members, until all that follows from it is finished.
+// ties together the seeds of its members, until all that follows from it is finished.
 //
 // Loop calls body once, at once. Reduce, Take, Zip, Through, Track, Checkpoint
 // and streams from outside cannot be accounted for there, and panic. The one

@@ -16,7 +16,7 @@ type config struct {
 
 // Workers gives a stage up to n goroutines of its own, which call its function
 // concurrently. Results keep the order of the input unless [Unordered] is given.
-// With more than one worker, the calls may start out of order.
+// Workers take the items in order, so a call may wait for that of an earlier item.
 func Workers(n int) Option {
 	check(n > 0, "Workers", "need at least one worker")
 	return func(c *config) { c.workers = n }

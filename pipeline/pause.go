@@ -34,8 +34,9 @@ func (p *pool[A, B]) pause(reserve bool, wait func()) {
 		reserving = 1
 	}
 	p.st.meter.leave()
+	p.everPaused.Store(true)
 	out.mu.Lock()
-	p.revokeAll()
+	p.closeList()
 	p.running--
 	p.paused++
 	p.reserving += reserving
@@ -48,7 +49,7 @@ func (p *pool[A, B]) pause(reserve bool, wait func()) {
 	wait()
 
 	out.mu.Lock()
-	p.revokeAll() // so that the next job to end frees a worker
+	p.closeList() // so that the next job to end frees a worker
 	p.paused--
 	p.reserving -= reserving
 	p.resuming++

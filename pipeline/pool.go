@@ -51,6 +51,7 @@ type pool[A, B any] struct {
 
 	_            [64]byte    // keeps the writes above off the cache line that workers read for each job
 	readerAsleep atomic.Bool // and no result has woken it yet
+	everPaused   atomic.Bool // for eachOfSlice
 }
 
 type writerState uint8
@@ -82,9 +83,7 @@ func newPool[A, B any](st *stage, cfg config, do Func[A, B], keys keyLocks[A]) *
 	p.claimable.L, p.writerRan.L, p.advanced.L, p.resumable.L = lock, lock, lock, lock
 	p.out.beforeSleep = p.beforeReaderSleeps
 	// The other kinds of pool must know at all times which jobs have started or finished.
-	if do != nil && st.deferred == nil && cfg.maxJobs == 0 {
-		p.maxClaim = largestClaim
-	}
+	p.useLists = do != nil && st.deferred == nil && cfg.maxJobs == 0
 	return p
 }
 
@@ -101,7 +100,7 @@ func (p *pool[A, B]) run(emit bulkEmit[B], fill func() error) error {
 func (p *pool[A, B]) abandon() {
 	p.out.abandon()
 	p.out.mu.Lock()
-	p.revokeAll()
+	p.closeList()
 	p.out.mu.Unlock()
 	p.writerRan.Broadcast()
 	p.claimable.Broadcast()
@@ -160,7 +159,7 @@ func (p *pool[A, B]) room() int {
 }
 
 func (p *pool[A, B]) mayStart() bool {
-	return p.ready.len+len(p.claimants) > 0 && p.running+p.setAside < p.cfg.workers
+	return (p.ready.len > 0 || p.list != nil) && p.running+p.setAside < p.cfg.workers
 }
 
 func (p *pool[A, B]) wakeWorker() {
@@ -174,9 +173,9 @@ func (p *pool[A, B]) wakeWorker() {
 	}
 }
 
-// finish delivers the results of jobs, and retires those that it can. It reports
-// whether it has woken the reader or the writer.
-func (p *pool[A, B]) finish(jobs []claimedJob[A, B]) (woke bool) {
+// finish delivers the results of jobs, and retires those that it can, and clears them.
+// noteProgress must follow.
+func (p *pool[A, B]) finish(jobs []claimedJob[A, B]) {
 	out := p.out
 	p.unfinished -= len(jobs)
 	for i := range jobs {
@@ -195,9 +194,17 @@ func (p *pool[A, B]) finish(jobs []claimedJob[A, B]) (woke bool) {
 			}
 		}
 		if p.keys != nil {
-			p.keys.unlock(&j.job, &p.ready)
+			p.keys.unlock(j.job, &p.ready)
 		}
+		*j.job = job[A]{}
 	}
+	clear(jobs)
+}
+
+// noteProgress wakes the reader and the writer if finished jobs have ended their
+// waits, and reports whether either is about to run because of that.
+func (p *pool[A, B]) noteProgress() (woke bool) {
+	out := p.out
 	if out.waiting.len() > 0 && p.readerAsleep.Load() {
 		p.readerAsleep.Store(false)
 		woke = true

@@ -26,7 +26,7 @@ func BenchmarkPoolLock(b *testing.B) {
 				return item, nil
 			}, nil)
 			p.waking = true // so that it starts no goroutine
-			w := &worker[int, int]{pool: p}
+			w := newWorker(p)
 			refill := chunk[int]{items: make([]int, p.cfg.capacity/2)}
 
 			var held time.Duration

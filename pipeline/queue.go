@@ -30,7 +30,7 @@ type queue[T any] struct {
 
 	// These are for a pool.
 	readerWaiting bool   // it is asleep, or woken and yet to run
-	beforeSleep   func() // called with mu held; may add items, but not the last that is promised
+	beforeSleep   func() // called with mu held; may add items and retire jobs
 }
 
 func newQueue[T any](st *stage, writers int) *queue[T] {
@@ -143,8 +143,9 @@ func (q *queue[T]) take() (c chunk[T], open bool) {
 			break
 		}
 		if q.beforeSleep != nil {
-			if q.beforeSleep(); q.waiting.len() > 0 {
-				break
+			promised := q.promised
+			if q.beforeSleep(); q.waiting.len() > 0 || promised > 0 && q.promised == 0 {
+				continue
 			}
 		}
 		q.readerWaiting = true

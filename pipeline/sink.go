@@ -16,6 +16,10 @@ func (s Stream[T]) Each(ctx context.Context, f func(context.Context, T) error, o
 
 func (s Stream[T]) each(n *node, cfg config, f func(context.Context, T) error) Stream[struct{}] {
 	cfg.unordered = true // nothing comes out, so there is no order to keep
+	// A Monitor and an Until both need to see each item leave the source.
+	if cfg.workers > 0 && s.slice != nil && s.node.monitor == nil && len(s.node.stops) == 0 {
+		return bulkStream(n, func(st *stage, emit bulkEmit[struct{}]) error { return eachOfSlice(st, cfg, s.slice, f, emit) })
+	}
 	return transform(s, n, cfg, func(ctx context.Context, item T) (struct{}, error) {
 		return struct{}{}, orNoResult(f(ctx, item))
 	})

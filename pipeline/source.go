@@ -41,12 +41,14 @@ func From[T any](produce func(ctx context.Context, emit func(T) error) error) St
 func FromSlice[T any](items []T) Stream[T] {
 	n := declare("FromSlice")
 	n.inMemory, n.onDemand = true, true
-	return bulkStream(n, func(st *stage, emit bulkEmit[T]) error {
+	s := bulkStream(n, func(st *stage, emit bulkEmit[T]) error {
 		in := st.intake()
 		defer in.close()
 		_, _ = (&bulkWriter[T]{emit: emit}).write(chunk[T]{items: items}, &in, nil)
 		return nil
 	})
+	s.slice = items
+	return s
 }
 
 // FromChan returns what is received from ch until it is closed. A run that

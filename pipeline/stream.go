@@ -21,6 +21,8 @@ type Stream[T any] struct {
 	// queue. While such an emit has room, it neither waits nor runs a user's function,
 	// so an Inbox lets its callers use it directly.
 	runQueued func(st *stage, emit bulkEmit[T]) error
+
+	slice []T // the items, if the stream is a FromSlice
 }
 
 // An emitFunc takes over an item and its receipt. It fails once no more items

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -9,20 +8,29 @@ import (
 // A worker is one goroutine of a pool, and the jobs that it has claimed.
 type worker[A, B any] struct {
 	pool    *pool[A, B]
-	claimed []claimedJob[A, B]
-	single  [1]claimedJob[A, B] // the array of claimed until it needs a longer one
+	claimed []claimedJob[A, B]  // the job that it claimed under the lock, then those that it claimed without
+	single  job[A]              // the job, if it is not from a list
+	first   [1]claimedJob[A, B] // the array of claimed until it needs a longer one
 
-	// These are for a claim of several jobs: see [claims].
-	current   atomic.Int32  // the index in claimed of the running job, or revoked
-	collected int           // how many of claimed have been passed to pool.finish
-	claimedAt time.Duration // by claims.now; zero if the claim is not timed
+	// These are for quick jobs: see [claims].
+	list        *jobList[A]   // where it claims further jobs, or nil
+	finished    atomic.Int32  // how many of claimed any goroutine may collect
+	collectable int           // a reading of that, for retireInOrder
+	collected   int           // how many have been passed to pool.finish
+	startedAt   time.Duration // by claims.now; zero if the jobs are not timed
 }
 
 // A claimedJob has a place for its result, which the worker fills without the lock.
 type claimedJob[A, B any] struct {
-	job[A]
+	*job[A]
 	result    B
 	hasResult bool
+}
+
+func newWorker[A, B any](p *pool[A, B]) *worker[A, B] {
+	w := &worker[A, B]{pool: p}
+	w.claimed = w.first[:]
+	return w
 }
 
 // work is the goroutine of a worker. It returns only when the pool has been
@@ -30,11 +38,10 @@ type claimedJob[A, B any] struct {
 func (p *pool[A, B]) work() {
 	st, out := p.st, p.out
 	st.labelGoroutine()
-	w := &worker[A, B]{pool: p}
-	w.claimed = w.single[:]
+	w := newWorker(p)
 	do := p.do
 	if p.flatMap != nil {
-		do = p.flatMapWork(&w.single[0].job)
+		do = p.flatMapWork(&w.single)
 	}
 	do = metered(st.meter, do)
 
@@ -68,9 +75,7 @@ func (w *worker[A, B]) awaitJobs() bool {
 		if p.out.abandoned {
 			return false
 		}
-		if p.ready.len == 0 {
-			p.revokeAll()
-		} else if w.claim(); p.st.deferred == nil || p.mayRun(w.claimed[0].seq) {
+		if w.claim() && (p.st.deferred == nil || p.mayRun(w.single.seq)) {
 			break
 		}
 	}
@@ -80,10 +85,10 @@ func (w *worker[A, B]) awaitJobs() bool {
 	return true
 }
 
-// runJobs runs the claimed jobs until none is left, one fails or the claim is
-// revoked. It returns the index of the last that it came to.
+// runJobs runs the claimed job, and then more from the worker's list until that has
+// none left or one fails. It returns the index in claimed of the last.
 func (w *worker[A, B]) runJobs(do Func[A, B]) (last int, _ error) {
-	p, st, claimed := w.pool, w.pool.st, w.claimed
+	p, st, claimed, list := w.pool, w.pool.st, w.claimed, w.list
 	stageCtx, ctx, meter, ordered := st.ctx, p.ctx, st.meter, !p.cfg.unordered
 	for i := 0; ; i++ {
 		if err := stageCtx.Err(); err != nil {
@@ -99,10 +104,17 @@ func (w *worker[A, B]) runJobs(do Func[A, B]) (last int, _ error) {
 			}
 			j.receipt.Release()
 		}
-		if i+1 == len(claimed) || !w.current.CompareAndSwap(int32(i), int32(i+1)) {
+		if list == nil {
 			return i, nil
 		}
-		// Either this sees the reader asleep, or the reader has seen the new current.
+		// In this order, so that closeList collects this job if the next was claimed.
+		w.finished.Store(int32(i + 1))
+		next := list.claim()
+		if next == nil {
+			return i, nil
+		}
+		claimed[i+1].job = next
+		// Either this sees the reader asleep, or the reader has seen this job finished.
 		// In order, even a job without a result may let later results out.
 		if (err == nil || ordered) && p.readerAsleep.Load() {
 			p.out.mu.Lock()
@@ -116,14 +128,16 @@ func (w *worker[A, B]) runJobs(do Func[A, B]) (last int, _ error) {
 // needs the lock.
 func (w *worker[A, B]) endClaim(last int, err error) {
 	p := w.pool
-	if w.claimedAt != 0 {
-		p.claimants = slices.DeleteFunc(p.claimants, func(claimant *worker[A, B]) bool { return claimant == w })
-		p.measure(last+1, p.now()-w.claimedAt)
+	if w.startedAt != 0 {
+		p.timed, p.jobTime = true, (p.now()-w.startedAt)/time.Duration(last+1)
+	}
+	if w.list != nil {
+		w.leaveList()
 	}
 	if p.running--; p.resuming > 0 {
 		p.resumable.Broadcast()
 	}
-	seq := w.claimed[last].seq
+	seq := w.single.seq // a pool that defers failures uses no lists
 	if err == nil {
 		w.noteWake(w.collect(last + 1))
 	}
@@ -149,7 +163,10 @@ func (w *worker[A, B]) noteWake(woke bool) {
 // except beside busy goroutines, to which each call would give a whole time slice.
 func (w *worker[A, B]) awaitRefill() {
 	p, out := w.pool, w.pool.out
-	if p.waker != w || p.ready.len == 0 || p.ready.len > p.cfg.capacity/2 || !p.worthSpreading() || out.abandoned {
+	if p.waker != w || !p.worthSpreading() || out.abandoned {
+		return
+	}
+	if left := p.ready.len + p.list.unclaimed(); left == 0 || left > p.cfg.capacity/2 {
 		return
 	}
 	p.waker = nil
