@@ -1,6 +1,7 @@
 package braid_test
 
 import (
+	"go/build"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,6 +35,23 @@ func TestManualLinksOnlyToFilesThatExist(t *testing.T) {
 		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
 			_, err := os.Stat(filepath.Join(filepath.Dir(page), match[1]))
 			assert.NoError(t, err, page)
+		}
+	}
+}
+
+func TestArchitectureDrawsOnlyRealImports(t *testing.T) {
+	lines := regexp.MustCompile(`(?m)^ +(.* --> .*)$`).FindAllStringSubmatch(read(t, "docs/architecture.md"), -1)
+	require.NotEmpty(t, lines)
+	for _, line := range lines {
+		groups := strings.Split(strings.TrimSpace(line[1]), " --> ")
+		for i, importers := range groups[:len(groups)-1] {
+			for importer := range strings.SplitSeq(importers, " & ") {
+				pkg, err := build.ImportDir(importer, 0)
+				require.NoError(t, err)
+				for imported := range strings.SplitSeq(groups[i+1], " & ") {
+					assert.Contains(t, pkg.Imports, "github.com/braid/braid/"+imported, importer)
+				}
+			}
 		}
 	}
 }
