@@ -66,9 +66,9 @@ type Config struct {
 	MaxDepth *int
 
 	// TrapBudget limits, for each pattern of URL such as /calendar/#/#, the pages
-	// that were reached from a page of the same pattern, other than short chains
-	// and what a listing links to. By default it is the greatest of
-	// DefaultTrapBudget and any MaxPages or MaxDepth given.
+	// that were reached from a page of the same pattern, other than short chains,
+	// what a listing links to, and its numbered pages while they list new items. By
+	// default it is the greatest of DefaultTrapBudget and any MaxPages or MaxDepth given.
 	TrapBudget int
 
 	// The store remembers the fields from WholeSite to here, and one that is zero

@@ -5,11 +5,13 @@ import (
 	"hash/crc32"
 	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/store"
@@ -82,6 +84,50 @@ func TestProductsThatAListingLinksToAreNoTrap(t *testing.T) {
 		t.Run(product, func(t *testing.T) { newShopOf(400, listing, product).assertWhole(t, newMemoryDB(t), 40) })
 	}
 	onEachStore(t, func(t *testing.T, d *db) { newShopOf(100, "/shop/page/%d", "/product/%d").assertWhole(t, d, 1) })
+}
+
+func TestLongListingsAreNoTrap(t *testing.T) {
+	t.Parallel()
+	for _, listing := range []string{"/shop/page/%d", "/shop/page-%d.html", "/shop?page=%d", "/shop?kind=1&sort=name&start=%d0"} {
+		t.Run(listing, func(t *testing.T) {
+			f, products := finite{}, make([]string, 600)
+			for i := range products {
+				products[i] = fmt.Sprint("/product/", i)
+				f[products[i]] = nil
+			}
+			f.list(listing, products)
+			f.assertWhole(t, newMemoryDB(t), 1)
+		})
+	}
+}
+
+func TestPagerThatRunsPastItsLastItemIsEndedByItsBudget(t *testing.T) {
+	t.Parallel()
+	const budget, full = 20, 50
+	w := web{}
+	s := w.add("http://site.test", routes{"/": links("/list?page=1"), "*": func(w http.ResponseWriter, r *http.Request) {
+		var n int
+		if _, err := fmt.Sscanf(r.URL.RequestURI(), "/list?page=%d", &n); err != nil {
+			leaf(w, r)
+			return
+		}
+		links(
+			fmt.Sprint("/list?page=", n+1), fmt.Sprint("/item/a", min(n, full)), fmt.Sprint("/item/b", min(n, full)),
+			// These differ from page to page, but are no new items.
+			fmt.Sprint("/item/a", 1+n%7), fmt.Sprint("/item/b", 1+n%5),
+			fmt.Sprint("/print?page=", n), fmt.Sprint("/fr/list?page=", n),
+			fmt.Sprint("/login?next=%2Flist%3Fpage%3D", n), fmt.Sprint("/join?next=%2Flist%3Fpage%3D", n),
+			fmt.Sprint("http://ads.test/a", n), fmt.Sprint("http://ads.test/b", n),
+		)(w, r)
+	}})
+	d := newMemoryDB(t)
+	d.crawl(crawler.Config{Transport: w, NoIndex: true, TrapBudget: budget, MaxDepth: new(1000)}, s.url)
+	assert.Equal(t, store.OK, d.outcomes(s.url)[fmt.Sprint("/item/a", full)])
+	skipped := d.with(store.Skipped, s.url+"/list?page=")
+	require.Len(t, skipped, 1)
+	last, err := strconv.Atoi(skipped[0])
+	require.NoError(t, err)
+	assert.LessOrEqual(t, last, full+budget+2)
 }
 
 func TestShortChainsAreNoTrap(t *testing.T) {

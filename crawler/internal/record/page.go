@@ -85,7 +85,7 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	e.Page.Title, e.Page.Text, e.Page.Canonical = page.Title, page.Text, page.Canonical
 	e.Page.Links, e.Page.References, e.Page.Anchors = page.Links, page.References, page.Anchors
 	e.Page.Inspected = m.Extractor.Check
-	e.NoFollow, e.LinkTrail = (page.NoFollow || r.NoFollow) && !m.Extractor.Check, j.Trail.Past(url).String()
+	e.NoFollow = (page.NoFollow || r.NoFollow) && !m.Extractor.Check
 	if r.StandIn && page.Canonical == "" {
 		e.Page.Status, e.Page.Error = http.StatusNotFound, "the directory has no index file"
 	}
@@ -97,8 +97,9 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 			return Entry{}, err
 		}
 	}
-	if j.IsNew() && !j.Local && !e.NoFollow && j.TrapBudget() == "" {
-		e.Chains = trap.ChainStart(url, e.Page.Links)
+	e.LinkTrail = m.listings.Past(j.Trail, url, e.Page.Links, m.Scope.Admits).String()
+	if j.IsNew() && !j.Local && !e.NoFollow && j.Kind == scope.Page {
+		e.Chains = trap.ChainStart(url, j.Trail, e.Page.Links)
 	}
 	if mode == extract.Full && !page.NoIndex && !r.NoIndex && page.Redirect == "" {
 		e.Page.Outline, e.Unselected = page.Outline.Pack(), page.Unselected && !e.Unlisted

@@ -61,6 +61,8 @@ type Maker struct {
 	// ChooseLinks, if set, is given each HTML page with the links that the crawl
 	// would follow, and returns those that it should.
 	ChooseLinks func(ctx context.Context, url string, r *fetch.Response, links []string) ([]string, error)
+
+	listings trap.Listings
 }
 
 // FromRefusal returns the entry for a job that got no request. With the zero

@@ -20,20 +20,23 @@ type Trail struct {
 
 	chain      int // how many pages in a row, up to it, were of the last one's pattern
 	exemptions int // how many pages on the way were let past a budget by a [Survey]
+	listing    int // a hash of that page's URL without its page number, if [Listings] found new items on it
 
 	// FromSeed marks a sitemap that belongs to an index which a user gave as a seed.
 	FromSeed bool
 }
 
-// String returns t as a store keeps it: numbers in base 36, then "+" and the chain,
-// "+" and the exemptions, and "!" for FromSeed. The first format had only the numbers.
+// String returns t as a store keeps it: numbers in base 36, then the chain, the
+// exemptions and the listing, each after "+", and "!" for FromSeed. The first format
+// had only the numbers.
 func (t Trail) String() string {
 	b := make([]byte, 0, 64)
 	for _, n := range append([]int{t.pattern, t.repeats, t.rises, t.length, t.growth}, t.hops...) {
 		b = append(strconv.AppendInt(b, int64(n), 36), ' ')
 	}
-	b = strconv.AppendInt(append(b, '+'), int64(t.chain), 10)
-	b = strconv.AppendInt(append(b, '+'), int64(t.exemptions), 10)
+	for _, n := range []int{t.chain, t.exemptions, t.listing} {
+		b = strconv.AppendInt(append(b, '+'), int64(n), 10)
+	}
 	if t.FromSeed {
 		b = append(b, '!')
 	}
@@ -54,9 +57,11 @@ func ParseTrail(s string) Trail {
 	}
 	t := Trail{pattern: numbers[0], repeats: numbers[1], rises: numbers[2], length: numbers[3], growth: numbers[4]}
 	t.hops, t.FromSeed = append(t.hops, numbers[5:]...), fromSeed
-	if chain, exemptions, ok := strings.Cut(counts, "+"); ok {
-		t.chain, _ = strconv.Atoi(chain) // likewise
-		t.exemptions, _ = strconv.Atoi(exemptions)
+	for _, n := range []*int{&t.chain, &t.exemptions, &t.listing} {
+		var field string
+		if field, counts, _ = strings.Cut(counts, "+"); field != "" {
+			*n, _ = strconv.Atoi(field) // likewise
+		}
 	}
 	return t
 }

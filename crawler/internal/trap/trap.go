@@ -3,13 +3,14 @@
 //
 // An endless space feeds itself: each page leads to a new one like it. So a page
 // that was reached from one of the same [Pattern] is charged to that pattern's
-// budget, and is skipped once the budget is spent. Two things that look the same
+// budget, and is skipped once the budget is spent. Three things that look the same
 // are spared:
 //
 //   - Short chains, such as the pages of a forum's topics. Each chain that starts
 //     from a page of another kind earns its pattern an allowance: see [ChainStart].
 //   - Items that link to each other, such as a shop's products. One that a listing
 //     links to is exempt, whichever link was found first: see [Survey].
+//   - The numbered pages of a listing, while they list new items: see [Listings].
 //
 // All verdicts depend only on what the store keeps, so a later run with another
 // limit can judge the same URL afresh.
@@ -56,7 +57,7 @@ func BudgetFor(url string, t Trail) Budget {
 	switch next := t.Past(url); {
 	case next.rises > maxRises && next.repeats > t.repeats, next.growth > maxGrowth:
 		return growing
-	case next.pattern != t.pattern:
+	case next.pattern != t.pattern, t.vouchesFor(url):
 		return ""
 	case next.chain <= shortChain:
 		return shortChainsOf + patternBudget(url)
@@ -69,10 +70,10 @@ func patternBudget(url string) Budget {
 	return Budget(pattern[:min(len(pattern), maxBudgetName)])
 }
 
-// ChainStart is for a new page that was charged to no budget. If its links start
-// a chain of pages like it, it returns the count of such chains, to add one to.
-func ChainStart(url string, links []string) Budget {
-	if linksToItsPattern(url, links) {
+// ChainStart is for a new page that t led to. If its links start a chain of pages
+// like it, it returns the count of such chains, to add one to.
+func ChainStart(url string, t Trail, links []string) Budget {
+	if BudgetFor(url, t) == "" && !t.vouchesFor(url) && linksToItsPattern(url, links) {
 		return chainsOf + patternBudget(url)
 	}
 	return ""

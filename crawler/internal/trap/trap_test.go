@@ -22,9 +22,20 @@ func TestPatternKeepsTheWordsThatTellKindsOfPageApart(t *testing.T) {
 	}
 }
 
+func TestOnlyANumberThatIsCalledAPageIsOne(t *testing.T) {
+	for target, want := range map[string]string{
+		"/c/5/page/3/": "3", "/page-3.html": "3", "/shop_page3": "3", "/?f=1&start=40&t=5": "40", "/page/2?size=9": "2",
+		"/": "", "/calendar/3": "", "/homepage/3": "", "/?month=3": "", "/?top=3": "", "/?offset=-3": "",
+		"/?start=2027-01-01": "", "/?start=20270101": "",
+	} {
+		_, number := cutPageNumber(site + target)
+		assert.Equal(t, want, number, target)
+	}
+}
+
 func TestTrailSurvivesTheStore(t *testing.T) {
 	redirected := Trail{}.Past(site + "/a/a/1").Through(site + "/b").Through(site + "/c")
-	for _, trail := range []Trail{{}, redirected, {exemptions: 2, chain: 3}, {exemptions: 1, FromSeed: true, hops: []int{7}}} {
+	for _, trail := range []Trail{{}, redirected, {exemptions: 2, chain: 3, listing: 4}, {exemptions: 1, FromSeed: true, hops: []int{7}}} {
 		assert.Equal(t, trail, ParseTrail(trail.String()))
 	}
 	assert.Zero(t, ParseTrail(""))
@@ -39,7 +50,7 @@ func TestShortChainsLeaveTheBudgetToLongOnes(t *testing.T) {
 		url := func(page int) string { return fmt.Sprintf("%s/topic/%d/%03d", site, topic, page) }
 		trail := Trail{}.Past(site + "/forum/1")
 		assert.Empty(t, BudgetFor(url(1), trail))
-		spent.Charge(ChainStart(url(1), []string{url(2)}))
+		spent.Charge(ChainStart(url(1), trail, []string{url(2)}))
 		for page := 2; page <= pages; page++ {
 			trail = trail.Past(url(page - 1))
 			budget := BudgetFor(url(page), trail)
@@ -55,7 +66,7 @@ func TestShortChainsLeaveTheBudgetToLongOnes(t *testing.T) {
 	}
 	assert.Equal(t, 1+shortChain+limit-3*firstChains, walk(topics, 999))
 	assert.Equal(t, 1+shortChain, walk(topics+1, 999))
-	assert.Empty(t, ChainStart(site+"/topic/1", []string{site + "/topic/1", site + "/forum/1"}))
+	assert.Empty(t, ChainStart(site+"/topic/1", Trail{}, []string{site + "/topic/1", site + "/forum/1"}))
 }
 
 func TestSurveyExemptsWhatAListingLinksToAndItsShortSeries(t *testing.T) {
