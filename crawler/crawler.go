@@ -29,7 +29,7 @@ import (
 // Errors that [Crawler.Run] wraps.
 var (
 	ErrNoSeeds     = errors.New("nothing to crawl: no seed was given, and the store has none")
-	ErrUnreachable = errors.New("cannot crawl") // no seed led to a page, or one wants credentials
+	ErrUnreachable = errors.New("cannot crawl") // no seed led to a page, or the site wants credentials
 )
 
 // endTimeout bounds the last calls to the store, which outlive the run's context.
@@ -81,7 +81,7 @@ func New(config Config) (*Crawler, error) {
 
 // Run crawls into st until no work is left anywhere, or [Crawler.Stop] is
 // called. Broken pages are recorded and are no error, unless no seed leads to a
-// page. If ctx ends, Run drops the requests in flight, and its error wraps
+// page, or the site wants credentials that an earlier run had. If ctx ends, Run drops the requests in flight, and its error wraps
 // ctx.Err().
 //
 // Run panics if it is called twice.
@@ -109,16 +109,21 @@ func (c *Crawler) crawl(ctx context.Context, given Config, st store.Reader, sess
 	}
 	defer r.client.Close()
 	err = r.loop(ctx, c.stop)
-
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
-	defer cancel()
-	if counts, countErr := st.Counts(last); countErr == nil {
-		c.progress.setCounts(counts) // the last Claim may have come before the last Commit
-	}
+	c.recount(ctx, st) // the last Claim may have come before the last Commit
 	if err != nil || c.isStopped() {
 		return err
 	}
+	defer c.recount(ctx, st) // as pages may be hidden yet
 	return r.finish(ctx)
+}
+
+// recount brings the counts of the Status up to date, if the store answers in time.
+func (c *Crawler) recount(ctx context.Context, st store.Reader) {
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
+	defer cancel()
+	if counts, err := st.Counts(last); err == nil {
+		c.progress.setCounts(counts)
+	}
 }
 
 // recordEnd tells the store how the run has ended, which was with err.

@@ -16,7 +16,11 @@ func StoredConfig(ctx context.Context, st store.Reader) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	config, err := withStored(Config{}, setup.Settings)
+	stored, err := decodeSettings(setup.Settings)
+	if err != nil {
+		return Config{}, err
+	}
+	config, _, err := stored.fill(Config{})
 	for _, seed := range setup.Seeds {
 		if seed.From == "" {
 			config.Seeds = append(config.Seeds, seed.URL)
@@ -32,11 +36,15 @@ func WhyExcluded(ctx context.Context, st store.Reader, url string) (rule string,
 	if err != nil {
 		return "", err
 	}
-	config, err := withStored(Config{}, setup.Settings)
+	stored, err := decodeSettings(setup.Settings)
 	if err != nil {
 		return "", err
 	}
-	s, err := storedScope(ctx, st, config, setup.Seeds)
+	config, _, err := stored.fill(Config{})
+	if err != nil {
+		return "", err
+	}
+	s, err := storedScope(ctx, st, config, setup.Seeds, stored.Directories)
 	if err != nil {
 		return "", err
 	}
@@ -44,22 +52,16 @@ func WhyExcluded(ctx context.Context, st store.Reader, url string) (rule string,
 }
 
 // storedScope returns the scope of a crawl, with what its records say of its seeds.
-func storedScope(ctx context.Context, st store.Reader, config Config, seeds []store.Seed) (*scope.Scope, error) {
+func storedScope(ctx context.Context, st store.Reader, config Config, seeds []store.Seed, directories []string) (*scope.Scope, error) {
 	rules, err := config.rules()
 	if err != nil {
 		return nil, err
 	}
-	s, hosts := scope.New(rules), map[string]bool{}
+	s := scope.New(rules)
 	for _, seed := range seeds {
 		s.Add(seed)
-		hosts[store.HostOf(seed.URL)] = true
 	}
-	for host := range hosts {
-		if err := disambiguate(ctx, st, s, host); err != nil {
-			return nil, err
-		}
-	}
-	return s, nil
+	return s, disambiguateAll(ctx, st, s, directories)
 }
 
 // SettingFor returns the setting that must be raised for a URL that was skipped

@@ -121,6 +121,11 @@ func (f *frontier) claim(ctx context.Context) error {
 // changed in the rules and limits. What this run was given still comes first.
 func (f *frontier) updateScope(ctx context.Context, supply store.Supply) error {
 	f.addSeeds(supply.Seeds)
+	stored, err := decodeSettings(supply.Settings)
+	if err != nil {
+		return err
+	}
+	f.scope.SetDirectories(stored.Directories)
 	for _, host := range supply.Hosts {
 		if err := disambiguate(ctx, f.store, f.scope, host.Name); err != nil {
 			return err
@@ -129,7 +134,7 @@ func (f *frontier) updateScope(ctx context.Context, supply store.Supply) error {
 	if len(supply.Settings) == 0 {
 		return nil
 	}
-	config, err := withStored(f.given, supply.Settings)
+	config, _, err := stored.fill(f.given)
 	if err != nil {
 		return err
 	}
@@ -193,8 +198,8 @@ func (f *frontier) add(batch *store.Batch, r *result) {
 		stored.Budget = string(e.Chains)
 		f.schedule.AddChain(r.turn, e.Chains)
 	}
-	if dir := f.scope.Dir(e.Task.URL); e.LockedOut && dir != "" {
-		f.schedule.CloseDir(dir, "left for a later run, because of its seed: "+e.Failure.Error)
+	if dir := f.scope.Dir(e.Task.URL); e.Denied != "" && e.Keep && dir != "" {
+		f.schedule.CloseDir(dir, "left for a later run, because of its seed: "+e.Denied)
 	}
 	f.addSeeds(e.Seeds)
 	batch.Seeds = append(batch.Seeds, e.Seeds...)

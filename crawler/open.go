@@ -58,7 +58,8 @@ func (c *Crawler) open(ctx context.Context, given Config, st store.Reader, sessi
 	r.store, r.session = st, session
 	r.given, r.settings = given, earlier.next(config, seeds.layout, len(seeds.stored) > 0)
 	signedIn := len(config.Header) > 0 || slices.ContainsFunc(c.seeds, func(seed fetch.Seed) bool { return seed.User != nil })
-	r.settings.SignedIn, r.records.SignedOut = earlier.SignedIn || signedIn, earlier.SignedIn && !signedIn
+	r.settings.SignedIn = earlier.SignedIn || signedIn
+	r.records.HadCredentials, r.records.HasCredentials = earlier.SignedIn, signedIn
 	c.progress.watch(r.schedule, remembered)
 	if err := r.queueWork(ctx, seeds, stored.Settings); err != nil {
 		r.client.Close()
@@ -74,6 +75,10 @@ func (r *run) queueWork(ctx context.Context, seeds placed, storedSettings []byte
 	for _, seed := range seeds.stored {
 		r.addSeed(seed)
 	}
+	if err := disambiguateAll(ctx, r.store, r.scope, r.settings.Directories); err != nil {
+		return err
+	}
+	r.settings.Directories = r.scope.Directories()
 	var batch store.Batch
 	for from, to := range seeds.moved {
 		batch.Forget, batch.Seeds = append(batch.Forget, from), append(batch.Seeds, store.Seed{URL: to})
@@ -107,7 +112,7 @@ func (r *run) queueWork(ctx context.Context, seeds placed, storedSettings []byte
 // exclude hides the records that are out of the scope of config and seeds, and
 // brings back those that are in it again.
 func (r *run) exclude(ctx context.Context, config Config, seeds []store.Seed) error {
-	s, err := storedScope(ctx, r.store, config, seeds)
+	s, err := storedScope(ctx, r.store, config, seeds, r.settings.Directories)
 	if err != nil {
 		return err
 	}
@@ -126,7 +131,10 @@ func (r *run) exclude(ctx context.Context, config Config, seeds []store.Seed) er
 
 // finish completes what open began, once no work is left.
 func (r *run) finish(ctx context.Context) error {
-	if err := r.checkSeeds(ctx); err != nil || !r.extends && !r.settings.Reread {
+	// Only its answer tells what a new seed takes in. Until then, one like /docs
+	// lets in what the pages of other seeds link to.
+	reshaped := r.extends || len(r.scope.Directories()) > len(r.settings.Directories)
+	if err := r.checkReach(ctx); err != nil || !reshaped && !r.settings.Reread {
 		return err
 	}
 	setup, err := r.store.Setup(ctx) // another worker may have changed it
@@ -137,7 +145,7 @@ func (r *run) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.extends { // only the new seeds' answers have told what they take in
+	if reshaped {
 		config, _, err := latest.fill(Config{})
 		if err != nil {
 			return err

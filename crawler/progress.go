@@ -22,13 +22,19 @@ type progress struct {
 	monitor pipeline.Monitor
 	pace    schedule.Config
 
-	mu        sync.Mutex
-	status    Status
-	started   time.Time
-	schedule  *schedule.Schedule              // nil unless the loop runs
-	skipped   map[int64]unique.Handle[string] // the cause, by the ID of the task
-	gotPage   bool
+	mu       sync.Mutex
+	status   Status
+	started  time.Time
+	schedule *schedule.Schedule              // nil unless the loop runs
+	skipped  map[int64]unique.Handle[string] // the cause, by the ID of the task
+	reach    reach
+}
+
+// reach is what decides whether a finished run has failed.
+type reach struct {
+	pages     int          // that were had, changed or not
 	staleSeed record.Entry // of a seed whose old copy had to be kept
+	denial    string       // of the first page that asked for credentials: its URL, and how
 }
 
 // begin marks the crawl as running until end is called.
@@ -62,11 +68,21 @@ func (p *progress) count(r *result, stored bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.status.Bytes += r.size
-	switch j, e := r.turn.Job(), r.entry; {
-	case !stored:
+	if !stored {
+		return
+	}
+	j, e := r.turn.Job(), r.entry
+	if e.Denied != "" {
+		if p.status.Denied++; p.status.Denied == 1 {
+			p.reach.denial = e.Task.URL + ": " + e.Denied
+		}
+	}
+	switch {
 	case r.isNews():
 		p.status.Recorded++
-		p.gotPage = p.gotPage || e.HasPage()
+		if e.HasPage() {
+			p.reach.pages++
+		}
 		if e.Unselected {
 			p.status.Unselected++
 		}
@@ -74,11 +90,11 @@ func (p *progress) count(r *result, stored bool) {
 	case !e.Keep || j.Kind == scope.Outside || j.IsAuxiliary():
 	case e.Failure == store.Failure{}:
 		p.status.Unchanged++
-		p.gotPage = true
+		p.reach.pages++
 	default:
 		p.status.Stale++
-		if j.IsSeed() && p.staleSeed.Failure.Status != http.StatusUnauthorized {
-			p.staleSeed = *e
+		if j.IsSeed() && p.reach.staleSeed.Failure.Status != http.StatusUnauthorized {
+			p.reach.staleSeed = *e
 		}
 	}
 }
@@ -102,10 +118,10 @@ func (p *progress) countSkip(e *record.Entry) {
 	}
 }
 
-func (p *progress) reach() (gotPage bool, staleSeed record.Entry) {
+func (p *progress) reached() reach {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.gotPage, p.staleSeed
+	return p.reach
 }
 
 func (p *progress) snapshot() Status {

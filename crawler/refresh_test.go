@@ -122,6 +122,55 @@ func TestPageThatWantsCredentialsIsKeptOnlyIfTheRunLacksThoseOfEarlierOnes(t *te
 	assert.Empty(t, d.hits("leaf", s.url))
 }
 
+// membersOnly serves a public home page, and five pages that refuse any token but "valid".
+func membersOnly(t *testing.T, refuse http.HandlerFunc) *site {
+	return serve(t, routes{"/": links(numbered(5)...), "/login": html("sign in"), "*": func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Token") == "valid" {
+			leaf(w, r)
+		} else {
+			refuse(w, r)
+		}
+	}})
+}
+
+func token(value string) http.Header { return http.Header{"X-Token": {value}} }
+
+func TestExpiredLoginBehindAPublicSeedFailsAndLosesNoPage(t *testing.T) {
+	t.Parallel()
+	for cause, refuse := range map[string]http.HandlerFunc{
+		"401 Unauthorized": reply(401, ""), "403 Forbidden": reply(403, ""), "sign-in page": redirect("/login"),
+	} {
+		t.Run(cause, func(t *testing.T) {
+			s := membersOnly(t, refuse)
+			recovers := func(d *db) {
+				assert.Zero(t, d.crawl(crawler.Config{Header: token("valid")}).Denied)
+				assert.Equal(t, numbered(5), d.hits("leaf", s.url))
+			}
+			for _, header := range []http.Header{nil, token("expired")} {
+				d := newMemoryDB(t)
+				d.crawl(crawler.Config{Header: token("valid"), MaxPages: 2}, s.url)
+				status, err := d.try(crawler.Config{Header: header, MaxPages: 99})
+				require.ErrorIs(t, err, crawler.ErrUnreachable, "resumed")
+				assert.ErrorContains(t, err, cause)
+				assert.Equal(t, 4, status.Denied)
+				recovers(d)
+
+				_, err = d.try(crawler.Config{Header: header, Refresh: true})
+				require.ErrorIs(t, err, crawler.ErrUnreachable, "refreshed")
+				if header == nil || cause != "403 Forbidden" {
+					assert.Equal(t, numbered(5), d.hits("leaf", s.url))
+				}
+				recovers(d)
+			}
+
+			d := newMemoryDB(t)
+			assert.Equal(t, 5, d.crawl(crawler.Config{Header: token("expired")}, s.url).Denied)
+			recovers(d)
+			assert.Zero(t, newMemoryDB(t).crawl(crawler.Config{}, s.url).Denied, "to a stranger they are private")
+		})
+	}
+}
+
 func TestSeedThatWantsCredentialsHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	s := serve(t, routes{"/private/": links("a"), "/public/": links("a"), "*": leaf})

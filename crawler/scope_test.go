@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -128,9 +130,29 @@ func TestSeedThatLinksBelowItselfIsADirectory(t *testing.T) {
 			d.crawl(config)
 			assert.Equal(t, []string{"/v1.2", "/v1.2/intro", "/v1.2/more", "/v1.2/orphan"}, slices.Sorted(maps.Keys(d.pages(s.url))))
 		}
+		s.set("/v1.2", reply(404, ""))
+		for _, config := range []crawler.Config{{Refresh: true}, {}, {Refresh: true}} {
+			_, _ = d.try(config) // a run that asks only for the seed fails
+			assert.Equal(t, []string{"/v1.2/intro", "/v1.2/more", "/v1.2/orphan"}, d.with(store.OK, s.url), "even once it is gone")
+		}
 		rule, err := crawler.WhyExcluded(t.Context(), d, s.url+"/shop/")
 		require.NoError(t, err)
 		assert.Contains(t, rule, "--whole-site")
+	})
+}
+
+func TestSeedThatIsSlowToProveADirectoryLeavesNothingOutsideIt(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		w := web{}
+		s := w.add("http://site.test", routes{"/blog/": links("/shop/"), "*": leaf, "/docs": func(w http.ResponseWriter, r *http.Request) {
+			time.Sleep(time.Second)
+			links("/docs/intro")(w, r)
+		}})
+		d := newMemoryDB(t)
+		status := d.crawl(crawler.Config{Transport: w}, s.url+"/docs", s.url+"/blog/")
+		assert.Equal(t, []string{"/blog/", "/docs", "/docs/intro"}, d.with(store.OK, s.url))
+		assert.Equal(t, 3, status.Outcomes[store.OK])
 	})
 }
 

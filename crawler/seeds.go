@@ -51,6 +51,18 @@ func disambiguate(ctx context.Context, st store.Reader, s *scope.Scope, host str
 	return nil
 }
 
+// disambiguateAll is disambiguate for every host, given the seeds that are already
+// known to be directories.
+func disambiguateAll(ctx context.Context, st store.Reader, s *scope.Scope, directories []string) error {
+	s.SetDirectories(directories)
+	for _, host := range s.AmbiguousHosts() {
+		if err := disambiguate(ctx, st, s, host); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // forgetMistakes has the store forget the stored seeds that were mistakes, if
 // others are given, and returns the rest.
 func forgetMistakes(ctx context.Context, st store.Reader, session store.Session, stored []store.Seed, given []fetch.Seed) ([]store.Seed, error) {

@@ -80,6 +80,10 @@ type settings struct {
 	// SignedIn means that some run has had credentials.
 	SignedIn bool `json:"signed_in,omitempty"`
 
+	// Directories lists the seeds like /docs that have proved to be one. Only a
+	// seed's record shows that at first, and a refresh may replace it by an error.
+	Directories []string `json:"directories,omitempty"`
+
 	Layout layout `json:"layout,omitzero"`
 }
 
@@ -117,7 +121,7 @@ func (s settings) fill(config Config) (_ Config, flags []string, err error) {
 // next returns the settings that a run with config leaves in place of s. resumed
 // says whether the store has had a run before.
 func (s settings) next(config Config, l layout, resumed bool) settings {
-	next := settings{Fields: map[Setting]json.RawMessage{}, Layout: l}
+	next := settings{Fields: map[Setting]json.RawMessage{}, Layout: l, Directories: s.Directories}
 	for _, f := range config.remembered() {
 		if f.isSet() {
 			next.Fields[f.name], _ = json.Marshal(f.value) // strings, numbers and regular expressions
@@ -128,14 +132,4 @@ func (s settings) next(config Config, l layout, resumed bool) settings {
 	next.Reread = s.Reread || resumed && (startsChecking || changed("content") || changed("accept") || changed("exact-files"))
 	next.Partial = s.Partial || resumed && s.Fields == nil
 	return next
-}
-
-// withStored returns config, filled in from the stored settings.
-func withStored(config Config, stored []byte) (Config, error) {
-	s, err := decodeSettings(stored)
-	if err != nil {
-		return Config{}, err
-	}
-	config, _, err = s.fill(config)
-	return config, err
 }

@@ -22,6 +22,7 @@ type Status struct {
 	Recorded   int            // records committed
 	Unchanged  int            // pages that a refresh found as they were
 	Stale      int            // pages whose old copy was kept, as they could not be had
+	Denied     int            // pages that asked for credentials, which may be missing or have expired
 	Unselected int            // pages on which Config.Content matched nothing, and which are indexed whole
 	Bytes      int64          // of bodies, decoded
 	Skips      map[string]int // the URLs skipped, by cause

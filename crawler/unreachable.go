@@ -13,19 +13,22 @@ import (
 	"github.com/braid/braid/crawler/store"
 )
 
-// checkSeeds explains a finished run that got no page because no seed led to one,
-// or that a seed turned away for lack of credentials.
-func (r *run) checkSeeds(ctx context.Context) error {
-	gotPage, staleSeed := r.progress.reach()
+// checkReach explains a finished run that got no page because no seed led to one,
+// or that was turned away for lack of credentials, by a seed or by most pages.
+func (r *run) checkReach(ctx context.Context) error {
+	reach, status := r.progress.reached(), r.progress.snapshot()
+	gotPage, staleSeed := reach.pages > 0, reach.staleSeed
 	switch failure := staleSeed.Failure; {
-	case staleSeed.LockedOut && (!gotPage || failure.Status == http.StatusUnauthorized):
+	case staleSeed.Denied != "" && (!gotPage || failure.Status == http.StatusUnauthorized):
 		return fmt.Errorf("%w %s: %s; its pages were kept, and credentials must be given with every run", ErrUnreachable, staleSeed.Task.URL, failure.Error)
+	case r.records.HadCredentials && staleSeed.Denied == "" && status.Denied > reach.pages:
+		return fmt.Errorf("%w %s; most pages wanted credentials, so give valid ones and run again", ErrUnreachable, reach.denial)
 	case gotPage:
 		return nil
 	case failure.Error != "":
 		return fmt.Errorf("%w %s: %s", ErrUnreachable, staleSeed.Task.URL, failure.Error)
 	}
-	outcomes := r.progress.snapshot().Outcomes
+	outcomes := status.Outcomes
 	isEmpty := outcomes[store.OK]+outcomes[store.Truncated]+outcomes[store.Skipped] == 0
 	var first error
 	for _, seed := range r.ownSeeds {

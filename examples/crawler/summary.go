@@ -51,6 +51,9 @@ func printRun(run crawler.Status, interrupted bool) {
 	if run.Unchanged > 0 {
 		note("  %s unchanged", human.Number(run.Unchanged))
 	}
+	if run.Denied > 0 {
+		note("  %s asked for credentials, which may be missing or have expired; the next run tries again", human.Number(run.Denied))
+	}
 	if run.Unselected > 0 {
 		note("  %s had nothing that matches --content, so all of the text was indexed", human.Number(run.Unselected))
 	}

@@ -33,8 +33,9 @@ type Entry struct {
 	// Unselected means that the content selector matched nothing, so all of the page is indexed.
 	Unselected bool
 
-	// LockedOut means that the URL was open to an earlier run, and wants credentials now.
-	LockedOut bool
+	// Denied says how the URL asked for credentials, if the crawl's may be missing or
+	// have expired. It is empty for one that an earlier run was denied too.
+	Denied string
 }
 
 // HasPage reports whether the entry brings a page's content, or the start of it.
@@ -55,8 +56,7 @@ type Maker struct {
 	Extractor  *extract.Extractor
 	PageDetail store.Detail // of the record that is wanted for a page
 
-	// SignedOut means that earlier runs had credentials and this one has none.
-	SignedOut bool
+	HadCredentials, HasCredentials bool // an earlier run, and this one
 
 	// ChooseLinks, if set, is given each HTML page with the links that the crawl
 	// would follow, and returns those that it should.
@@ -77,10 +77,10 @@ func (m *Maker) FromRefusal(j *job.Job, v policy.Verdict) Entry {
 // FromResponse returns the entry for a job that got r. It keeps nothing of r's
 // body, and fails only if ChooseLinks does.
 func (m *Maker) FromResponse(ctx context.Context, j *job.Job, r *fetch.Response) (e Entry, err error) {
-	switch lockout := m.lockout(j, r); {
-	case lockout != "":
-		e = failed(j, policy.Verdict{Outcome: store.Broken, Cause: lockout}, r.Status)
-		e.LockedOut = true
+	denial := m.denial(j, r)
+	switch {
+	case denial != "" && m.keepsDenied(j, r):
+		e = failed(j, policy.Verdict{Outcome: store.Broken, Cause: denial}, r.Status)
 	case r.Accepted:
 		e = accepted(j, r.Status)
 	case r.Truncated:
@@ -98,6 +98,12 @@ func (m *Maker) FromResponse(ctx context.Context, j *job.Job, r *fetch.Response)
 	default:
 		e, err = m.readIfChanged(ctx, j, r)
 	}
+	if denial != "" {
+		e.Detail = store.Unsettled // the next run may have better credentials
+		if j.IsNew() || wasLetIn(j, r) {
+			e.Denied = denial
+		}
+	}
 	e.Page.Status, e.Page.ContentType = cmp.Or(e.Page.Status, r.Status), r.ContentType
 	return m.finish(j, e), err
 }
@@ -109,17 +115,6 @@ func (m *Maker) finish(j *job.Job, e Entry) Entry {
 		e.Detail, e.Version = store.Unsettled, j.Task.Version
 	}
 	return e
-}
-
-// lockout returns how r asks for credentials that this run seems to lack, or "".
-// Otherwise a page that is refused has become private, and is recorded as broken.
-func (m *Maker) lockout(j *job.Job, r *fetch.Response) (cause string) {
-	wasLetIn := j.Task.Outcome == store.OK || j.Task.Outcome == store.Truncated ||
-		j.Task.Outcome == store.Redirect && j.Task.Detail > store.Unsettled && r.Location == ""
-	if wasLetIn && (j.IsSeed() || m.SignedOut && j.Kind == scope.Page) {
-		return policy.WantsCredentials(j.Task.URL, r)
-	}
-	return ""
 }
 
 // newEntry returns an entry for j that has the given outcome, for good.

@@ -31,7 +31,8 @@ type Scope struct {
 	dirs    map[string]int  // how many seeds have each directory
 	origins map[string]bool // of the seeds that are no folders
 
-	ambiguous map[string][]string // by host, the seeds that were so when they were added
+	ambiguous   map[string][]string // by host, the seeds like /docs, which may be a file or a directory
+	directories []string            // those of them whose links have shown a directory
 }
 
 // New returns a Scope that has no seeds yet.

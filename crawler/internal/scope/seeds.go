@@ -2,6 +2,7 @@ package scope
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -74,6 +75,33 @@ func (s *Scope) Ambiguous(host string) []string {
 	return slices.DeleteFunc(slices.Clone(s.ambiguous[host]), func(url string) bool { return !s.isAmbiguous(url) })
 }
 
+// AmbiguousHosts returns the hosts for which [Scope.Ambiguous] may have seeds.
+func (s *Scope) AmbiguousHosts() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(s.ambiguous))
+}
+
+// Directories returns, sorted, the seeds that [Scope.Disambiguate] or
+// [Scope.SetDirectories] has made directories.
+func (s *Scope) Directories() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Sorted(slices.Values(s.directories))
+}
+
+// SetDirectories makes a directory of each ambiguous seed among urls.
+func (s *Scope) SetDirectories(urls []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, url := range urls {
+		if s.isAmbiguous(url) {
+			s.narrow(url)
+			s.directories = append(s.directories, url)
+		}
+	}
+}
+
 func (s *Scope) isAmbiguous(url string) bool {
 	r, isSeed := s.seeds[url]
 	if !isSeed || r.dir == url+"/" || weburl.IsFile(url) {
@@ -95,10 +123,8 @@ func (s *Scope) Disambiguate(url string, links []string) {
 	isPageBelow := func(link string) bool { // an article may keep its images there
 		return strings.HasPrefix(link, url+"/") && (!fileExtension.MatchString(link) || weburl.PageType(link) != "")
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.isAmbiguous(url) && slices.ContainsFunc(links, isPageBelow) {
-		s.narrow(url)
+	if slices.ContainsFunc(links, isPageBelow) {
+		s.SetDirectories([]string{url})
 	}
 }
 
