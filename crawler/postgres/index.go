@@ -48,12 +48,13 @@ func (r indexRows) Excerpts(ctx context.Context, wanted []index.Excerpt, visit f
 		ids[i], starts[i], ends[i] = e.Page, e.Start, e.End
 	}
 	// A character has at least one byte, so the inner cut loses none that is wanted,
-	// and spares the server decompressing the rest.
+	// and spares the server decompressing the rest. Far into a text, counting characters
+	// costs more than that saves.
 	rows, _ := r.tx.Query(ctx, `
 		SELECT e.i - 1, p.* FROM unnest($1::bigint[], $2::bigint[], $3::bigint[]) WITH ORDINALITY e (id, start, stop, i),
 		LATERAL (
 			SELECT url, title, outline,
-				substr(convert_to(substr(text, 1, least(stop, 1e8)::int), 'UTF8'), least(start, 1e8)::int + 1, least(stop - start, 1e8)::int)
+				substr(convert_to(CASE WHEN stop < 1e5 THEN substr(text, 1, stop::int) ELSE text END, 'UTF8'), least(start, 1e8)::int + 1, least(stop - start, 1e8)::int)
 			FROM pages WHERE id = e.id LIMIT 1) p`, ids, starts, ends)
 	var i int
 	var page index.StoredPage

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,6 +46,9 @@ Everything after -- is part of the query.`,
 				return usagef("search needs a query")
 			case req.Limit < 1:
 				return usagef("--limit must be above zero")
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(400) // one search then ends before the first collection
 			}
 			req.Query = strings.Join(words, " ")
 			return db.read(cmd.Context(), func(st store.Reader) error {

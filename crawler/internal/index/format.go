@@ -14,7 +14,7 @@ package index
 //	word 00 01                  where titles have the word
 //	word 00 02                  where names have it; see [namePosition]
 //	word 00 03                  where bodies have it
-//	word 00 04 label position   the documents that have it in the text of a link; see [linkKey]
+//	word 00 04 link             the documents that have it in the text of a link; see [linkKey]
 //	FF 'h' host                 the documents of a host
 //	FF 'l' language '-'         those in a language
 //	FF 'o'                      the byte offsets of every 64th word of each body, and of its end

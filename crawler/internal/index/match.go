@@ -27,11 +27,9 @@ func (r reader) match(ctx context.Context, req search.Request, query search.Quer
 	if err != nil {
 		return match{}, err
 	}
-	if last := len(asked.terms) - 1; req.Typing && last >= 0 && asked.matching.len() == 0 {
-		if t := asked.terms[last]; t.isLoose() && t.Source.End == len(req.Query) {
-			if m, err := r.matchCorrected(ctx, req.Query+"*", allowed); err != nil || m.matching.len() > 0 {
-				return m, err
-			}
+	if req.Typing && asked.endsInUnfinishedWord(req.Query) {
+		if m, err := r.matchCorrected(ctx, req.Query+"*", allowed); err != nil || m.matching.len() > 0 {
+			return m, err
 		}
 	}
 	corrected, err := r.correct(ctx, req.Query, asked.terms)
@@ -44,6 +42,16 @@ func (r reader) match(ctx context.Context, req search.Request, query search.Quer
 		}
 	}
 	return asked, nil
+}
+
+// endsInUnfinishedWord reports whether the query ends in a word that finds nothing,
+// alone or together with the others.
+func (m match) endsInUnfinishedWord(query string) bool {
+	if len(m.terms) == 0 {
+		return false
+	}
+	last := m.terms[len(m.terms)-1]
+	return last.isLoose() && last.Source.End == len(query) && (m.matching.len() == 0 || !last.stop && last.documents.len() == 0)
 }
 
 // exclude removes the documents that have any of terms, exactly as they are written.

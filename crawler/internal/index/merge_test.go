@@ -83,32 +83,55 @@ func TestAMissingBlockIsAnError(t *testing.T) {
 	assert.ErrorIs(t, err, errDamaged)
 }
 
-// Damaged rows may give wrong answers or errDamaged, but no panic and no endless loop.
-func FuzzDamagedSegment(f *testing.F) {
+// intactSegment returns a store with one segment of two blocks.
+func intactSegment(t testing.TB) *testStore {
 	a, pages := author{rand.New(rand.NewPCG(1, 0))}, map[int64]*Page{}
-	for id := range int64(5) {
+	for id := range int64(4) {
 		pages[id] = a.page(id, nil)
 	}
-	intact := newStore(f)
-	intact.commit(pages)
+	s := newStore(t)
+	s.commit(pages)
+	require.Len(t, s.blocks[1], 2)
+	return s
+}
+
+// useDamaged searches and merges a segment. That may give wrong answers or an error that
+// says so, but no panic and no endless loop.
+func useDamaged(t *testing.T, pages map[int64]Page, segment NewSegment, seed uint64) {
+	s, a := newStore(t), author{rand.New(rand.NewPCG(seed, 0))}
+	s.pages = pages
+	s.add(segment)
+	for range 2 {
+		_, err := s.index.Search(t.Context(), s, a.request())
+		if err == nil {
+			_, err = s.index.Search(t.Context(), s, search.Request{Query: "qeueu the"})
+		}
+		if err == nil {
+			_, err = s.index.Hosts(t.Context(), s)
+		}
+		if v := s.index.latest.Load(); err == nil && v != nil && len(v.parts) > 0 {
+			err = merge(t.Context(), s, v, []int{0})
+		}
+		require.Contains(t, []error{nil, errDamaged, ErrVersion}, err)
+	}
+}
+
+func TestDamageToAnyByteIsSurvived(t *testing.T) {
+	intact, random := intactSegment(t), rand.New(rand.NewPCG(2, 0))
+	for number, block := range intact.blocks[1] {
+		for at := range block {
+			blocks := slices.Clone(intact.blocks[1])
+			blocks[number] = slices.Clone(block)
+			blocks[number][at] = []byte{0, 0x7F, 0xFF, block[at] + 1, block[at] - 1}[random.IntN(5)]
+			useDamaged(t, intact.pages, NewSegment{intact.segments[0].Summary, blocks}, random.Uint64())
+		}
+	}
+}
+
+func FuzzDamagedSegment(f *testing.F) {
+	intact := intactSegment(f)
 	f.Add(intact.segments[0].Summary, intact.blocks[1][0], intact.blocks[1][1], uint64(0))
 	f.Fuzz(func(t *testing.T, summary, first, second []byte, seed uint64) {
-		s := newStore(t)
-		s.pages = intact.pages
-		s.add(NewSegment{summary, [][]byte{first, second}})
-		a := author{rand.New(rand.NewPCG(seed, 0))}
-		for range 2 {
-			_, err := s.index.Search(t.Context(), s, a.request())
-			if err == nil {
-				_, err = s.index.Search(t.Context(), s, search.Request{Query: "qeueu the"})
-			}
-			if err == nil {
-				_, err = s.index.Hosts(t.Context(), s)
-			}
-			if v := s.index.latest.Load(); err == nil && len(v.parts) > 0 {
-				err = merge(t.Context(), s, v, []int{0})
-			}
-			require.Contains(t, []error{nil, errDamaged, ErrVersion}, err)
-		}
+		useDamaged(t, intact.pages, NewSegment{summary, [][]byte{first, second}}, seed)
 	})
 }

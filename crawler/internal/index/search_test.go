@@ -61,7 +61,7 @@ func TestTyposAreMendedAndReported(t *testing.T) {
 	s.commit(map[int64]*Page{4: nil})
 	for query, want := range map[string]string{
 		"Dictonary": "dictionary", "dictionarry": "dictionary", "dictoinary": "dictionary", "xictionary": "dictionary",
-		"ictionary": "dictionary", "прривет": "привет", "os.lisdir()": "os.listdir()", "carp": "card", "crat": "cart", "plcae": "place", "palce": "place",
+		"ictionary": "dictionary", "прривет": "привет", "os.lisdir()": "os.listdir()", "carp": "card", "crat": "cart", "plcae": "place", "lpace": "place",
 		`The "cart" dictonary -dicct`: `The "cart" dictionary -dicct`,
 
 		// These stay as they are.
@@ -75,8 +75,8 @@ func TestTyposAreMendedAndReported(t *testing.T) {
 }
 
 func TestAnUnfinishedWordIsAPrefixBeforeItIsATypo(t *testing.T) {
-	s := newStore(t, Page{Text: "dictionary"}, Page{Text: "dict"})
-	for query, want := range map[string]string{"dicti": "dicti*", "dicti ": "dict ", "dict": "", "dictx": "dict", `"dicti"`: ""} {
+	s := newStore(t, Page{Text: "dictionary x y z"}, Page{Text: "dict"})
+	for query, want := range map[string]string{"dicti": "dicti*", "x y z dicti": "x y z dicti*", "dicti ": "dict ", "dict": "", "dictx": "dict", `"dicti"`: ""} {
 		assert.Equal(t, want, s.search(search.Request{Query: query, Typing: true}).Corrected, "%q", query)
 	}
 }
@@ -160,6 +160,7 @@ func TestRanking(t *testing.T) {
 		"numbered":      {"index types", Page{Title: "Index Types Too", Text: "index types"}, Page{Title: "11.2. Index Types"}},
 		"chapter":       {"indexes", Page{Title: "GIN Indexes", Text: "indexes"}, Page{Title: "Chapter 11. Indexes"}},
 		"stop words":    {"with queries", Page{Title: "Queries", Text: "queries"}, Page{Title: "WITH Queries"}},
+		"possessive":    {"user's guide", Page{Title: "User Guide", Text: "user's guide"}, Page{Title: "User’s Guide"}},
 		"shorter title": {"map", Page{Title: "Docs | Uses of Map", Text: "map"}, Page{Title: "Docs | Map", Text: "map"}},
 		"run together":  {"hash map", Page{Text: "hash map hash map"}, Page{Title: "HashMap", Text: "a hash for a map"}},
 		"definition":    {"os.listdir", Page{Text: strings.Repeat("os.listdir ", 9)}, withSections(filler(200), "os.listdir(path='.')", filler(200))},

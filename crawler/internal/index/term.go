@@ -35,11 +35,13 @@ func newTerms(query string) []*term {
 	var terms []*term
 	for _, included := range search.Parse(query).Include {
 		t := &term{Term: included, spelling: query[included.Source.Start:included.Source.End]}
+		var clitic []*term
 		if t.isLoose() && len(t.Words) == 2 && t.Words[1] == "s" && strings.ContainsAny(t.spelling, "'’") {
-			t.Words = t.Words[:1] // user's, what's
+			clitic = []*term{{Term: included, stop: true}} // the s of "user's" is a stop word
+			t.Words, clitic[0].Words = t.Words[:1], t.Words[1:]
 		}
 		t.stop = t.isLooseWord() && words.IsStop(t.Words[0])
-		terms = append(terms, t)
+		terms = append(append(terms, t), clitic...)
 	}
 	if len(withoutStopWords(terms)) == 0 { // then they are what the query is about
 		for _, t := range terms {
