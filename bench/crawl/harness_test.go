@@ -60,9 +60,13 @@ func repeat(b *testing.B, run func() cost) time.Duration {
 		total = cost{total.elapsed + c.elapsed, max(total.peak, c.peak)}
 	}
 	mean := total.elapsed / time.Duration(b.N)
-	b.ReportMetric(float64(mean), "ns/op")
-	b.ReportMetric(float64(total.peak)/1e6, "peak-MB")
+	cost{mean, total.peak}.report(b)
 	return mean
+}
+
+func (c cost) report(b *testing.B) {
+	b.ReportMetric(float64(c.elapsed), "ns/op")
+	b.ReportMetric(float64(c.peak)/1e6, "peak-MB")
 }
 
 // braid runs the crawl command, on a new store if db is empty, and opens that store.

@@ -134,23 +134,22 @@ func BenchmarkRefresh(b *testing.B) {
 
 // BenchmarkCrawlScale crawls and indexes one copy of the JDK documentation, and
 // then ten copies on one host. Each copy's pages have a word of their own, so
-// that none is a duplicate. The ten copies are crawled once, whatever -count says.
+// that none is a duplicate. Each size is crawled once, whatever -count says.
 func BenchmarkCrawlScale(b *testing.B) {
 	for _, copies := range []int{1, 10} {
-		ran := false
+		var (
+			took  cost
+			pages int
+		)
 		b.Run(fmt.Sprintf("%dx/braid", copies), func(b *testing.B) {
-			if ran && copies > 1 {
-				b.SkipNow()
-			}
-			ran = true
-			server := serve(b, sites.Copy(sites.JDK.Handler(b), copies))
-			repeat(b, func() cost {
+			if pages == 0 {
+				server := serve(b, sites.Copy(sites.JDK.Handler(b), copies))
 				c, st := braid(b, "", server.url)
-				pages := indexed(b, st)
-				require.Greater(b, pages, copies*10_000)
-				b.ReportMetric(float64(pages), "pages")
-				return c
-			})
+				took, pages = c, indexed(b, st)
+			}
+			require.Greater(b, pages, copies*10_000)
+			took.report(b)
+			b.ReportMetric(float64(pages), "pages")
 		})
 	}
 }
