@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -148,7 +149,10 @@ func (p *process) prints(pattern string) string {
 func (p *process) home() string { p.t.Helper(); return p.prints(`http://127\.0\.0\.1:\d+/`) }
 
 // A gate holds up requests while it is shut.
-type gate struct{ shut sync.RWMutex }
+type gate struct {
+	shut sync.RWMutex
+	held atomic.Bool // it has held up a request for the crawl page
+}
 
 // close shuts the gate until open is called or the test ends.
 func (g *gate) close(t *testing.T) (open func()) {
@@ -160,8 +164,13 @@ func (g *gate) close(t *testing.T) (open func()) {
 
 func (g *gate) before(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		g.shut.RLock()
-		g.shut.RUnlock() //nolint:staticcheck // passing through is the point
+		if !g.shut.TryRLock() {
+			if strings.HasSuffix(r.URL.Path, "/crawl") {
+				g.held.Store(true)
+			}
+			g.shut.RLock()
+		}
+		g.shut.RUnlock()
 		next.ServeHTTP(w, r)
 	})
 }
@@ -179,6 +188,8 @@ func behindProxy(t *testing.T, home string) (string, *gate) {
 	require.NoError(t, err)
 	proxy, g := httputil.NewSingleHostReverseProxy(target), new(gate)
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // the pages abandon requests as one types
+	// A server that has gone looks as it would without the proxy.
+	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	return serve(t, g.before(http.StripPrefix("/team/docs", proxy))) + "/team/docs/", g
 }
 

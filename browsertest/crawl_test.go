@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -28,6 +29,21 @@ func stallingSite(t *testing.T) (origin string, release func()) {
 	mux, g := site(map[string]string{"/{$}": `<title>River</title><a href=gone></a>` + links("otter/", 10)}), new(gate)
 	mux.Handle("/otter/", g.before(site(map[string]string{"/otter/{name}": `<title>Otter NAME</title><a href=/lost>Lost</a>`})))
 	return serve(t, mux), g.close(t)
+}
+
+// endUnderWatch calls end, and has the next request of the tab behind each gate arrive
+// once p has printed its summary. p serves for only seconds after that, which a
+// browser on a busy machine might miss by itself.
+func endUnderWatch(t *testing.T, p *process, end func(), gates ...*gate) {
+	for _, g := range gates {
+		defer g.close(t)()
+		require.Eventually(t, g.held.Load, patience, 10*time.Millisecond, "the page asks for news")
+	}
+	visit, err := http.Get(p.home() + "style.css") // in place of those held up, so that p knows it is watched
+	require.NoError(t, err)
+	require.NoError(t, visit.Body.Close())
+	end()
+	p.prints(" holds ")
 }
 
 func TestWatchedCrawl(t *testing.T) {
@@ -49,6 +65,8 @@ func TestWatchedCrawl(t *testing.T) {
 		b.await("#limit", "--per-host")
 		assert.Zero(t, eval[int](b, `document.querySelectorAll(".bottleneck").length`))
 		assert.True(t, eval[bool](b, `waiting.getBoundingClientRect().bottom < figures.getBoundingClientRect().top`), "on a phone it comes first")
+		assert.Equal(t, "none", eval[string](b, `document.body.classList.add("busy"), getComputedStyle(document.querySelector(".ring text")).stroke`),
+			"the labels stay legible during a request")
 
 		eval[bool](b, `getSelection().selectAllChildren(document.querySelector("#seeds a")), true`)
 		release()
@@ -70,10 +88,12 @@ func TestWatchedCrawl(t *testing.T) {
 		origin, release := stallingSite(t)
 		p := newShell(t).start(watch(origin, "--delay", "50ms")...)
 		b, plain := chromium.newTab(t, serverGone...), chromium.newTab(t).withoutScripts()
-		b.open(p.home() + "crawl")
+		home, gate := behindProxy(t, p.home())
+		plainHome, plainGate := behindProxy(t, p.home())
+		b.open(home + "crawl")
 		b.await(".verdict", "--delay")
-		plain.open(p.home() + "crawl")
-		release()
+		plain.open(plainHome + "crawl")
+		endUnderWatch(t, p, release, gate, plainGate)
 		p.exits(0)
 		b.await("#offline", "has stopped")
 		for _, tab := range []browser{b, plain} {
@@ -87,9 +107,10 @@ func TestWatchedCrawl(t *testing.T) {
 		origin, _ := stallingSite(t)
 		p, keyboard := newShell(t).startAtTerminal(watch(origin)...)
 		b := chromium.newTab(t, serverGone...)
-		b.open(p.home() + "crawl")
+		home, gate := behindProxy(t, p.home())
+		b.open(home + "crawl")
 		b.await("#done", "2")
-		fmt.Fprint(keyboard, "\x03")
+		endUnderWatch(t, p, func() { fmt.Fprint(keyboard, "\x03") }, gate)
 		p.exits(exitInterrupted).prints("10 still queued")
 		b.await("#state", "interrupted")
 		b.await("#warnings", "10 still queued")
