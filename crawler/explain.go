@@ -29,6 +29,17 @@ func StoredConfig(ctx context.Context, st store.Reader) (Config, error) {
 	return config, err
 }
 
+// PublishedFolder returns the absolute path of the folder that a stored crawl read
+// for its base URL, and that URL. Both are empty if it has none.
+func PublishedFolder(ctx context.Context, st store.Reader) (dir, baseURL string, err error) {
+	setup, err := st.Setup(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	s, err := decodeSettings(setup.Settings)
+	return s.Layout.Mount.Dir, s.Layout.Mount.URL, err
+}
+
 // WhyExcluded names the rule by which a stored crawl leaves out the page at url,
 // or returns "" if it takes the page in. url must be spelt as in the records.
 func WhyExcluded(ctx context.Context, st store.Reader, url string) (rule string, err error) {

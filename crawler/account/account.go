@@ -53,9 +53,9 @@ func (a Account) Duration() time.Duration {
 // to work out until the crawl changes, so it can be polled. It is safe for
 // concurrent use. Its results share memory, and must not be modified.
 type Reader struct {
-	store  store.Reader
-	survey memo[survey]
-	links  memo[*Links]
+	store store.Reader
+	gaps  memo[seedsAndGaps]
+	links memo[*Links]
 }
 
 // NewReader returns a Reader for crawl.
@@ -72,7 +72,7 @@ func (r *Reader) Account(ctx context.Context) (Account, error) {
 	if err != nil {
 		return Account{}, err
 	}
-	found, err := r.survey.get(ctx, run, func(ctx context.Context) (survey, error) { return r.takeSurvey(ctx, run, counts) })
+	found, err := r.gaps.get(ctx, run, func(ctx context.Context) (seedsAndGaps, error) { return r.readSeedsAndGaps(ctx, run, counts) })
 	if err != nil {
 		return Account{}, err
 	}

@@ -5,13 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -126,6 +123,7 @@ func TestTheStateAndItsCauses(t *testing.T) {
 			assert.Regexp(t, c.gap, a.Gaps[0].What+" "+a.Gaps[0].Remedy)
 			if c.listed > 0 {
 				assert.Len(t, urlsOf(t, r, a.Gaps[0].List), c.listed)
+				assert.Contains(t, urlsOf(t, r, a.Gaps[0].List), a.Gaps[0].Example)
 			}
 		})
 	}
@@ -144,6 +142,14 @@ func TestSeedsThatGaveNoPageAreNamedAmongThoseThatDid(t *testing.T) {
 	assert.Contains(t, a.Gaps[0].What, "/moved/: it redirects to http://other.invalid/")
 	assert.Contains(t, a.Gaps[1].What, "/typo/0: 404")
 	assert.Equal(t, "no page came of 2 more seeds", a.Gaps[5].What)
+}
+
+func TestABlockedSeedIsOneGap(t *testing.T) {
+	origin, st := serve(t, site{"/": "<html><a href=/private/b></a>", "/robots.txt": "User-agent: *\nDisallow: /private/"}), newStore(t)
+	require.NoError(t, crawl(t, st, crawler.Config{Seeds: []string{origin + "/private/a", origin + "/"}}))
+	gaps := read(t, account.NewReader(st)).Gaps
+	require.Len(t, gaps, 1)
+	assert.Equal(t, origin+"/private/a", gaps[0].Seed)
 }
 
 func TestACrawlIsRunningUntilItIsStopped(t *testing.T) {
@@ -182,82 +188,11 @@ func TestMendedLinksAreNoLongerCountedAsBroken(t *testing.T) {
 	pages.Store(&site{"/": "<html><a href=2></a>"})
 	assert.Equal(t, []account.Tally{{"ok", 1}, {"broken", 1}, {"unlinked", 2}}, tallies())
 	assert.Equal(t, []string{origin + "/1", origin + "/3"}, urlsOf(t, r, account.List{Group: account.Unlinked}))
-}
-
-func TestWhy(t *testing.T) {
-	pages := site{
-		"/robots.txt":    "User-agent: *\nDisallow: /docs/private",
-		"/docs/a":        "<html><title>A</title>apple",
-		"/docs/copy":     "<html><title>A</title>apple",
-		"/docs/old":      "-> /docs/a",
-		"/docs/hidden":   "<html><meta name=robots content='noindex, nofollow'>secret <a href=beyond></a>",
-		"/docs/logo":     "GIF89a",
-		"/docs/sub/":     "<html>below",
-		"/docs/was-here": "<html>once",
-	}
-	home := "<html>home"
-	for _, href := range strings.Fields("a copy old hidden logo sub/ was-here private gone drafts/1 /shop") {
-		home += "<a href=" + href + "></a>"
-	}
-	pages["/docs/"] = home
-	origin, st := serve(t, pages), newStore(t)
-	config := crawler.Config{Seeds: []string{origin + "/docs/"}, Exclude: []*regexp.Regexp{regexp.MustCompile("drafts")}}
-	require.NoError(t, crawl(t, st, config))
-	config.Exclude = append(config.Exclude, regexp.MustCompile("was-here"))
-	require.NoError(t, crawl(t, st, config))
-	why := func(typed string) account.Explanation {
-		e, err := account.NewReader(st).Why(t.Context(), typed)
-		require.NoError(t, err, typed)
-		return e
-	}
-
-	for path, want := range map[string]string{
-		"a":        "^ok: It is in the search",
-		"copy":     "^ok: .*same title and text",
-		"old":      "^redirect: ",
-		"hidden":   "^ok: .*noindex",
-		"beyond":   "^unvisited: .*nofollow",
-		"logo":     "^ok: .*image/gif",
-		"private":  "^blocked: .*robots.txt",
-		"gone":     "^broken: .*404",
-		"drafts/1": "^excluded: .*--exclude.*drafts",
-		"was-here": "^excluded: It was crawled once.*was-here",
-		"/shop":    "^excluded: The crawl leaves it out",
-		"nowhere":  "^unknown: No page",
-	} {
-		e := why(path)
-		assert.Regexp(t, want, string(e.Outcome)+": "+e.Reason, path)
-		assert.Equal(t, path == "a", e.Indexed, path)
-	}
-	a := origin + "/docs/a"
-	assert.Equal(t, a, why("copy").IndexedAs)
-	assert.Equal(t, a, why("old").Redirect)
-	assert.Equal(t, origin+"/docs/sub/", why("sub").Similar)
-	assert.Equal(t, []string{origin + "/docs/hidden"}, why("beyond").Referrers)
-	assert.Equal(t, []string{origin + "/docs/"}, why("a").Referrers, "once, though it links directly and through a redirect")
-
-	for _, typed := range []string{a, " " + a + "#top\n", "HTTP" + a[4:], strings.TrimPrefix(a, "http://"), "/docs/a", "./a"} {
-		assert.Equal(t, a, why(typed).URL, typed)
-	}
-	assert.Equal(t, "https://example.org/x", why("example.org/x").URL)
-	for _, typed := range []string{"http://[", "ftp://example.org/", "mailto:ann@example.org"} {
-		_, err := account.NewReader(st).Why(t.Context(), typed)
-		assert.ErrorIs(t, err, account.ErrNotURL, typed)
-	}
-}
-
-func TestWhyInAFolder(t *testing.T) {
-	dir, st := t.TempDir(), newStore(t)
-	require.NoError(t, os.CopyFS(dir, fstest.MapFS{
-		"index.html": {Data: []byte("<a href=/about></a><a href=notes/></a>")}, "about.html": {Data: []byte("us")}, "notes/a.txt": {},
-	}))
-	require.NoError(t, crawl(t, st, crawler.Config{Seeds: []string{dir}}))
-	e, err := account.NewReader(st).Why(t.Context(), "/about")
+	assert.Equal(t, []account.Tally{{"ok", 1}, {"failing", 3}}, account.Tallies(read(t, r).Counts, nil), "no other number is called broken")
+	assert.Len(t, urlsOf(t, r, account.List{Group: account.Failing}), 3)
+	e, err := r.Why(t.Context(), "/1")
 	require.NoError(t, err)
-	assert.Equal(t, e.URL+".html", e.IndexedAs)
-	e, err = account.NewReader(st).Why(t.Context(), "notes/")
-	require.NoError(t, err)
-	assert.Regexp(t, "^broken .*no index file", string(e.Outcome)+" "+e.Reason)
+	assert.Contains(t, e.Reason, "does not count as a broken link")
 }
 
 // slowStore takes a second to give its seeds, and counts how often it does.

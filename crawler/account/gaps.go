@@ -15,7 +15,7 @@ import (
 // maxGapsOfAKind keeps an account short when each of many hosts fails in its own way.
 const maxGapsOfAKind = 5
 
-const resume = "Run the same command to resume."
+const resumeRemedy = "Run the same command to resume."
 
 // A Gap is something that a crawl should have taken in, and has not.
 type Gap struct {
@@ -23,17 +23,18 @@ type Gap struct {
 	Remedy string // a sentence, or empty
 
 	// The gap is about one seed, or else about a list of URLs, or neither.
-	Seed string
-	List List
+	Seed    string
+	List    List
+	Example string // one URL of List, if they share a cause
 }
 
-// A survey is the part of an account that takes more than a glance at the store.
-type survey struct {
+// seedsAndGaps is the part of an account that is slow to read.
+type seedsAndGaps struct {
 	seeds []string
 	gaps  []Gap
 }
 
-func (r *Reader) takeSurvey(ctx context.Context, run store.Run, counts store.Counts) (s survey, err error) {
+func (r *Reader) readSeedsAndGaps(ctx context.Context, run store.Run, counts store.Counts) (s seedsAndGaps, err error) {
 	setup, err := r.store.Setup(ctx)
 	for _, seed := range setup.Seeds {
 		if seed.From == "" {
@@ -43,15 +44,16 @@ func (r *Reader) takeSurvey(ctx context.Context, run store.Run, counts store.Cou
 	if err != nil || run.State == store.Running {
 		return s, err
 	}
-	if s.gaps, err = r.deadSeeds(ctx, s.seeds); err != nil {
+	var blockedSeeds map[string]bool
+	if s.gaps, blockedSeeds, err = r.seedGaps(ctx, s.seeds); err != nil {
 		return s, err
 	}
 	if counts.Queued > 0 {
-		s.gaps = append(s.gaps, Gap{What: human.Number(counts.Queued) + " still queued", Remedy: resume, List: List{Group: Queued}})
+		s.gaps = append(s.gaps, Gap{What: human.Number(counts.Queued) + " still queued", Remedy: resumeRemedy, List: List{Group: Queued}})
 	}
 	for _, outcome := range []store.Outcome{store.Skipped, store.Throttled, store.Blocked} {
 		if counts.Outcomes[outcome] > 0 {
-			gaps, err := r.postponed(ctx, outcome)
+			gaps, err := r.retryGaps(ctx, outcome, blockedSeeds)
 			if err != nil {
 				return s, err
 			}
@@ -60,20 +62,24 @@ func (r *Reader) takeSurvey(ctx context.Context, run store.Run, counts store.Cou
 	}
 	if counts.Stale > 0 {
 		s.gaps = append(s.gaps, Gap{
-			What:   human.Number(counts.Stale) + " could not be had, so the old copy was kept",
+			What:   human.Number(counts.Stale) + " could not be fetched, so the old copy was kept",
 			Remedy: "Run again later with --refresh.", List: List{Group: Stale},
 		})
 	}
 	return s, nil
 }
 
-// deadSeeds returns a gap for each seed that led to no page.
-func (r *Reader) deadSeeds(ctx context.Context, seeds []string) ([]Gap, error) {
-	var gaps []Gap
+// seedGaps returns a gap for each seed that led to no page, and the URLs at which
+// robots.txt stopped any of them.
+func (r *Reader) seedGaps(ctx context.Context, seeds []string) (gaps []Gap, blocked map[string]bool, _ error) {
+	blocked = map[string]bool{}
 	for _, seed := range seeds {
-		end, err := r.follow(ctx, seed)
+		end, err := r.followRedirects(ctx, seed)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
+		}
+		if end.Outcome == store.Blocked {
+			blocked[end.URL] = true
 		}
 		gap := Gap{Seed: seed, What: "no page came of " + seed + ": "}
 		switch {
@@ -90,23 +96,26 @@ func (r *Reader) deadSeeds(ctx context.Context, seeds []string) ([]Gap, error) {
 	if more := len(gaps) - maxGapsOfAKind; more > 0 {
 		gaps = append(gaps[:maxGapsOfAKind], Gap{What: "no page came of " + human.Count(more, "more seed")})
 	}
-	return gaps, nil
+	return gaps, blocked, nil
 }
 
-// postponed returns a gap for each cause for which URLs with this outcome are
-// yet to be tried again, the commonest first. What robots.txt forbids is settled.
-func (r *Reader) postponed(ctx context.Context, outcome store.Outcome) ([]Gap, error) {
+// retryGaps returns a gap for each cause for which URLs with this outcome are
+// yet to be tried again, the commonest first. What robots.txt forbids is settled,
+// except for blockedSeeds, which every run tries and which have gaps of their own.
+func (r *Reader) retryGaps(ctx context.Context, outcome store.Outcome, blockedSeeds map[string]bool) ([]Gap, error) {
 	counts, examples := map[string]int{}, map[string]string{}
 	for page, err := range r.store.Pages(ctx, store.Filter{Outcome: outcome, Brief: true}) {
 		if err != nil {
 			return nil, err
 		}
 		counts[page.Error]++
-		examples[page.Error] = page.URL
+		if examples[page.Error] == "" && !blockedSeeds[page.URL] {
+			examples[page.Error] = page.URL
+		}
 	}
 	var gaps []Gap
 	others := 0
-	for _, cause := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
+	for _, cause := range slices.SortedFunc(maps.Keys(examples), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
 		if example, err := r.store.Lookup(ctx, examples[cause]); err != nil {
 			return nil, err
 		} else if example.Detail != store.Unsettled {
@@ -117,7 +126,7 @@ func (r *Reader) postponed(ctx context.Context, outcome store.Outcome) ([]Gap, e
 			continue
 		}
 		what := fmt.Sprintf("%s %s: %s", human.Number(counts[cause]), outcome, cause)
-		gaps = append(gaps, Gap{What: what, Remedy: remedy(outcome, cause), List: List{Group(outcome), cause}})
+		gaps = append(gaps, Gap{What: what, Remedy: remedy(outcome, cause), List: List{Group(outcome), cause}, Example: examples[cause]})
 	}
 	if others > 0 {
 		gaps = append(gaps, Gap{What: fmt.Sprintf("%s %s for other causes", human.Number(others), outcome), List: List{Group: Group(outcome)}})
@@ -125,13 +134,15 @@ func (r *Reader) postponed(ctx context.Context, outcome store.Outcome) ([]Gap, e
 	return gaps, nil
 }
 
-// remedy says how to get a URL that has this outcome, if that is known.
+// remedy says how to get a URL that is yet to be tried again.
 func remedy(outcome store.Outcome, cause string) string {
 	switch setting := crawler.SettingFor(cause); {
 	case outcome == store.Throttled:
 		return "Run again later, perhaps with a --delay."
 	case outcome == store.Skipped && setting != "":
 		return "To go further, run again with a higher --" + string(setting) + "."
+	case outcome == store.Skipped: // its cause says what stands in the way
+		return ""
 	}
-	return ""
+	return "The next run tries again."
 }

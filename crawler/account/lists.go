@@ -1,8 +1,10 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/braid/braid/crawler/store"
 )
@@ -16,6 +18,7 @@ const (
 	Queued   Group = "queued"
 	Stale    Group = "stale"    // the latest visit failed, so an older record was kept
 	Unlinked Group = "unlinked" // broken, but nothing links to it any more
+	Failing  Group = "failing"  // broken, whether or not anything links to it
 )
 
 // A List selects the URLs that stand behind a count.
@@ -35,6 +38,8 @@ func (a Account) Size(list List) (n int, known bool) {
 		n = a.Queued
 	case Stale:
 		n = a.Stale
+	case Failing:
+		n = a.Outcomes[store.Broken]
 	default:
 		n = a.Outcomes[store.Outcome(list.Group)]
 	}
@@ -50,6 +55,8 @@ func (r *Reader) Pages(ctx context.Context, list List) iter.Seq2[store.Page, err
 			filter.Queued = true
 		case Stale:
 			belongs = func(page store.Page) bool { return page.Failure != store.Failure{} }
+		case Failing:
+			filter.Outcome = store.Broken
 		case Unlinked:
 			links, err := r.Links(ctx)
 			if err != nil {
@@ -68,35 +75,38 @@ func (r *Reader) Pages(ctx context.Context, list List) iter.Seq2[store.Page, err
 	}
 }
 
-// Links is the state of a crawl's links.
+// Links is the report on a crawl's links, with the broken ones sorted by URL.
 type Links struct {
 	store.LinkReport
 	unlinked map[string]bool
 }
 
-// Links reads every link of the crawl, unless it has an answer that is still
-// good. If ctx ends first, it returns the previous answer or nil, with the error.
+// Links is [ReadLinks], unless it has an answer that is still good. If ctx ends
+// first, it returns the previous answer or nil, with the error, and reads on for
+// the next caller.
 func (r *Reader) Links(ctx context.Context) (*Links, error) {
 	run, err := r.store.LatestRun(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return r.links.get(ctx, run, r.readLinks)
+	return r.links.get(ctx, run, func(ctx context.Context) (*Links, error) { return ReadLinks(ctx, r.store) })
 }
 
-func (r *Reader) readLinks(ctx context.Context) (*Links, error) {
+// ReadLinks reads every link of a crawl, and stops when ctx ends.
+func ReadLinks(ctx context.Context, crawl store.Reader) (*Links, error) {
 	// In this order, a page that breaks meanwhile is not taken for unlinked.
 	unlinked := map[string]bool{}
-	for page, err := range r.store.Pages(ctx, store.Filter{Outcome: store.Broken, Brief: true}) {
+	for page, err := range crawl.Pages(ctx, store.Filter{Outcome: store.Broken, Brief: true}) {
 		if err != nil {
 			return nil, err
 		}
 		unlinked[page.URL] = true
 	}
-	report, err := store.ReportLinks(ctx, r.store)
+	report, err := store.ReportLinks(ctx, crawl)
 	if err != nil {
 		return nil, err
 	}
+	slices.SortFunc(report.Broken, func(a, b store.BrokenLink) int { return cmp.Compare(a.URL, b.URL) })
 	for _, link := range report.Broken {
 		delete(unlinked, link.URL)
 	}
@@ -109,8 +119,9 @@ type Tally struct {
 	Count int
 }
 
-// Tallies returns the outcomes that occur in counts, best first. Unless links is
-// nil, the number of broken ones is that of its report.
+// Tallies returns the outcomes that occur in counts, best first. The number of
+// broken ones is that of the report in links. Records alone cannot tell it, so if
+// links is nil they count as [Failing].
 func Tallies(counts store.Counts, links *Links) []Tally {
 	var tallies []Tally
 	add := func(group Group, n int) {
@@ -119,11 +130,14 @@ func Tallies(counts store.Counts, links *Links) []Tally {
 		}
 	}
 	for _, outcome := range []store.Outcome{store.OK, store.Redirect, store.Broken, store.Blocked, store.Throttled, store.Truncated, store.Skipped} {
-		if outcome == store.Broken && links != nil {
+		switch {
+		case outcome != store.Broken:
+			add(Group(outcome), counts.Outcomes[outcome])
+		case links == nil:
+			add(Failing, counts.Outcomes[outcome])
+		default:
 			add(Group(outcome), len(links.Broken))
 			add(Unlinked, len(links.unlinked))
-		} else {
-			add(Group(outcome), counts.Outcomes[outcome])
 		}
 	}
 	return tallies

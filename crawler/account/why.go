@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/braid/braid/crawler"
@@ -36,7 +34,7 @@ type Explanation struct {
 	Redirect  string    `json:"redirect"`   // its target
 	IndexedAs string    `json:"indexed_as"` // the duplicate that a search finds instead
 	Rule      string    `json:"rule"`       // that keeps it out of the crawl
-	Similar   string    `json:"similar"`    // a known URL that differs from an Unknown one by a last slash
+	Similar   string    `json:"similar"`    // for a URL that the crawl has not met, a page with an address like it
 	Title     string    `json:"title"`
 	Fetched   time.Time `json:"fetched,omitzero"`
 
@@ -44,114 +42,112 @@ type Explanation struct {
 	Mentions  []store.Mention `json:"-"`         // how they do
 }
 
-// Why explains a URL as a person typed it: in full, without its scheme, or
-// relative to a seed.
+// Why explains a URL as a person typed it: in full, without its scheme, relative
+// to a seed, or as the absolute path of a file in a crawled folder. It never looks
+// at the file system, so it is safe to offer to strangers.
 func (r *Reader) Why(ctx context.Context, typed string) (Explanation, error) {
+	return r.WhyIn(ctx, "", typed)
+}
+
+// WhyIn is [Reader.Why] for a user at this machine, whose working directory is dir.
+// It also takes paths relative to that, and looks whether they name a file.
+func (r *Reader) WhyIn(ctx context.Context, dir, typed string) (Explanation, error) {
 	a, err := r.Account(ctx)
 	if err != nil {
 		return Explanation{}, err
 	}
-	entry, err := r.identify(ctx, strings.TrimSpace(typed), a.Seeds)
+	site, err := r.readSite(ctx)
 	if err != nil {
 		return Explanation{}, err
 	}
-	e := Explanation{
-		URL: entry.URL, Indexed: entry.IndexedAs == entry.URL, Status: entry.Status,
-		Error: cmp.Or(entry.Failure.Error, entry.Error), Title: entry.Title, Fetched: entry.Fetched, Referrers: []string{},
-	}
-	if isOtherName(entry) {
-		file, err := r.store.Lookup(ctx, entry.Canonical)
-		if err != nil {
-			return e, err
-		}
-		e.IndexedAs = file.IndexedAs
-	} else if !e.Indexed {
-		e.IndexedAs = entry.IndexedAs
-	}
-	if entry.IndexedAs == "" && !entry.Sitemap {
-		if e.Rule, err = crawler.WhyExcluded(ctx, r.store, e.URL); err != nil {
-			return e, err
-		}
-	}
-	if e.Redirect, err = r.target(ctx, entry); err != nil {
-		return e, err
-	}
-	if entry.Known {
-		e.Mentions, err = store.MentionsOf(ctx, r.store, e.URL)
-	} else {
-		e.Similar, err = r.similar(ctx, e.URL)
-	}
+	entry, err := r.firstKnown(ctx, site.candidates(dir, typed))
 	if err != nil {
-		return e, err
+		return Explanation{}, err
 	}
-	for i, mention := range e.Mentions {
-		if i == 0 || mention.Page != e.Mentions[i-1].Page {
-			e.Referrers = append(e.Referrers, mention.Page)
-		}
+	f := facts{Entry: entry, state: a.State, inFolder: site.inFolder(entry.URL), checking: site.checking}
+	if err := r.gather(ctx, &f); err != nil {
+		return Explanation{}, err
 	}
-	e.Outcome, e.Reason = verdict(entry, e.Rule, a.State)
-	if entry.Failure.Error != "" {
-		e.Reason += " Its latest visit failed (" + entry.Failure.Error + "), so an older copy is kept."
+	e := Explanation{
+		URL: f.URL, Indexed: f.IndexedAs == f.URL, Status: f.Status, Error: cmp.Or(f.Failure.Error, f.Error),
+		Redirect: f.redirect, Rule: f.rule, Similar: f.similar, Title: f.Title, Fetched: f.Fetched,
+		Referrers: []string{}, Mentions: f.mentions,
+	}
+	if !e.Indexed {
+		e.IndexedAs = cmp.Or(f.IndexedAs, f.served.IndexedAs)
+	}
+	for _, mention := range e.Mentions {
+		e.Referrers = append(e.Referrers, mention.Page)
+	}
+	e.Referrers = slices.Compact(e.Referrers)
+	e.Outcome, e.Reason = f.verdict()
+	if f.Failure.Error != "" {
+		e.Reason += " Its latest visit failed (" + f.Failure.Error + "), so an older copy is kept."
 	}
 	return e, nil
 }
 
-// verdict returns the outcome and the reason for a URL, which rule excludes if it is not empty.
-func verdict(entry store.Entry, rule string, state State) (Group, string) {
-	outcome := Group(entry.Outcome)
-	switch {
-	case entry.Excluded:
-		return Excluded, "It was crawled once, but is now left out, because " + cmp.Or(rule, "a rule excludes it") + "."
-	case entry.Outcome == store.Redirect:
-		return outcome, "It redirects, so it has no page of its own."
-	case entry.Outcome == store.OK && entry.Error != "": // a directory, which is still read for its files
-		return Group(store.Broken), "It is broken: " + entry.Error + "."
-	case entry.Outcome == store.OK, entry.Outcome == store.Truncated:
-		return outcome, standing(entry, rule)
-	case entry.Outcome != "":
-		return outcome, strings.TrimSpace("It is " + string(outcome) + ": " + entry.Error + ". " + remedy(entry.Outcome, entry.Error))
-	case entry.Queued && state == Running:
-		return Queued, "It is waiting for its turn."
-	case entry.Queued:
-		return Queued, "The crawl ended before its turn came. " + resume
-	case rule != "":
-		return Excluded, "The crawl leaves it out, because " + rule + "."
-	case entry.Known:
-		return Unvisited, "No link to it was followed: it is linked only by pages that are marked nofollow or left out, or as a resource."
-	case state != Finished:
-		return Unknown, "No page or sitemap that was crawled links to it, but the crawl is not complete."
+// firstKnown returns the entry of the first of urls that the store knows, or else of the first.
+func (r *Reader) firstKnown(ctx context.Context, urls []string) (store.Entry, error) {
+	if len(urls) == 0 {
+		return store.Entry{}, ErrNotURL
 	}
-	return Unknown, "No page or sitemap that was crawled links to it. Link to it, or give it as a seed."
+	for _, url := range urls {
+		if entry, err := r.store.Lookup(ctx, url); err != nil || entry.Known {
+			entry.URL = url
+			return entry, err
+		}
+	}
+	return store.Entry{Page: store.Page{URL: urls[0]}}, nil
 }
 
-// standing says whether a search finds a page that was retrieved, or why not.
-func standing(entry store.Entry, rule string) string {
-	switch {
-	case entry.IndexedAs == entry.URL && entry.Outcome == store.Truncated:
-		return "Its start is in the search, and the rest was cut off: " + entry.Error + "."
-	case entry.IndexedAs == entry.URL:
-		return "It is in the search."
-	case entry.IndexedAs != "":
-		return "It has the same title and text as another page, which the search shows instead."
-	case entry.Sitemap:
-		return "It is a sitemap, which is read for its links alone."
-	case entry.Status >= http.StatusBadRequest:
-		return "It answered with status " + strconv.Itoa(entry.Status) + ", which --accept lets pass."
-	case isOtherName(entry):
-		return "It is another name for " + entry.Canonical + "."
-	case entry.Unlisted:
-		return "It is a folder, whose files are crawled one by one."
-	case rule != "":
-		return "Only its status was checked, because " + rule + "."
-	case entry.Title == "" && !strings.Contains(entry.ContentType, "html"):
-		return "Only HTML is indexed, and its type is " + cmp.Or(entry.ContentType, "unknown") + "."
-	case entry.Detail == store.Checked:
-		return "Only its status was checked."
-	case entry.Detail == store.Linked:
-		return "It was crawled without an index, by check or with --no-index."
-	}
-	return "It is marked noindex, by a robots meta tag or an X-Robots-Tag header, or it only refreshes to another page."
+// facts are all that bears on the verdict for one URL.
+type facts struct {
+	store.Entry
+	state    State // of the crawl
+	checking bool  // the crawl requests images and other resources
+	inFolder bool
+
+	rule     string      // that keeps it out of the crawl
+	redirect string      // its target, or that of a stub's refresh
+	end      store.Entry // where its redirects end
+	served   store.Entry // the file of a folder for which it is another name
+	mentions []store.Mention
+	unlinked bool // it is broken, but no broken link
+	similar  string
 }
 
-// isOtherName reports whether entry stands for a file of a folder, as /about does for about.html.
-func isOtherName(entry store.Entry) bool { return entry.Unlisted && entry.Canonical != "" }
+// gather fills in the facts that take more reads of the store.
+func (r *Reader) gather(ctx context.Context, f *facts) (err error) {
+	if f.IndexedAs == "" && !f.Sitemap {
+		if f.rule, err = crawler.WhyExcluded(ctx, r.store, f.URL); err != nil {
+			return err
+		}
+	}
+	if !f.Known {
+		f.similar, err = r.similar(ctx, f.URL)
+		return err
+	}
+	if f.mentions, err = store.MentionsOf(ctx, r.store, f.URL); err != nil {
+		return err
+	}
+	switch {
+	case f.isOtherName():
+		f.served, err = r.store.Lookup(ctx, f.Canonical)
+	case f.Outcome == store.Redirect:
+		if f.redirect, err = r.redirectTarget(ctx, f.Entry); err == nil {
+			f.end, err = r.followRedirects(ctx, f.URL)
+		}
+	case f.Outcome == store.OK && f.IndexedAs == "":
+		f.redirect, err = r.stubTarget(ctx, f.URL)
+	case f.Outcome == store.Broken && len(f.mentions) == 0:
+		var links *Links
+		if links, err = r.Links(ctx); err == nil {
+			f.unlinked = links.unlinked[f.URL]
+		}
+	}
+	return err
+}
+
+// isOtherName reports whether the URL stands for a file of a folder, as /about does for about.html.
+func (f facts) isOtherName() bool { return f.Unlisted && f.Canonical != "" }

@@ -20,6 +20,7 @@ type crawlView struct {
 	Links   *account.Links // nil until they have been counted
 	Tallies []account.Tally
 	Rate    float64
+	HasRate bool   // that of another process takes two visits to measure
 	Chart   string // the points of a line, or "" if there are too few
 
 	// The rest is known only of a crawl in this process.
@@ -50,8 +51,8 @@ func (h *handler) crawlPage(ctx context.Context, f *frame) (v crawlView, err err
 	if h.Status != nil {
 		v.watch(h.Status(), &h.history, f.Account.Queued)
 	} else if f.Running() {
-		samples := h.history.add(sample{at: time.Now(), pages: v.Pages, queued: f.Account.Queued})
-		v.Rate, v.Chart = pageRate(samples), chart(samples)
+		samples := h.history.add(sample{at: time.Now(), started: f.Account.Started, pages: v.Pages, queued: f.Account.Queued})
+		v.Rate, v.HasRate, v.Chart = pageRate(samples), len(samples) > 1, chart(samples)
 	}
 	return v, nil
 }
@@ -80,7 +81,7 @@ func (v *crawlView) watch(status crawler.Status, past *history, queued int) {
 	v.Watched, v.Waits = true, fold(account.Waits(status), shownWaits)
 	pages := account.Visited(status)
 	samples := past.add(sample{at: time.Now(), pages: pages, pipeline: status.Pipeline})
-	v.Rate = perSecond(float64(pages), status.Elapsed)
+	v.Rate, v.HasRate = perSecond(float64(pages), status.Elapsed), true
 	if len(samples) > 1 && status.Running {
 		v.Rate, v.Chart = pageRate(samples), chart(samples)
 		status.Pipeline = since(windowStart(samples).pipeline, status.Pipeline)

@@ -24,6 +24,15 @@ func (running) LatestRun(context.Context) (store.Run, error) {
 
 func (running) Counts(context.Context) (store.Counts, error) { return store.Counts{Queued: 1234}, nil }
 
+func TestTheRateOfAnotherProcessIsUnknownAtFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := web.Handler(running{memory.New()}, web.Options{})
+		assert.Contains(t, get(t, h, "/crawl").text(), "Pages per second …")
+		time.Sleep(time.Second)
+		assert.Contains(t, get(t, h, "/crawl").text(), "Pages per second 0")
+	})
+}
+
 func TestCrawlPageShowsRecentRates(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		status := crawler.Status{Running: true}

@@ -29,8 +29,8 @@ var formats = template.FuncMap{
 	"moment":   moment,
 	"sentence": sentence,
 	"isWeb":    isWeb,
-	"opening":  opening,
-	"listing":  listing,
+	"hitLink":  hitLink,
+	"listLink": listLink,
 	"readable": readable,
 	"brief":    brief,
 	"pieces":   pieces,
@@ -69,17 +69,17 @@ func isWeb(address string) bool {
 	return ok && !weburl.IsFile(resolved) && strings.HasPrefix(address, "http")
 }
 
-// opening returns the link to a hit's section. A browser will not follow one to a
+// hitLink returns the link to a hit's section. A browser will not follow one to a
 // file, so that leads to its stored text.
-func opening(hit search.Hit) string {
+func hitLink(hit search.Hit) string {
 	if !isWeb(hit.URL) {
 		hit.URL = "text?url=" + url.QueryEscape(hit.URL)
 	}
 	return hit.Link()
 }
 
-// listing returns the link to the URLs of a group, or those of them with a cause.
-func listing(group account.Group, cause string) string {
+// listLink returns the link to the URLs of a group, or those of them with a cause.
+func listLink(group account.Group, cause string) string {
 	if group == account.Group(store.Broken) {
 		return "broken"
 	}

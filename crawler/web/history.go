@@ -17,6 +17,7 @@ const (
 // A sample is the crawl's running totals at one time.
 type sample struct {
 	at       time.Time
+	started  time.Time // the run that it is of
 	pages    int
 	queued   int // of a crawl in another process, whose pages stand still during a refresh
 	pipeline pipeline.Snapshot
@@ -34,7 +35,7 @@ func (h *history) add(now sample) []sample {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.samples = slices.DeleteFunc(h.samples, func(s sample) bool {
-		otherRun := len(s.pipeline.Stages) != len(now.pipeline.Stages) || s.pipeline.Elapsed > now.pipeline.Elapsed+sampleEvery
+		otherRun := !s.started.Equal(now.started) || len(s.pipeline.Stages) != len(now.pipeline.Stages) || s.pipeline.Elapsed > now.pipeline.Elapsed+sampleEvery
 		return otherRun || now.at.Sub(s.at) > chartWindow
 	})
 	earlier := len(h.samples)

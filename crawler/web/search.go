@@ -64,7 +64,7 @@ type searchView struct {
 	Hosts   []string // to choose from; none if there is no choice
 	Indexed int      // pages
 	Answer  answer
-	Wordy   bool   // the query has a word to look for
+	HasWord bool   // the query has a word to look for
 	Shorter string // the start of a query that is too long
 }
 
@@ -81,7 +81,7 @@ func (h *handler) searchPage(ctx context.Context, f *frame) (v searchView, err e
 	}
 	v.Typed, f.Title = typed, brief(typed)+" · Search"
 	if v.Answer, err = h.answer(ctx, f.Params); err == nil {
-		v.Wordy = len(search.Parse(typed).Include) > 0
+		v.HasWord = len(search.Parse(typed).Include) > 0
 	} else if errors.Is(err, search.ErrBadRequest) {
 		words := strings.Fields(fmt.Sprintf("%.80s", strings.TrimSpace(typed)))
 		v.Shorter = strings.Join(words[:max(len(words)-1, 1)], " ") // the last may be cut

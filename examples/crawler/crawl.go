@@ -107,7 +107,7 @@ func (j crawlJob) run(ctx context.Context, report func(store.Reader, crawler.Sta
 		err = report(st, c.Status())
 	}
 	if pages != nil {
-		pages.outlast(ctx, err)
+		pages.keepServing(ctx, err)
 	}
 	return err
 }

@@ -53,6 +53,8 @@ func perSecond(n int, d time.Duration) float64 {
 
 func formatBytes(n int64) string {
 	switch {
+	case n < 1e3:
+		return fmt.Sprintf("%d B", n)
 	case n < 1e6:
 		return fmt.Sprintf("%.0f kB", float64(n)/1e3)
 	case n < 1e9:

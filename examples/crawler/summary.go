@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/account"
@@ -15,22 +16,24 @@ import (
 	"github.com/braid/braid/internal/printable"
 )
 
+// countingAfterInterrupt is how long the count of broken links may delay the exit.
+const countingAfterInterrupt = 500 * time.Millisecond
+
 // printSummary says what a run has done, and then how the crawl stands. It returns
-// the number of broken links, which it does not stop to count if ctx has ended.
+// the number of broken links, or 0 if ctx has ended and they take long to count.
 func printSummary(ctx context.Context, db database, st store.Reader, run crawler.Status) (broken int, err error) {
 	printRun(run, ctx.Err() != nil)
-	accounts := account.NewReader(st)
-	var links *account.Links
-	if ctx.Err() == nil {
-		if links, err = accounts.Links(ctx); err != nil {
-			return 0, err
-		}
-		broken = len(links.Broken)
-	}
 	reading, cancel := grace.Extend(ctx)
 	defer cancel()
-	a, err := accounts.Account(reading)
+	a, err := account.NewReader(st).Account(reading)
 	if err != nil {
+		return 0, err
+	}
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(countingAfterInterrupt, cancel) })()
+	links, err := account.ReadLinks(reading, st)
+	if err == nil {
+		broken = len(links.Broken)
+	} else if ctx.Err() == nil {
 		return 0, err
 	}
 	note("%v holds %s.", db, describeOutcomes(a.Counts, links))
@@ -69,6 +72,9 @@ func printGaps(gaps []account.Gap) {
 	}
 	var remedies []string
 	for _, gap := range gaps {
+		if gap.Example != "" {
+			gap.What += ", as for " + gap.Example
+		}
 		note("  %s", gap.What)
 		if gap.Remedy != "" && !slices.Contains(remedies, gap.Remedy) {
 			remedies = append(remedies, gap.Remedy)

@@ -15,9 +15,9 @@ import (
 	"github.com/braid/braid/crawler/web"
 )
 
-// lastCall is how long the server outlives a crawl for the sake of open pages.
+// finalStateWindow is how long the server outlives a crawl for the sake of open pages.
 // Those ask for news every second, or every two without JavaScript.
-const lastCall = 3 * time.Second
+const finalStateWindow = 3 * time.Second
 
 // A watchServer serves the pages of a crawl in this process.
 type watchServer struct {
@@ -44,16 +44,16 @@ func startWatching(ctx context.Context, listener net.Listener, st store.Reader, 
 	return s
 }
 
-// outlast waits after the crawl has ended with the given result: until ctx ends
+// keepServing waits after the crawl has ended with the given result: until ctx ends
 // if a person is at the terminal, and otherwise until open pages have shown it.
-func (s *watchServer) outlast(ctx context.Context, result error) {
+func (s *watchServer) keepServing(ctx context.Context, result error) {
 	if ctx.Err() == nil && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
 		if result != nil {
 			note("crawler: %s", oneLine(result))
 		}
 		note("The pages stay up at %s until you press Ctrl-C.", s.url)
 		<-ctx.Done()
-	} else if last := s.lastVisit.Load(); last != nil && time.Since(*last) < 2*lastCall {
-		time.Sleep(lastCall)
+	} else if last := s.lastVisit.Load(); last != nil && time.Since(*last) < 2*finalStateWindow {
+		time.Sleep(finalStateWindow)
 	}
 }

@@ -4,9 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -14,25 +12,34 @@ import (
 
 	"github.com/braid/braid/crawler/account"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/human"
 	"github.com/braid/braid/internal/printable"
 )
+
+// mentionsAtTerminal keeps the answer on the screen when every page links to a URL.
+const mentionsAtTerminal = 10
 
 func whyCommand(db *database) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "why URL",
+		Use:   "why URL|FILE",
 		Short: "Say what became of a URL, and why it is or is not in the search",
 		Example: `  crawler why https://example.org/docs/install
-  crawler why /docs/install --json`,
+  crawler why /docs/install --json
+  crawler why public/docs/install.html`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || strings.TrimSpace(args[0]) == "" {
-				return usagef("why takes one URL")
+				return usagef("why takes one URL or file")
 			}
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			workDir, err := os.Getwd()
+			if err != nil {
+				return err
+			}
 			return db.read(cmd.Context(), func(st store.Reader) error {
-				e, err := account.NewReader(st).Why(cmd.Context(), fileAsURL(args[0]))
+				e, err := account.NewReader(st).WhyIn(cmd.Context(), workDir, args[0])
 				switch {
 				case errors.Is(err, account.ErrNotURL):
 					return usagef("%q is %w", args[0], err)
@@ -47,15 +54,6 @@ func whyCommand(db *database) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return cmd
-}
-
-// fileAsURL returns the URL of the file that typed names, or else typed.
-func fileAsURL(typed string) string {
-	path, err := filepath.Abs(typed)
-	if info, missing := os.Stat(path); err != nil || missing != nil || info.IsDir() {
-		return typed
-	}
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 }
 
 func printExplanation(e account.Explanation) error {
@@ -75,9 +73,13 @@ func printExplanation(e account.Explanation) error {
 	fact("did you mean", e.Similar)
 	fact("title", e.Title)
 	if !e.Fetched.IsZero() {
-		fact("recorded", e.Fetched.Format(time.DateTime))
+		fact("recorded", e.Fetched.Format(time.DateTime+" MST"))
 	}
-	for _, mention := range e.Mentions {
+	for i, mention := range e.Mentions {
+		if i == mentionsAtTerminal && isTerminal(os.Stdout) {
+			fmt.Fprintf(out, "  and from %s; send the output to a file or a pager for all\n", human.Count(len(e.Mentions)-i, "more place"))
+			break
+		}
 		fact("linked from", describeMention(mention))
 	}
 	return out.Flush()

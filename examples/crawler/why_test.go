@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -28,10 +29,17 @@ func TestWhyExplainsAURLOrAFile(t *testing.T) {
 	sh.run(2, "why")
 }
 
+func TestWhyFindsAFileAtItsBaseURL(t *testing.T) {
+	sh := newShell(t)
+	require.NoError(t, os.CopyFS(sh.dir, fstest.MapFS{"public/index.html": {}, "public/docs/a.html": {Data: []byte("pear")}}))
+	sh.run(0, "crawl", "public", "--base-url", "https://example.org/project/")
+	assert.Subset(t, sh.objects(0, "why", filepath.Join("public", "docs", "a.html"), "--json")["https://example.org/project/docs/a.html"], object{"indexed": true})
+}
+
 func TestACrawlThatSkippedPagesSaysSoOnEveryRun(t *testing.T) {
 	sh := newShell(t)
 	origin := sh.serve(pages(map[string]string{"/": "<a href=a></a><a href=b></a>"}))
 	for range 2 {
-		assert.Regexp(t, `incomplete:\n  2 skipped: .*\n.*higher --max-pages`, sh.run(0, "crawl", origin, "--max-pages", "1").stderr.String())
+		assert.Regexp(t, `incomplete:\n  2 skipped: .*/a\n.*higher --max-pages`, sh.run(0, "crawl", origin, "--max-pages", "1").stderr.String())
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
-// maxStubText is the most that a page says if it is only there to send readers on.
-const maxStubText = 400
+// MaxStubText is the most that a page says if it is only there to send readers on.
+const MaxStubText = 400
 
 // A refresh is a Refresh header, or the <meta> that stands for one.
 type refresh struct {
@@ -48,8 +48,8 @@ func RefreshLink(url, header string) (link string, ok bool) {
 // away from real content, unless it also links there.
 func (s *scanner) isStub() bool {
 	text, l := s.reader.text.trimmed(), &s.links
-	if len(text) > maxStubText || !s.refresh.withoutScripts || len(text) == 0 {
-		return len(text) <= maxStubText
+	if len(text) > MaxStubText || !s.refresh.withoutScripts || len(text) == 0 {
+		return len(text) <= MaxStubText
 	}
 	return slices.ContainsFunc(l.references, func(r reference) bool {
 		return r.element == "a" && string(l.hrefs[r.href.start:r.href.end]) == s.refresh.target
