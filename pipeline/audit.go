@@ -67,11 +67,11 @@ type piece struct {
 	tally   tally    // nil once it is in a batch again
 }
 
-func newAudit(c *activity, body *node) *audit {
+func newAudit(loop *activity, body *node) *audit {
 	g := graphOf(body)
 	stages := len(g.nodes)
 	a := &audit{body: g, totals: make(tally, stages), dropped: make([]tally, stages), doubled: make([]tally, stages)}
-	c.onIdle = a.checkTotals
+	loop.onIdle = a.checkTotals
 	return a
 }
 

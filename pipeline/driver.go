@@ -6,9 +6,10 @@ import (
 	"time"
 )
 
-// A bulkHolder can follow a call of Item with the next items in bulk: as many as
-// would neither make it emit nor move its deadline. It says how many it took.
-type bulkHolder[A any] interface{ items(c chunk[A]) int }
+// A bulkHolder is a Holder that can take many items in one call. After a call of
+// Item, takeMore is offered the items that follow. It takes as many as would neither
+// make it emit nor move its deadline, and returns how many that is.
+type bulkHolder[A any] interface{ takeMore(c chunk[A]) int }
 
 func hold[A, B any](s Stream[A], n *node, start func() Holder[A, B]) Stream[B] {
 	return holdMerged([]Stream[A]{s}, n, func(*InputQueue[A]) Holder[A, B] { return start() })
@@ -117,7 +118,7 @@ func (d *driver[A, B]) advance(c chunk[A], open bool) error {
 		}
 		d.setDeadline(d.holder.Deadline())
 		if bulk != nil && i+1 < c.len() {
-			n := bulk.items(c.slice(i+1, c.len()))
+			n := bulk.takeMore(c.slice(i+1, c.len()))
 			d.st.meter.addQueued(-n)
 			i += n
 		}

@@ -44,7 +44,7 @@ func loop[T, O any](kind string, seeds Stream[T], body func(Stream[T]) Stream[O]
 		}
 		q := &loopQueue[T]{queue: newQueue[T](head, 1), admit: newAdmission(), limit: cfg.maxQueue}
 		if len(st.stops) > 0 {
-			q.notSeeds = newAdmission()
+			q.turnedAway = newAdmission()
 		}
 		head.activity.onIdle = q.wake
 		q.seed(sc, seeds)

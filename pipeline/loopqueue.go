@@ -16,9 +16,9 @@ type loopQueue[T any] struct {
 
 	// A Walk turns away a seed that equals an earlier item. That item may be a queued
 	// follow-up, which a stop would drop, although every seed must be delivered. So
-	// notSeeds is shown each such seed, and later admits only the dropped items that
-	// equal none. It needs mu, and is nil if nothing can stop the loop.
-	notSeeds admission[T]
+	// turnedAway remembers each such seed, and a dropped item that it refuses as a
+	// repeat is delivered after all. It needs mu, and is nil if nothing can stop the loop.
+	turnedAway admission[T]
 
 	seeded      atomic.Bool  // the seeds have ended
 	seedFailure error        // deferred; written before seeded is set
@@ -63,8 +63,8 @@ func (q *loopQueue[T]) addSeed(item T, r Receipt, capacity int, writer *meter) b
 	n := q.seeds.len()
 	candidate := append(q.seeds.items, item)[n:] // borrows the seeds' array, to spare an allocation
 	if len(q.admit(candidate)) == 0 {
-		if q.notSeeds != nil {
-			q.notSeeds(candidate)
+		if q.turnedAway != nil {
+			q.turnedAway(candidate)
 		}
 		clear(candidate)
 		return false
@@ -83,12 +83,12 @@ func (q *loopQueue[T]) keepSeed(item T, r Receipt) {
 	q.announce()
 }
 
-// rescueSeeds makes seeds of those dropped items for which a seed was turned away.
+// rescueSeeds queues again, as seeds, the dropped items that equal a seed which was turned away.
 func (q *loopQueue[T]) rescueSeeds(dropped chunk[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for i, item := range dropped.items {
-		if len(q.notSeeds(dropped.items[i:i+1])) == 0 {
+		if len(q.turnedAway(dropped.items[i:i+1])) == 0 {
 			q.keepSeed(item, dropped.receipt(i))
 		}
 	}

@@ -27,7 +27,7 @@ type node struct {
 	// These hold for a node if they do for any node upstream of it.
 	tracked bool // items may carry receipts
 	joins   bool // some stage has several inputs, so one stream may have several readers
-	hasCuts bool
+	hasCuts bool // some stage cuts
 
 	stopsUpstream []<-chan struct{} // of every Until that is applied to an earlier stage
 	readAhead     readAhead

@@ -10,13 +10,16 @@ type config struct {
 	unordered bool
 	maxQueue  int
 
-	maxJobs int  // unfinished and not paused, if the input limits its read-ahead; else 0
-	serial  bool // calls were asked for one at a time and in order, so a pause keeps its worker
+	// maxJobs limits the unfinished jobs that are not paused, where the input allows
+	// few items to wait. Zero leaves only the limit of capacity.
+	maxJobs int
+
+	serial bool // calls were asked for one at a time and in order, so a pause keeps its worker
 }
 
 // Workers gives a stage up to n goroutines of its own, which call its function
 // concurrently. Results keep the order of the input unless [Unordered] is given.
-// Workers take the items in order, so a call may wait for that of an earlier item.
+// Workers take the items in order, except those that wait for a key of [MapByKey].
 func Workers(n int) Option {
 	check(n > 0, "Workers", "need at least one worker")
 	return func(c *config) { c.workers = n }

@@ -21,12 +21,11 @@ type pauses struct {
 	paused    int // jobs whose wait is not over
 	reserving int // those of them for which a worker is kept
 	resuming  int // jobs that wait for a worker, which they get before new jobs do
-	setAside  int // workers that new jobs may not take, for the sake of the last two
+	setAside  int // workers that new jobs may not take, since reserving or resuming jobs need them
 	resumable sync.Cond
 }
 
-// recount brings setAside up to date.
-func (p *pauses) recount() { p.setAside = p.resuming + min(p.reserving, 1) }
+func (p *pauses) updateSetAside() { p.setAside = p.resuming + min(p.reserving, 1) }
 
 func (p *pool[A, B]) pause(reserve bool, wait func()) {
 	out, reserving := p.out, 0
@@ -40,7 +39,7 @@ func (p *pool[A, B]) pause(reserve bool, wait func()) {
 	p.running--
 	p.paused++
 	p.reserving += reserving
-	p.recount()
+	p.updateSetAside()
 	p.wakeWorker()
 	p.resumable.Broadcast()
 	out.writable.Broadcast()
@@ -53,14 +52,14 @@ func (p *pool[A, B]) pause(reserve bool, wait func()) {
 	p.paused--
 	p.reserving -= reserving
 	p.resuming++
-	p.recount()
+	p.updateSetAside()
 	// Jobs that wait for their turn to emit may be waiting for this very one.
 	for p.running >= p.cfg.workers && p.running > p.awaitingTurn && !out.abandoned {
 		p.resumable.Wait()
 	}
 	p.resuming--
 	p.running++
-	p.recount()
+	p.updateSetAside()
 	p.wakeWorker()
 	out.mu.Unlock()
 	p.st.meter.enter()

@@ -18,9 +18,9 @@ import (
 //   - While a job is yet to start and may do so, a worker is waking. That one wakes
 //     the next if it leaves any. Quick jobs therefore share one wake-up, and slow
 //     ones spread over all the workers.
-//   - In an ordered pool only the oldest job writes to out. The jobs of a FlatMap
-//     are claimed singly and in order, so the oldest has a goroutine whenever another
-//     job waits for it, and itself waits only for the reader.
+//   - In an ordered pool only the oldest job writes to out. Jobs are claimed in
+//     order, so the oldest has a goroutine whenever another job waits for it, and
+//     itself waits only for the reader.
 type pool[A, B any] struct {
 	st      *stage
 	ctx     context.Context // for the stage's function
@@ -31,16 +31,16 @@ type pool[A, B any] struct {
 	out     *queue[B]
 
 	ready      deque[job[A]]
-	submitted  uint
-	unfinished int
-	running    int
+	submitted  uint      // the number of the next job
+	unfinished int       // jobs submitted and not yet passed to finish
+	running    int       // workers that have claimed a job, unless it is paused
 	claimable  sync.Cond // a job may start
 	idle       int       // workers that wait on claimable
 	waking     bool      // a worker has been signalled or started, and is yet to run
 
 	writerMeter    *meter
 	writerState    writerState
-	writerRan      sync.Cond     // it has woken from a wait for room
+	writerRan      sync.Cond     // the writer has woken from a wait for room
 	awaitingRefill int           // workers that wait on writerRan
 	waker          *worker[A, B] // the last to have woken the reader or the writer
 
@@ -50,8 +50,8 @@ type pool[A, B any] struct {
 	jobFailures
 
 	_            [64]byte    // keeps the writes above off the cache line that workers read for each job
-	readerAsleep atomic.Bool // and no result has woken it yet
-	everPaused   atomic.Bool // for eachOfSlice
+	readerAsleep atomic.Bool // the reader sleeps, and no result has woken it yet
+	everPaused   atomic.Bool // some job has paused; read by eachOfSlice
 }
 
 type writerState uint8
@@ -82,7 +82,8 @@ func newPool[A, B any](st *stage, cfg config, do Func[A, B], keys keyLocks[A]) *
 	lock := &p.out.mu
 	p.claimable.L, p.writerRan.L, p.advanced.L, p.resumable.L = lock, lock, lock, lock
 	p.out.beforeSleep = p.beforeReaderSleeps
-	// The other kinds of pool must know at all times which jobs have started or finished.
+	// A FlatMap, a pool that defers failures and one with maxJobs must each know at all
+	// times which jobs have started or finished.
 	p.useLists = do != nil && st.deferred == nil && cfg.maxJobs == 0
 	return p
 }

@@ -74,8 +74,8 @@ func declareLoop[T, O any](kind string, head *node, body func(Stream[T]) Stream[
 }
 
 // head returns the stage of the queue, within a new activity.
-func (c loopDecl[T, O]) head(sc *scope) *stage {
+func (d loopDecl[T, O]) head(sc *scope) *stage {
 	inner := sc.child()
 	inner.activity = &activity{outer: sc.activity}
-	return inner.stage(c.port.node)
+	return inner.stage(d.port.node)
 }

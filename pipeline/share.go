@@ -11,11 +11,11 @@ import (
 type sharedStream struct {
 	readers int
 
-	mu    sync.Mutex
-	fan   any // a *fanOut of the stream's type
-	scope *scope
-	stops []<-chan struct{} // of any reader
-	eager bool              // some reader does not defer failures
+	mu          sync.Mutex
+	fan         any // a *fanOut of the stream's type
+	scope       *scope
+	stops       []<-chan struct{} // those of all the readers
+	failsAtOnce bool              // some reader does not defer failures
 }
 
 func (r *run) shareOf(n *node) *sharedStream { return r.shares[n.id] }
@@ -59,14 +59,14 @@ func (s Stream[T]) readShared(sc *scope, sh *sharedStream, emit bulkEmit[T]) err
 	q := fan.addReader(&stage{scope: sc})
 	sh.scope = commonScope(sh.scope, sc)
 	sh.stops = union(union(sh.stops, sc.stops), s.node.stops)
-	sh.eager = sh.eager || sc.deferred == nil
+	sh.failsAtOnce = sh.failsAtOnce || sc.deferred == nil
 	last := len(fan.queues) == sh.readers
 	sh.mu.Unlock()
 
 	if last {
 		common := sh.scope.child()
 		common.stops = sh.stops
-		fan.start(common.stage(s.node), !sh.eager, func(st *stage, writers []bulkEmit[T]) error {
+		fan.start(common.stage(s.node), !sh.failsAtOnce, func(st *stage, writers []bulkEmit[T]) error {
 			return s.produce(st.scope, toAll(st, writers))
 		})
 		fan.leave()

@@ -118,8 +118,8 @@ func (w *countWindow[T]) Item(_ context.Context, item T, r Receipt, emit emitFun
 	return nil
 }
 
-// items implements bulkHolder.
-func (w *countWindow[T]) items(c chunk[T]) int {
+// takeMore implements bulkHolder.
+func (w *countWindow[T]) takeMore(c chunk[T]) int {
 	if !w.unsent {
 		return 0
 	}
@@ -162,8 +162,8 @@ func (w *timeWindow[T]) Item(_ context.Context, item T, r Receipt, _ emitFunc[[]
 	return nil
 }
 
-// items implements bulkHolder.
-func (w *timeWindow[T]) items(c chunk[T]) int {
+// takeMore implements bulkHolder.
+func (w *timeWindow[T]) takeMore(c chunk[T]) int {
 	w.panes.at(w.panes.len - 1).items += c.len()
 	w.held.addAll(c)
 	return c.len()
