@@ -91,6 +91,16 @@ func checkDatabase(sql *statements) error {
 	return checkFormat(id, version)
 }
 
+// checkConnection is checkDatabase for a new connection, and sees to it that closing
+// leaves a refused file as it is.
+func checkConnection(sql *statements) error {
+	err := checkDatabase(sql)
+	if errors.Is(err, store.ErrForeign) || errors.Is(err, store.ErrNewer) {
+		_, _ = sql.conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true) // fails only for an unknown option
+	}
+	return err
+}
+
 func checkFormat(id, version int64) error {
 	switch {
 	case id != applicationID || version < 1:

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -11,60 +12,69 @@ import (
 // A reader is a connection that only reads. In WAL mode it neither waits for a
 // crawl nor holds one up.
 type reader struct {
-	sql       *statements
-	immutable bool // see connectReadOnly
+	sql *statements
+
+	// checkUnchanged is set if the connection takes the file to be immutable; see
+	// connectReadOnly.
+	checkUnchanged func() error
+}
+
+// newReader disconnects if it fails.
+func newReader(sql *statements) (*reader, error) {
+	// Without this, SQLite plans some statements again whenever their arguments change.
+	_, _ = sql.conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true) // fails only for an unknown option
+	if err := checkConnection(sql); err != nil {
+		return nil, errors.Join(err, sql.disconnect())
+	}
+	return &reader{sql: sql}, nil
+}
+
+func (s *Store) connectReader() (r *reader, err error) {
+	sql, err := s.connect()
+	if err == nil {
+		r, err = newReader(sql)
+	}
+	if errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY) {
+		return connectReadOnly(s.path)
+	}
+	return r, err
 }
 
 // read calls f in a transaction, so that it sees the crawl as of one commit.
 func (s *Store) read(ctx context.Context, f func(*statements) error) error {
-	return s.wrap(s.readRaw(ctx, f))
-}
-
-// readRaw is read, but does not name the file in its error.
-func (s *Store) readRaw(ctx context.Context, f func(*statements) error) error {
-	r, err := s.readers.take()
-	if r == nil && err == nil {
-		r, err = s.connectReader()
-	}
-	if err != nil {
-		return err
-	}
-	defer s.readers.put(r)
-	return r.sql.transact(ctx, `BEGIN`, func() error { return f(r.sql) })
-}
-
-func (s *Store) connectReader() (*reader, error) {
-	var err error
-	r := new(reader)
-	if r.sql, err = s.connect(0); err == nil {
-		err = s.prepareReader(r.sql)
-	}
-	if errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY) {
-		if r.sql, r.immutable, err = s.connectReadOnly(); err == nil {
-			err = s.prepareReader(r.sql)
+	readers := &s.readers
+	if s.copy != nil {
+		if due, err := s.needsUpgrade(ctx); err != nil || due {
+			readers = &s.copy.readers
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return r, nil
-}
-
-// prepareReader disconnects if it fails.
-func (s *Store) prepareReader(sql *statements) error {
-	// Without this, SQLite plans some statements again whenever their arguments change.
-	_, _ = sql.conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true) // fails only for an unknown option
-	if err := s.check(sql); err != nil {
-		return errors.Join(err, sql.disconnect())
-	}
-	return nil
+	return s.wrap(readers.read(ctx, f))
 }
 
 // A readerPool keeps readers between uses.
 type readerPool struct {
+	connect func() (*reader, error)
+
 	mu     sync.Mutex
 	idle   []*reader // the last used, with the warmest cache, on top
 	closed bool
+}
+
+// read calls f in a transaction.
+func (p *readerPool) read(ctx context.Context, f func(*statements) error) error {
+	r, err := p.take()
+	if r == nil && err == nil {
+		r, err = p.connect()
+	}
+	if err != nil {
+		return err
+	}
+	defer p.put(r)
+	err = r.sql.transact(ctx, `BEGIN`, func() error { return f(r.sql) })
+	if r.checkUnchanged != nil {
+		err = cmp.Or(r.checkUnchanged(), err)
+	}
+	return err
 }
 
 // take returns an idle reader, or nil if there is none.
@@ -85,7 +95,7 @@ func (p *readerPool) put(r *reader) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// A transaction is still open if its function panicked.
-	if !p.closed && !r.immutable && len(p.idle) < maxSearches() && r.sql.conn.GetAutocommit() {
+	if !p.closed && r.checkUnchanged == nil && len(p.idle) < maxSearches() && r.sql.conn.GetAutocommit() {
 		p.idle = append(p.idle, r)
 		return
 	}

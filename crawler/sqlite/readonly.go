@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -10,21 +11,41 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 )
 
+var errChanged = errors.New("a crawl changed it while it was being read; try again")
+
 // connectReadOnly is for a user who may not write to the file or its folder.
 // Unless a crawl has made a write-ahead log, SQLite would want to make one, so the
-// file is then opened as immutable. Such a connection misses later commits, and
-// must not be kept.
-func (s *Store) connectReadOnly() (sql *statements, immutable bool, err error) {
-	path, err := filepath.EvalSymlinks(s.path)
+// file is then opened as immutable. Such a connection must not be kept, since it
+// misses later commits, and what it reads counts only if the file stays the same.
+func connectReadOnly(path string) (*reader, error) {
+	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
-		return nil, false, err
+		return nil, err
+	}
+	before, err := os.Stat(path)
+	if err != nil {
+		return nil, err
 	}
 	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "vfs=" + readOnlyVFSName()}
-	if _, err := os.Stat(path + "-wal"); err != nil {
-		uri.RawQuery, immutable = "immutable=1", true
+	_, err = os.Stat(path + "-wal")
+	immutable := err != nil
+	if immutable {
+		uri.RawQuery = "immutable=1"
 	}
-	sql, err = connect(uri.String(), sqlite3.OPEN_READONLY|sqlite3.OPEN_URI)
-	return sql, immutable, err
+	sql, err := connect(uri.String(), sqlite3.OPEN_READONLY|sqlite3.OPEN_URI)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newReader(sql)
+	if err == nil && immutable {
+		r.checkUnchanged = func() error {
+			if now, err := os.Stat(path); err == nil && os.SameFile(before, now) && !now.ModTime().Equal(before.ModTime()) {
+				return errChanged
+			}
+			return nil
+		}
+	}
+	return r, err
 }
 
 // A readOnlyVFS opens the write-ahead log for reading only. SQLite asks to write

@@ -14,7 +14,7 @@ import (
 func (s *Store) LatestRun(ctx context.Context) (store.Run, error) {
 	run, err := s.recordedRun(ctx)
 	for err == nil && run.State == store.Running {
-		if isCrawling(s.Path()) {
+		if isCrawling(s.path) {
 			run.Ended = time.Time{}
 			break
 		}

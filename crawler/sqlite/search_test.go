@@ -25,7 +25,7 @@ func newTestStore(t *testing.T) testStore {
 	t.Helper()
 	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "crawl.db"))
 	require.NoError(t, err)
-	w, err := newWriter(s)
+	w, err := newWriter(s.connect)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		assert.NoError(t, w.close())

@@ -39,14 +39,14 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if s.denial != nil {
-		return nil, s.wrap(s.denial)
+	if err := s.upgrade(ctx); err != nil { // which OpenExisting may have been denied
+		return nil, s.wrap(err)
 	}
-	unlock, err := lockCrawl(s.path)
+	unlock, err := lockCrawl(ctx, s.path)
 	if err != nil {
 		return nil, s.wrap(err)
 	}
-	w, err := newWriter(s)
+	w, err := newWriter(s.connect)
 	if errors.Is(err, sqlite3.BUSY) { // another crawl set out to create the file at the same moment
 		err = store.ErrBusy
 	}

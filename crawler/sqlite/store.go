@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -33,10 +32,7 @@ type Store struct {
 	readers  readerPool
 	searches *semaphore.Semaphore // one for each search in progress
 	index    index.Index
-
-	// These are set if the file is a temporary copy; see upgradeCopy.
-	copyOf string
-	denial error
+	copy     *upgradedCopy // nil unless OpenExisting was denied an upgrade
 }
 
 var _ store.Store = (*Store)(nil)
@@ -45,8 +41,9 @@ var _ store.Store = (*Store)(nil)
 // file that is something else, or is newer, is left untouched, and the error
 // wraps [store.ErrForeign] or [store.ErrNewer].
 //
-// An older store is upgraded, in one transaction that indexes its pages again.
-// That fails with [store.ErrBusy] while an older crawler is running on it.
+// An older store is upgraded, in one transaction that indexes its pages again. Open
+// waits for another process that is doing so, and fails with [store.ErrBusy] while
+// an older crawler is running on it.
 func Open(ctx context.Context, path string) (*Store, error) {
 	s, err := locate(ctx, path)
 	if err == nil || errors.Is(err, store.ErrNotFound) {
@@ -62,22 +59,23 @@ func Open(ctx context.Context, path string) (*Store, error) {
 }
 
 // OpenExisting is like [Open], but fails with [store.ErrNotFound] rather than
-// create a store. If an older store cannot be upgraded, for lack of rights or
-// because a crawl is running, it reads a temporary copy as of this moment.
+// create a store. If an older store cannot be upgraded, for lack of rights or room or
+// because a crawl is running, it reads a temporary copy as of this moment, until
+// somebody upgrades the file.
 func OpenExisting(ctx context.Context, path string) (*Store, error) {
 	s, err := locate(ctx, path)
+	if err == nil {
+		if err = s.upgrade(ctx); isDenied(err) {
+			denial := err
+			if s.copy, err = s.copyAndUpgrade(ctx); err != nil {
+				err = fmt.Errorf("cannot upgrade it (%w), nor a copy in the temporary folder: %w", denial, err)
+			}
+		}
+	}
 	if err != nil {
-		return nil, s.wrap(err)
+		return nil, errors.Join(s.wrap(err), s.Close())
 	}
-	if err = s.upgrade(ctx); err == nil {
-		return s, nil
-	}
-	defer s.Close()
-	if !isDenied(err) {
-		return nil, s.wrap(err)
-	}
-	upgraded, err := s.upgradeCopy(ctx, err)
-	return upgraded, s.wrap(err)
+	return s, nil
 }
 
 // locate returns a Store even with an error.
@@ -86,22 +84,20 @@ func locate(ctx context.Context, name string) (*Store, error) {
 	if err = cmp.Or(err, ctx.Err()); err == nil {
 		err = checkHeader(path)
 	}
-	return newStore(name, path), err
-}
-
-func newStore(name, path string) *Store {
-	return &Store{name: name, path: path, searches: semaphore.New(int64(maxSearches()))}
+	s := &Store{name: name, path: path, searches: semaphore.New(int64(maxSearches()))}
+	s.readers.connect = s.connectReader
+	return s, err
 }
 
 // create gives the file its schema, unless it has one. It does so before the
 // write-ahead log is turned on, so that the file's own header names the format.
 func (s *Store) create(ctx context.Context) (err error) {
-	sql, err := s.connect(sqlite3.OPEN_CREATE)
+	sql, err := connect(s.path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, sql.disconnect()) }()
-	if err := s.check(sql); !errors.Is(err, store.ErrNotFound) {
+	if err := checkConnection(sql); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	if err := sql.conn.Exec(`PRAGMA page_size = 8192`); err != nil {
@@ -117,9 +113,7 @@ func (s *Store) create(ctx context.Context) (err error) {
 
 // connect opens for writing even to read, as only such a connection can recover
 // from a crash, or remove the write-ahead log when it is the last to close.
-func (s *Store) connect(flags sqlite3.OpenFlag) (*statements, error) {
-	return connect(s.path, sqlite3.OPEN_READWRITE|flags)
-}
+func (s *Store) connect() (*statements, error) { return connect(s.path, sqlite3.OPEN_READWRITE) }
 
 func connect(name string, flags sqlite3.OpenFlag) (*statements, error) {
 	conn, err := sqlite3.OpenFlags(name, flags)
@@ -130,15 +124,6 @@ func connect(name string, flags sqlite3.OpenFlag) (*statements, error) {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return &statements{conn: conn}, nil
-}
-
-// check is checkDatabase, and sees to it that closing leaves a refused file as it is.
-func (s *Store) check(sql *statements) error {
-	err := checkDatabase(sql)
-	if errors.Is(err, store.ErrForeign) || errors.Is(err, store.ErrNewer) {
-		_, _ = sql.conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true) // fails only for an unknown option
-	}
-	return err
 }
 
 // wrap names the file in an error, unless that is nil or a context's.
@@ -153,13 +138,13 @@ func (s *Store) wrap(err error) error {
 }
 
 // Path returns the absolute path of the file.
-func (s *Store) Path() string { return cmp.Or(s.copyOf, s.path) }
+func (s *Store) Path() string { return s.path }
 
 // Close releases the file. Close any session first.
 func (s *Store) Close() error {
 	err := s.readers.close()
-	if s.copyOf != "" {
-		err = errors.Join(err, os.RemoveAll(filepath.Dir(s.path)))
+	if s.copy != nil {
+		err = errors.Join(err, s.copy.close())
 	}
 	return s.wrap(err)
 }

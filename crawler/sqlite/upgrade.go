@@ -3,10 +3,8 @@ package sqlite
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/ncruces/go-sqlite3"
@@ -41,26 +39,42 @@ PRAGMA user_version = 2;
 // upgrade brings the file to this format, and its index to this analyzer, unless
 // they are there already.
 func (s *Store) upgrade(ctx context.Context) error {
-	var due bool
-	err := s.readRaw(ctx, func(sql *statements) (err error) {
+	if due, err := s.needsUpgrade(ctx); err != nil || !due {
+		return err
+	}
+	unlock, err := lockUpgrade(ctx, s.path)
+	if errors.Is(err, store.ErrBusy) {
+		if due, err := s.needsUpgrade(ctx); err != nil || !due { // that crawl has just upgraded it
+			return err
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for err = sqlite3.BUSY; errors.Is(err, sqlite3.BUSY); { // another's upgrade may outlast busyTimeout
+		err = s.upgradeThrough(ctx, s.connect)
+	}
+	return errors.Join(err, unlock())
+}
+
+func (s *Store) needsUpgrade(ctx context.Context) (due bool, err error) {
+	err = s.readers.read(ctx, func(sql *statements) (err error) {
 		_, due, err = upgradeDue(ctx, sql)
 		return err
 	})
-	if err != nil || !due {
-		return err
-	}
-	unlock, err := lockCrawl(s.path)
+	return due, err
+}
+
+// upgradeThrough upgrades the database that connect opens.
+func (s *Store) upgradeThrough(ctx context.Context, connect func() (*statements, error)) error {
+	w, err := newWriter(connect)
 	if err != nil {
 		return err
-	}
-	w, err := newWriter(s)
-	if err != nil {
-		return errors.Join(err, unlock())
 	}
 	if err = w.write(ctx, func() error { return w.upgrade(ctx) }); err == nil {
 		w.mergeIndex(ctx, s.index.Compact)
 	}
-	return errors.Join(err, w.close(), unlock())
+	return errors.Join(err, w.close())
 }
 
 func upgradeDue(ctx context.Context, sql *statements) (version int, due bool, err error) {
@@ -99,32 +113,13 @@ func (w *writer) indexStored(url string) (err error) {
 	return errors.Join(err, readErr)
 }
 
-// isDenied reports whether an error means that the file is not ours to change just now.
+// isDenied reports whether an error means that the file can be read, but not changed
+// just now.
 func isDenied(err error) bool {
-	return errors.Is(err, store.ErrBusy) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) ||
-		errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY)
-}
-
-// upgradeCopy is for one who wants to read a store that needs an upgrade and is
-// denied that. It returns an upgraded copy, which lasts until Close.
-func (s *Store) upgradeCopy(ctx context.Context, denial error) (*Store, error) {
-	dir, err := os.MkdirTemp("", "crawler-")
-	if err != nil {
-		return nil, err
+	reasons := []error{
+		store.ErrBusy,
+		fs.ErrPermission, syscall.EROFS, sqlite3.CANTOPEN, sqlite3.READONLY,
+		syscall.ENOSPC, sqlite3.FULL, sqlite3.IOERR_WRITE,
 	}
-	c := newStore(s.name, filepath.Join(dir, "crawl.db"))
-	c.copyOf, c.denial = s.path, denial
-	err = s.readRaw(ctx, func(sql *statements) error {
-		if err := checkDatabase(sql); err != nil { // which also takes the snapshot
-			return err
-		}
-		return sql.conn.Backup("main", c.path)
-	})
-	if err == nil {
-		err = c.upgrade(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("upgrading a copy of it in %s: %w", dir, err), c.Close())
-	}
-	return c, nil
+	return slices.ContainsFunc(reasons, func(reason error) bool { return errors.Is(err, reason) })
 }

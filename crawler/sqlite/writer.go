@@ -53,19 +53,19 @@ type place struct {
 // one, and under testing/synctest no time passes while anybody waits for a sync.Mutex.
 func newConnectionLock() sync.Locker { return new(rwlock.Fair).Locker() }
 
-func newWriter(s *Store) (*writer, error) {
-	sql, err := s.connect(0)
+func newWriter(connect func() (*statements, error)) (*writer, error) {
+	sql, err := connect()
 	if err != nil {
 		return nil, err
 	}
-	if err = s.check(sql); err == nil {
+	if err = checkConnection(sql); err == nil {
 		err = sql.conn.Exec(writerSettings)
 	}
 	if err != nil {
 		return nil, errors.Join(err, sql.disconnect())
 	}
 	return &writer{
-		mu: newConnectionLock(), sql: sql, log: keepLog(sql.conn, func() (*statements, error) { return s.connect(0) }),
+		mu: newConnectionLock(), sql: sql, log: keepLog(sql.conn, connect),
 		known:    cache.Cache[string, place]{Size: urlCacheSize},
 		counters: map[string]int{}, queued: map[string]int{}, index: indexing.Buffer{Write: indexRows{sql}.add},
 	}, nil

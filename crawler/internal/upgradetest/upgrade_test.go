@@ -67,14 +67,15 @@ type database struct {
 	outdate string
 }
 
+const enlargeSQLite = `
+	CREATE TEMP TABLE ids AS WITH RECURSIVE n (i) AS (SELECT 1001 UNION ALL SELECT i + 1 FROM n LIMIT %d) SELECT i FROM n;
+	INSERT INTO urls SELECT i, 'http://site.test/' || i, 'site.test', 1, '', 0, 0, 'ok', 3, 0, '', '', 7 FROM ids;
+	INSERT INTO pages SELECT i, 200, '', '', '', 0, 'http://site.test/' || i, '', i || ' %s' FROM ids;
+	INSERT INTO twins SELECT i, i, i, 0, 1 FROM ids`
+
 func inBothDatabases(t *testing.T, test func(*testing.T, database)) {
 	for _, d := range []database{
-		{"sqlite", oldSQLite, runInSQLite, `
-			CREATE TEMP TABLE ids AS WITH RECURSIVE n (i) AS (SELECT 1001 UNION ALL SELECT i + 1 FROM n LIMIT %d) SELECT i FROM n;
-			INSERT INTO urls SELECT i, 'http://site.test/' || i, 'site.test', 1, '', 0, 0, 'ok', 3, 0, '', '', 7 FROM ids;
-			INSERT INTO pages SELECT i, 200, '', '', '', 0, 'http://site.test/' || i, '', i || ' %s' FROM ids;
-			INSERT INTO twins SELECT i, i, i, 0, 1 FROM ids`,
-			`UPDATE segments SET summary = x'7f'`},
+		{"sqlite", oldSQLite, runInSQLite, enlargeSQLite, `UPDATE segments SET summary = x'7f'`},
 		{"postgres", oldPostgres, runInPostgres, `
 			CREATE TEMP TABLE ids AS SELECT 1000 + generate_series(1, %d) AS i;
 			INSERT INTO urls OVERRIDING SYSTEM VALUE SELECT i, 1, 3, false, true, true, true, 'ok', 'http://site.test/' || i, '' FROM ids;
