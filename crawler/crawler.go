@@ -90,20 +90,16 @@ func (c *Crawler) Run(ctx context.Context, st store.Store) error {
 		panic("crawler: Run called twice")
 	}
 	defer c.progress.begin()()
-	given, err := c.givenFor(ctx, st)
-	if err != nil {
-		return err
-	}
 	session, err := st.Join(ctx)
 	if err != nil {
 		return err
 	}
-	err = c.crawl(ctx, given, st, session)
+	err = c.crawl(ctx, st, session)
 	return errors.Join(err, c.recordEnd(ctx, session, err), session.Close())
 }
 
-func (c *Crawler) crawl(ctx context.Context, given Config, st store.Reader, session store.Session) error {
-	r, err := c.open(ctx, given, st, session)
+func (c *Crawler) crawl(ctx context.Context, st store.Reader, session store.Session) error {
+	r, err := c.open(ctx, st, session)
 	if err != nil {
 		return err
 	}

@@ -10,24 +10,20 @@ import (
 	"github.com/braid/braid/crawler/store"
 )
 
-// givenFor returns the settings that the Crawler brings to st. It is called before
-// joining. A limit on pages is often for a trial, so it lapses when the seeds are
-// named again without it, unless that is to refresh them or to join a fleet.
-func (c *Crawler) givenFor(ctx context.Context, st store.Reader) (Config, error) {
+// given returns the settings that the Crawler brings to a store. A limit on pages is
+// often for a trial, so it lapses when the seeds are named again without it, unless
+// that is to refresh them or to join a fleet.
+func (c *Crawler) given(joinedRun bool) Config {
 	given := c.config
-	if len(c.seeds) == 0 || given.Refresh {
-		return given, nil
-	}
-	latest, err := st.LatestRun(ctx)
-	if latest.State != store.Running {
+	if len(c.seeds) > 0 && !given.Refresh && !joinedRun {
 		given.Forget = append(slices.Clip(given.Forget), "max-pages")
 	}
-	return given, err
+	return given
 }
 
 // open joins the Crawler's seeds and the given settings with those that the store remembers,
 // and queues what there is to do. The run's client must be closed.
-func (c *Crawler) open(ctx context.Context, given Config, st store.Reader, session store.Session) (*run, error) {
+func (c *Crawler) open(ctx context.Context, st store.Reader, session store.Session) (*run, error) {
 	stored, err := session.Claim(ctx, store.Demand{})
 	if err != nil {
 		return nil, err
@@ -39,6 +35,7 @@ func (c *Crawler) open(ctx context.Context, given Config, st store.Reader, sessi
 	if err != nil {
 		return nil, err
 	}
+	given := c.given(stored.JoinedRun)
 	config, remembered, err := earlier.fill(given)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,7 @@ func (w *session) Claim(ctx context.Context, demand store.Demand) (store.Supply,
 	if err != nil {
 		return store.Supply{}, err
 	}
-	c.supply.Done = c.supply.Counts.Queued == 0
+	c.supply.Done, c.supply.JoinedRun = c.supply.Counts.Queued == 0, w.joinedRun
 	if c.supply.Done && c.refreshing {
 		if err := w.exec(ctx, "UPDATE crawl SET refreshing = false WHERE queued = 0"); err != nil {
 			return store.Supply{}, err

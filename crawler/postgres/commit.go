@@ -101,13 +101,13 @@ func (w *session) send(ctx context.Context, batch store.Batch, results []result)
 	return w.pool.SendBatch(ctx, &tx).Close()
 }
 
-// removals returns, for each of urls that is in the index, a segment that takes it out.
+// removals returns, for each of urls that is known, a segment that takes it out of the
+// index. One that is not there yet may be by the time of the commit.
 func (w *session) removals(ctx context.Context, urls []string) (map[string]index.NewSegment, error) {
 	if len(urls) == 0 {
 		return nil, nil
 	}
-	rows, _ := w.pool.Query(ctx, `
-		SELECT id, url FROM urls u WHERE url = ANY ($1) AND (SELECT searchable FROM pages WHERE id = u.id)`, urls)
+	rows, _ := w.pool.Query(ctx, "SELECT id, url FROM urls WHERE url = ANY ($1)", urls)
 	segments := map[string]index.NewSegment{}
 	var id int64
 	var url string

@@ -36,6 +36,7 @@ func (w worker) awaitTasks() (supply store.Supply) {
 }
 
 func TestWorkersThatStartTogetherShareOneSchemaAndNoHost(t *testing.T) {
+	t.Parallel()
 	url := newCrawl(t)
 	supplies := make([]store.Supply, 6)
 	var workers errgroup.Group
@@ -61,6 +62,7 @@ func TestWorkersThatStartTogetherShareOneSchemaAndNoHost(t *testing.T) {
 }
 
 func TestNewcomerGetsHalfTheHostsWithTheirPauses(t *testing.T) {
+	t.Parallel()
 	s := mustOpen(t, newCrawl(t))
 	old := join(t, s)
 	old.seed(hostSeeds(6)...)
@@ -89,6 +91,7 @@ func TestNewcomerGetsHalfTheHostsWithTheirPauses(t *testing.T) {
 }
 
 func TestShare(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		fleet fleet
 		want  int
@@ -132,6 +135,7 @@ func TestCutOffWorkerStopsFirstAndItsLateWritesAreRefused(t *testing.T) {
 }
 
 func TestBrokenConnectionIsReportedAndReplaced(t *testing.T) {
+	t.Parallel()
 	network := pgtest.NewProxy(t, newCrawl(t))
 	s := mustOpen(t, network.URL)
 	var outages []error
@@ -152,6 +156,7 @@ func TestBrokenConnectionIsReportedAndReplaced(t *testing.T) {
 }
 
 func TestLeavingDuringAnOutageIsNoFailure(t *testing.T) {
+	t.Parallel()
 	network := pgtest.NewProxy(t, newCrawl(t))
 	w := join(t, mustOpen(t, network.URL))
 	network.Close()
@@ -159,6 +164,7 @@ func TestLeavingDuringAnOutageIsNoFailure(t *testing.T) {
 }
 
 func TestOnlyTheResultsOfLostHostsAreRefused(t *testing.T) {
+	t.Parallel()
 	s := mustOpen(t, newCrawl(t))
 	w := join(t, s)
 	w.seed(hostSeeds(3)...)
@@ -173,6 +179,7 @@ func TestOnlyTheResultsOfLostHostsAreRefused(t *testing.T) {
 }
 
 func TestWorkerFrozenWithTheSharedLockIsDisconnected(t *testing.T) {
+	t.Parallel()
 	s := mustOpen(t, newCrawl(t))
 	frozen := join(t, s)
 	frozen.seed("http://a.test/")
@@ -193,6 +200,7 @@ func TestWorkerFrozenWithTheSharedLockIsDisconnected(t *testing.T) {
 }
 
 func TestCommitWhoseAnswerWasLostCountsOnce(t *testing.T) {
+	t.Parallel()
 	s := mustOpen(t, newCrawl(t))
 	w := join(t, s)
 	w.seed("http://a.test/")
@@ -207,6 +215,7 @@ func TestCommitWhoseAnswerWasLostCountsOnce(t *testing.T) {
 }
 
 func TestShorterPathFoundByAnotherWorkerLowersDepths(t *testing.T) {
+	t.Parallel()
 	s := mustOpen(t, newCrawl(t))
 	a, b := join(t, s), join(t, s)
 	one := store.Demand{Hosts: 1, PerHost: 1}
@@ -224,6 +233,7 @@ func TestShorterPathFoundByAnotherWorkerLowersDepths(t *testing.T) {
 }
 
 func TestPagesThatAWorkerCannotUsePassToTheOthers(t *testing.T) {
+	t.Parallel()
 	s := mustOpen(t, newCrawl(t))
 	a := join(t, s)
 	a.seed(hostSeeds(2)...)
@@ -245,6 +255,7 @@ func TestPagesThatAWorkerCannotUsePassToTheOthers(t *testing.T) {
 }
 
 func TestRunLastsFromTheFirstWorkerToTheLast(t *testing.T) {
+	t.Parallel()
 	s := mustOpen(t, newCrawl(t))
 	latest := func() store.Run {
 		run, err := s.LatestRun(t.Context())
@@ -254,6 +265,8 @@ func TestRunLastsFromTheFirstWorkerToTheLast(t *testing.T) {
 	first := join(t, s)
 	running := latest()
 	second := join(t, s)
+	assert.False(t, first.claim(store.Demand{}).JoinedRun)
+	assert.True(t, second.claim(store.Demand{}).JoinedRun)
 	require.NoError(t, first.End(t.Context(), store.Failed, "its own trouble"))
 	require.NoError(t, first.Close())
 	assert.Equal(t, running, latest())

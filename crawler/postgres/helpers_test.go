@@ -2,6 +2,8 @@ package postgres
 
 import (
 	"crypto/rand"
+	"errors"
+	"flag"
 	"fmt"
 	"sync"
 	"testing"
@@ -22,7 +24,14 @@ type suite struct{ *testing.M }
 
 func (s suite) Run() int { return pgtest.Run(s.M) }
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(suite{m}) }
+// TestMain sets defaults, which the command line overrides. Many tests mostly wait,
+// and a random history is slow here.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("test.parallel", "5"), flag.Set("storetest.histories", "2")); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(suite{m})
+}
 
 var database struct {
 	sync.Mutex

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,7 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/pgdb"
 	"github.com/braid/braid/internal/pgtest"
 )
 
@@ -121,6 +124,10 @@ func TestWorkerIsBoundByNoTimeLimitOfItsRole(t *testing.T) {
 	require.NoError(t, tx.Rollback(t.Context()))
 	wait()
 	assert.Equal(t, 1, total(t, admin, "kept"))
+
+	limits, err := collect(t.Context(), admin, pgx.RowTo[string], "SHOW statement_timeout")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"0"}, limits, "nor are the crawl's reads")
 }
 
 func TestWorkerGoesOnWhenItsOldConnectionsHangWithTheSharedLock(t *testing.T) {
@@ -171,22 +178,58 @@ func TestLongStatementOutlivesAHeartbeatThatFails(t *testing.T) {
 	assert.Equal(t, 1, attempts)
 }
 
-func TestReadOutlastsAnOutageOnlyWhileTheStoreHasAWorker(t *testing.T) {
+func TestReadGoesOnWhenTheWorkersConnectionsHang(t *testing.T) {
 	t.Parallel()
-	cluster := pgtest.Start(t)
-	url := cluster.URL(t)
-	reader, crawling := mustOpen(t, url), mustOpen(t, url)
-	join(t, crawling)
-	cluster.Stop(t)
-	var read errgroup.Group
-	read.Go(func() error {
-		_, err := crawling.Counts(t.Context())
-		return err
-	})
-	for range 2 { // by when the other has used up a reader's patience too
-		_, err := reader.Counts(t.Context())
-		require.Error(t, err)
+	url := newCrawl(t)
+	network := pgtest.NewProxy(t, url)
+	s := mustOpen(t, network.URL)
+	s.leaseTTL = 3 * time.Second
+	join(t, s).seed("http://a.test/")
+	defer network.Reset()
+
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	failover := sync.OnceFunc(network.Orphan)
+	require.NoError(t, s.read(ctx, func(ctx context.Context, db *pgxpool.Pool) error {
+		return db.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+			failover()
+			return conn.Ping(ctx)
+		})
+	}))
+}
+
+func TestReadWaitsForTheDatabaseOnlyWhileTheStoreHasAWorker(t *testing.T) {
+	t.Parallel()
+	network := pgtest.NewProxy(t, newCrawl(t))
+	s := mustOpen(t, network.URL)
+	reported := make(chan struct{}, 1)
+	s.OnOutage = func(error) { signal(reported) }
+	w := join(t, s)
+	network.Close()
+	read := make(chan error, 1)
+	go func() {
+		_, err := s.Counts(t.Context())
+		read <- err
+	}()
+	<-reported
+	select {
+	case err := <-read:
+		t.Fatal("the read gave up: ", err)
+	case <-time.After(readerPatience + time.Second):
 	}
-	cluster.Resume(t)
-	require.NoError(t, read.Wait())
+	require.NoError(t, w.Close())
+	assert.True(t, pgdb.IsTransient(<-read))
+}
+
+func TestCrawlThatStartsInAnOutageWaits(t *testing.T) {
+	t.Parallel()
+	network := pgtest.NewProxy(t, newCrawl(t))
+	s := mustOpen(t, network.URL)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	s.OnOutage = func(error) { cancel() }
+	network.Close()
+	c, err := crawler.New(crawler.Config{Seeds: []string{t.TempDir()}})
+	require.NoError(t, err)
+	assert.ErrorIs(t, c.Run(ctx, s), context.Canceled)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/braid/braid/internal/pgdb"
+	"github.com/braid/braid/sync/semaphore"
 )
 
 var errSilent = fmt.Errorf("the database does not answer: %w", os.ErrDeadlineExceeded)
@@ -25,6 +26,7 @@ var errSilent = fmt.Errorf("the database does not answer: %w", os.ErrDeadlineExc
 // too, as soon as the server is seen not to be working for them, or stays away.
 type workerPool struct {
 	*pgxpool.Pool
+	reads       *semaphore.Semaphore // so that readers leave the worker its connections
 	prober      *pgdb.Client
 	closeProber func()
 	timeout     time.Duration // for a probe
@@ -39,7 +41,8 @@ type workerPool struct {
 }
 
 func newWorkerPool(config *pgxpool.Config, timeout time.Duration) (*workerPool, error) {
-	config.MaxConns = 3 // to claim, commit and merge
+	reads := semaphore.New(int64(config.MaxConns))
+	config.MaxConns += 3 // to claim, commit and merge
 	config.MinConns, config.MinIdleConns = 0, 0
 	config.ConnConfig.RuntimeParams["application_name"] = "braid worker " + rand.Text()
 	// Under a role's time limits, a refresh that takes longer could never be made,
@@ -58,7 +61,7 @@ func newWorkerPool(config *pgxpool.Config, timeout time.Duration) (*workerPool, 
 	if err != nil {
 		return nil, err
 	}
-	p := &workerPool{Pool: pool, timeout: timeout}
+	p := &workerPool{Pool: pool, reads: reads, timeout: timeout}
 	p.prober, p.closeProber = pgdb.Share(pool)
 	p.generation, p.endGeneration = context.WithCancel(context.Background())
 	return p, nil

@@ -2,46 +2,66 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/pgdb"
 )
 
+var errSessionClosed = errors.New("the session is closed")
+
 // read runs statements that change nothing, and so can be repeated on another
-// connection if theirs has died. A crawl reads too, so for as long as the store
-// has a worker they wait for the database as that does.
-func (s *Store) read(ctx context.Context, statements func() error) error {
-	for start := time.Now(); ; {
-		err := pgdb.Retry(ctx, readerPatience, func() error {
-			if err := s.prepare(ctx); err != nil {
-				return err
-			}
-			return statements()
-		})
-		if !pgdb.IsTransient(err) || ctx.Err() != nil || s.workers.Load() == 0 || time.Since(start) > workerPatience {
-			return s.explain(err)
+// connection if theirs has died. A crawl reads too, so while the store has a session
+// they go through that, and outlast whatever its commits would.
+func (s *Store) read(ctx context.Context, statements func(context.Context, *pgxpool.Pool) error) error {
+	for w := s.sessions.any(); w != nil; w = s.sessions.any() {
+		if err := w.read(ctx, statements); !errors.Is(err, errSessionClosed) {
+			return err
 		}
 	}
+	return s.explain(pgdb.Retry(ctx, readerPatience, func() error {
+		if err := s.prepare(ctx); err != nil {
+			return err
+		}
+		return statements(ctx, s.pool)
+	}))
+}
+
+// read fails with errSessionClosed if the session is closed before it has succeeded.
+func (w *session) read(ctx context.Context, statements func(context.Context, *pgxpool.Pool) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.open, cancel)()
+	err := w.pool.reads.Acquire(ctx, 1)
+	if err == nil {
+		defer w.pool.reads.Release(1)
+		err = w.persist(ctx, func(ctx context.Context) error { return statements(ctx, w.pool.Pool) })
+	}
+	if err != nil && w.open.Err() != nil {
+		return errSessionClosed
+	}
+	return err
 }
 
 // readSnapshot is read in a transaction that sees the crawl as of one moment.
-func (s *Store) readSnapshot(ctx context.Context, statements func(pgx.Tx) error) error {
-	return s.read(ctx, func() error {
-		return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, statements)
+func (s *Store) readSnapshot(ctx context.Context, statements func(context.Context, pgx.Tx) error) error {
+	return s.read(ctx, func(ctx context.Context, db *pgxpool.Pool) error {
+		snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+		return pgx.BeginTxFunc(ctx, db, snapshot, func(tx pgx.Tx) error { return statements(ctx, tx) })
 	})
 }
 
 // collect reads all the rows of a query.
 func collect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], query string, args ...any) (all []T, err error) {
-	err = s.read(ctx, func() error {
-		rows, _ := s.pool.Query(ctx, query, args...) // the rows report any error
+	err = s.read(ctx, func(ctx context.Context, db *pgxpool.Pool) error {
+		rows, _ := db.Query(ctx, query, args...) // the rows report any error
 		all, err = pgx.CollectRows(rows, scan)
 		return err
 	})
@@ -136,7 +156,7 @@ func (s *Store) Lookup(ctx context.Context, url string) (found store.Entry, err 
 	if !isText(url) {
 		return found, nil
 	}
-	err = s.readSnapshot(ctx, func(tx pgx.Tx) error {
+	err = s.readSnapshot(ctx, func(ctx context.Context, tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, selectEntries(store.Filter{Brief: true}, "SELECT id FROM urls WHERE url = $1"), url)
 		entries, err := pgx.CollectRows(rows, scanEntry)
 		if err != nil || len(entries) == 0 {
@@ -178,8 +198,8 @@ const countsColumns = "(SELECT coalesce(json_object_agg(outcome, pages), '{}') F
 
 // Counts implements [store.Reader].
 func (s *Store) Counts(ctx context.Context) (counts store.Counts, err error) {
-	err = s.read(ctx, func() error {
-		return s.pool.QueryRow(ctx, "SELECT "+countsColumns+" FROM crawl").Scan(&counts.Outcomes, &counts.Queued, &counts.Stale)
+	err = s.read(ctx, func(ctx context.Context, db *pgxpool.Pool) error {
+		return db.QueryRow(ctx, "SELECT "+countsColumns+" FROM crawl").Scan(&counts.Outcomes, &counts.Queued, &counts.Stale)
 	})
 	return counts, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/braid/braid/crawler/store"
 )
@@ -14,8 +15,8 @@ import (
 func (s *Store) LatestRun(ctx context.Context) (run store.Run, err error) {
 	var started, ended pgtype.Timestamptz
 	var alive, died bool
-	err = s.read(ctx, func() error {
-		return s.pool.QueryRow(ctx, `
+	err = s.read(ctx, func(ctx context.Context, db *pgxpool.Pool) error {
+		return db.QueryRow(ctx, `
 			SELECT state, cause, date_trunc('milliseconds', started), date_trunc('milliseconds', greatest(started, ended, seen)),
 				(expires > clock_timestamp()) IS TRUE, (seen > ended) IS TRUE
 			FROM run, (SELECT max(seen) AS seen, max(expires) AS expires FROM workers) w`).
@@ -34,8 +35,7 @@ func (s *Store) LatestRun(ctx context.Context) (run store.Run, err error) {
 // startRun also makes the worker's row, so that of two that join at once only one
 // finds itself alone.
 func (k *keeper) startRun(ctx context.Context, conn *pgx.Conn) error {
-	_, err := conn.Exec(ctx, "SELECT start_run($1), keep_alive($1, $2, true)", k.id, k.store.leaseTTL)
-	return err
+	return conn.QueryRow(ctx, "SELECT NOT start_run($1), keep_alive($1, $2, true)", k.id, k.store.leaseTTL).Scan(&k.joinedRun, nil)
 }
 
 // End leaves it to Close to tell the database, which it does as the worker leaves.
@@ -49,10 +49,10 @@ func (w *session) End(ctx context.Context, state store.RunState, cause string) e
 
 // Setup implements [store.Reader].
 func (s *Store) Setup(ctx context.Context) (setup store.Setup, err error) {
-	err = s.read(ctx, func() error {
+	err = s.read(ctx, func(ctx context.Context, db *pgxpool.Pool) error {
 		var batch pgx.Batch
 		queueSetup(&batch, &setup, new(setupMark))
-		return s.pool.SendBatch(ctx, &batch).Close()
+		return db.SendBatch(ctx, &batch).Close()
 	})
 	return setup, err
 }

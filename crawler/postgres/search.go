@@ -19,7 +19,7 @@ func (s *Store) Search(ctx context.Context, req search.Request) (results search.
 	if _, err := req.Parse(); err != nil { // the database has no part in that
 		return search.Results{}, err
 	}
-	err = s.readSnapshot(ctx, func(tx pgx.Tx) (err error) {
+	err = s.readSnapshot(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {
 		results, err = s.index.Search(ctx, indexRows{tx}, req)
 		return err
 	})
@@ -28,7 +28,7 @@ func (s *Store) Search(ctx context.Context, req search.Request) (results search.
 
 // Hosts implements [store.Reader].
 func (s *Store) Hosts(ctx context.Context) (hosts []search.Host, err error) {
-	err = s.readSnapshot(ctx, func(tx pgx.Tx) (err error) {
+	err = s.readSnapshot(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {
 		hosts, err = s.index.Hosts(ctx, indexRows{tx})
 		return err
 	})

@@ -14,6 +14,7 @@ import (
 )
 
 func TestEndOfAVeryLongPageIsFound(t *testing.T) {
+	t.Parallel()
 	var text strings.Builder
 	for i := range 150_000 { // past every limit of a tsvector
 		fmt.Fprintf(&text, "the w%d ", i)
@@ -29,6 +30,7 @@ func TestEndOfAVeryLongPageIsFound(t *testing.T) {
 }
 
 func TestTextPastTheLimitOfABTreeKeyIsKept(t *testing.T) {
+	t.Parallel()
 	var long string
 	for len(long) < 10_000 {
 		long += strings.ToLower(rand.Text())
@@ -45,6 +47,7 @@ func TestTextPastTheLimitOfABTreeKeyIsKept(t *testing.T) {
 }
 
 func TestCompactionBoundsTheIndexAndChangesNoAnswer(t *testing.T) {
+	t.Parallel()
 	const pages = 40
 	s := mustOpen(t, newCrawl(t))
 	w := join(t, s)

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -14,14 +15,15 @@ import (
 // A session is one worker. Each claim and commit is sent whole and commits by
 // itself, so no other worker waits for this one's network or CPU.
 type session struct {
-	store    *Store
-	pool     *workerPool
-	id       int64
-	holdings *holdings
-	changed  chan struct{}
-	hasRoom  atomic.Bool   // the latest claim got fewer hosts than it asked for
-	down     atomic.Bool   // the latest attempt did not reach the database
-	indexed  chan struct{} // there is a new segment to merge
+	store     *Store
+	pool      *workerPool
+	id        int64
+	joinedRun bool // as in store.Supply
+	holdings  *holdings
+	changed   chan struct{}
+	hasRoom   atomic.Bool   // the latest claim got fewer hosts than it asked for
+	down      atomic.Bool   // the latest attempt did not reach the database
+	indexed   chan struct{} // there is a new segment to merge
 
 	seen        setupMark   // used by Claim alone
 	reservation reservation // likewise
@@ -29,12 +31,14 @@ type session struct {
 
 	ending atomic.Pointer[store.Run] // as from End
 
+	open       context.Context // ends at Close
 	stop       context.CancelFunc
 	background sync.WaitGroup
 	closing    func() error
 }
 
-// Join implements [store.Store]. The session uses up to four connections.
+// Join implements [store.Store]. The session uses up to four connections, and more
+// for calls to the Store's readers, which wait out an outage as long as it is open.
 func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	pool, err := newWorkerPool(s.pool.Config(), s.leaseTTL/3)
 	if err != nil {
@@ -69,10 +73,11 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 		pool.Close()
 		return nil, err
 	}
-	s.workers.Add(1)
-	ctx, w.stop = context.WithCancel(context.Background())
-	w.background.Go(func() { k.run(ctx) })
-	w.background.Go(func() { w.keepIndexCompact(ctx) })
+	w.open, w.stop = context.WithCancel(context.Background())
+	w.background.Go(func() { k.run(w.open) })
+	w.background.Go(func() { w.keepIndexCompact(w.open) })
+	s.sessions.add(w)
+	s.pool.Reset() // reads go through the session now
 	return w, nil
 }
 
@@ -137,7 +142,7 @@ func (w *session) Close() error { return w.closing() }
 
 func (w *session) close() error {
 	defer w.pool.Close()
-	w.store.workers.Add(-1)
+	w.store.sessions.remove(w)
 	w.stop()
 	w.background.Wait()
 	// In an outage the leases lapse by themselves, so that is no reason to wait or fail.
@@ -154,6 +159,35 @@ func (w *session) close() error {
 	return w.store.explain(err)
 }
 
+// A sessionSet holds the open sessions of a Store.
+type sessionSet struct {
+	mu   sync.Mutex
+	open []*session
+}
+
+func (s *sessionSet) add(w *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open = append(s.open, w)
+}
+
+func (s *sessionSet) remove(w *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open = slices.DeleteFunc(s.open, func(other *session) bool { return other == w })
+}
+
+// any returns nil if there is none.
+func (s *sessionSet) any() *session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.open) == 0 {
+		return nil
+	}
+	return s.open[0]
+}
+
+// signal wakes the receiver of c, unless that is due to wake already.
 func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:

@@ -51,7 +51,7 @@ type Store struct {
 
 	index index.Index
 
-	workers   atomic.Int32 // open sessions
+	sessions  sessionSet
 	mayCreate bool
 	prepared  atomic.Bool // the schema has been found or made fit for use
 }

@@ -17,6 +17,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	storetest.Run(t, func(t *testing.T) func() store.Store {
 		url := newCrawl(t)
 		return func() store.Store { return mustOpen(t, url) }
@@ -24,6 +25,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestSchemaThatIsNotOursIsRefusedUntouched(t *testing.T) {
+	t.Parallel()
 	url := pgtest.URL(t)
 	admin, err := pgx.Connect(t.Context(), url)
 	require.NoError(t, err)
@@ -60,6 +62,7 @@ func TestSchemaThatIsNotOursIsRefusedUntouched(t *testing.T) {
 }
 
 func TestErrorsAreOneLineWithoutThePassword(t *testing.T) {
+	t.Parallel()
 	good := newCrawl(t)
 	for _, url := range []string{
 		strings.Replace(good, pgtest.Password, "wrong-Secret", 1),
@@ -78,6 +81,7 @@ func TestErrorsAreOneLineWithoutThePassword(t *testing.T) {
 }
 
 func TestURLThatWouldMisplaceItsPasswordIsRefused(t *testing.T) {
+	t.Parallel()
 	for _, url := range []string{
 		"postgres://u:p@Secret@db.test/d",
 		"postgres://u:123/Secret@db.test/d",
@@ -109,6 +113,7 @@ func TestURLThatWouldMisplaceItsPasswordIsRefused(t *testing.T) {
 }
 
 func TestOneStoreDoesNotLinkTheOther(t *testing.T) {
+	t.Parallel()
 	for pkg, other := range map[string]string{".": "sqlite", "../sqlite": "pgx", "..": "sqlite|pgx"} {
 		deps, err := exec.Command("go", "list", "-deps", pkg).Output()
 		require.NoError(t, err)
@@ -117,6 +122,7 @@ func TestOneStoreDoesNotLinkTheOther(t *testing.T) {
 }
 
 func TestSettingsOfTheServerAndDriverChangeNothing(t *testing.T) {
+	t.Parallel()
 	s := mustOpen(t, newCrawl(t)+"&client_encoding=LATIN1&default_transaction_isolation=serializable&synchronous_commit=off"+
 		"&default_query_exec_mode=simple_protocol")
 	w := join(t, s)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/braid/braid/crawler/internal/index"
 	"github.com/braid/braid/crawler/internal/indexing"
@@ -51,7 +50,7 @@ func (s *Store) upgrade(ctx context.Context) error {
 func (s *Store) migrate(ctx context.Context) error {
 	for deadline := time.Now().Add(s.leaseTTL + time.Second); ; {
 		err := s.schema.Ensure(ctx, s.pool)
-		if sqlState(err) != olderWorkers {
+		if pgdb.SQLState(err) != olderWorkers {
 			return err
 		}
 		if time.Now().After(deadline) {
@@ -64,17 +63,10 @@ func (s *Store) migrate(ctx context.Context) error {
 }
 
 func explainDenial(err error) error {
-	if sqlState(err) == "42501" || pgdb.IsStandby(err) { // insufficient_privilege
+	if pgdb.SQLState(err) == "42501" || pgdb.IsStandby(err) { // insufficient_privilege
 		return fmt.Errorf("an older version of the crawler wrote it: open it once as the role that owns it, which upgrades it (%w)", err)
 	}
 	return err
-}
-
-func sqlState(err error) string {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return failure.Code
-	}
-	return ""
 }
 
 func isReindexDue(ctx context.Context, db querier) (bool, error) {

@@ -184,6 +184,9 @@ type Supply struct {
 	Counts Counts // of the whole crawl; with several workers, it may lag a little
 	Done   bool   // no URL is queued, here or for any other worker
 
+	// JoinedRun is set if the session joined a [Run] that other workers had begun.
+	JoinedRun bool
+
 	// Settings are the crawl's, unless a Claim of this session has returned them already.
 	Settings []byte
 

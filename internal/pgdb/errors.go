@@ -28,7 +28,7 @@ func IsTransient(err error) bool {
 	if IsStandby(err) {
 		return true
 	}
-	switch code := sqlState(err); code {
+	switch code := SQLState(err); code {
 	case "":
 		_, network := errors.AsType[net.Error](err)
 		return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
@@ -48,17 +48,17 @@ func IsTransient(err error) bool {
 
 // IsNotReady reports whether err is transient by a server's own word. Unlike a
 // refused or silent connection, it shows that the address is a database's.
-func IsNotReady(err error) bool { return IsStandby(err) || sqlState(err) != "" && IsTransient(err) }
+func IsNotReady(err error) bool { return IsStandby(err) || SQLState(err) != "" && IsTransient(err) }
 
 // IsStandby reports whether err comes from a server that takes no writes. Its
 // connections should be dropped, since another server may be the one promoted.
 func IsStandby(err error) bool {
-	return sqlState(err) == "25006" || // read_only_sql_transaction
+	return SQLState(err) == "25006" || // read_only_sql_transaction
 		errors.Is(err, pgconn.ErrReadOnlyConnection) || errors.Is(err, pgconn.ErrStandbyConnection) // target_session_attrs
 }
 
 func isConflict(err error) bool {
-	switch sqlState(err) {
+	switch SQLState(err) {
 	case "40001", // serialization_failure
 		"40P01", // deadlock_detected
 		"55P03": // lock_not_available, where lock_timeout is set
@@ -72,8 +72,8 @@ func isTimeout(err error) bool {
 	return ok && network.Timeout()
 }
 
-// sqlState returns the code of an error that the server sent, or "".
-func sqlState(err error) string {
+// SQLState returns the code of an error that the server sent, or "".
+func SQLState(err error) string {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refusal.Code
 	}

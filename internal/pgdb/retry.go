@@ -23,9 +23,12 @@ func Retry(ctx context.Context, patience time.Duration, try func() error) error 
 	}
 	for backoff := 2 * time.Millisecond; IsTransient(err) && ctx.Err() == nil && time.Since(failingSince) <= patience; {
 		if sleep.For(ctx, backoff/2+rand.N(backoff/2)) != nil {
-			return fmt.Errorf("%w, after: %w", ctx.Err(), err)
+			break
 		}
 		err, backoff = RetryConflicts(try), min(2*backoff, 500*time.Millisecond)
+	}
+	if IsTransient(err) && ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
+		return fmt.Errorf("%w, after: %w", ctx.Err(), err)
 	}
 	return err
 }

@@ -103,12 +103,13 @@ BEGIN
     WHERE id = me AND (requested, allowed) <> (so_far, so_far + granted);
 END $$;
 
--- start_run begins a run, unless another worker is alive.
-CREATE FUNCTION start_run(me bigint) RETURNS void LANGUAGE plpgsql AS $$
+-- start_run begins a run, unless another worker is alive, and says whether it did.
+CREATE FUNCTION start_run(me bigint) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM FROM run FOR UPDATE;
     UPDATE run SET started = clock_timestamp(), ended = NULL, state = 'interrupted', cause = ''
     WHERE NOT EXISTS (SELECT FROM workers WHERE id <> me AND expires > clock_timestamp());
+    RETURN FOUND;
 END $$;
 
 CREATE FUNCTION leave(me bigint, how text, why text) RETURNS void LANGUAGE plpgsql AS $$

@@ -131,7 +131,7 @@ BEGIN
 END $$;
 
 -- forget_seed leaves a URL nothing but its ID. It takes the segment that removes
--- the page from the index, or nulls if it is not there.
+-- the page from the index, or nulls if the URL was not known.
 CREATE FUNCTION forget_seed(link text, removal bytea, its_blocks bytea[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     was urls;
@@ -144,7 +144,7 @@ BEGIN
     INSERT INTO urls (id, url, depth, trail) OVERRIDING SYSTEM VALUE VALUES (was.id, link, -1, '');
     DELETE FROM seeds WHERE url = link;
     DELETE FROM pages WHERE id = was.id;
-    PERFORM add_segment(removal, its_blocks) WHERE removal IS NOT NULL;
+    PERFORM add_segment(removal, its_blocks) WHERE removal IS NOT NULL AND was.outcome <> '';
     PERFORM add_tallies(ARRAY[tally_of(was, -1)]);
 END $$;
 
