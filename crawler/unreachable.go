@@ -34,7 +34,7 @@ func (r *run) checkReach(ctx context.Context) error {
 	for _, seed := range r.ownSeeds {
 		cause, err := deadEnd(ctx, r.store, seed.URL)
 		if cause == "" && r.client.IsLocal(seed.URL) && isEmpty {
-			cause = "the folder has no HTML files"
+			cause = "the folder has no HTML files, or all are excluded"
 		}
 		if err != nil || cause == "" {
 			return err
@@ -61,7 +61,7 @@ func deadEnd(ctx context.Context, st store.Reader, url string) (cause string, er
 			return fmt.Sprintf("it redirects to %s, which is outside the crawl; give that as a seed to follow it", url), nil
 		case page.Outcome == store.Broken, page.Outcome == store.Throttled, page.Outcome == store.Blocked && page.Error != policy.Disallowed:
 			return page.Error, nil
-		case page.Outcome == store.Skipped && strings.HasPrefix(page.Error, fetch.ErrExhausted.Error()):
+		case page.Outcome == store.Skipped && (strings.Contains(page.Error, fetch.ErrExhausted.Error()) || strings.Contains(page.Error, fetch.ErrProxy.Error())):
 			return page.Error, nil
 		default:
 			return "", nil

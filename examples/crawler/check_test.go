@@ -325,3 +325,24 @@ func TestAFragmentFollowsRedirectsUnlessOneHasItsOwn(t *testing.T) {
 	})
 	sh.expectBroken([]string{"/new#none", "/new#lost"}, "check", origin)
 }
+
+func TestAProxyThatCannotBeUsedBreaksNoLink(t *testing.T) {
+	sh := newShell(t)
+	sh.write("public", files{"index.html": `<a href=http://site.test/a></a><a href=https://other.test/b></a>`})
+	answering := func(status int) string {
+		return sh.serve(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+	}
+	behind := func(proxy string, status int, args ...string) string {
+		p := sh.command(args...)
+		p.Env = append(p.Env, "HTTP_PROXY="+proxy, "HTTPS_PROXY="+proxy, "NO_PROXY=", "no_proxy=")
+		require.NoError(t, p.Start())
+		return sh.expect(status, p).stderr.String()
+	}
+	down := httptest.NewServer(nil)
+	down.Close()
+	for _, proxy := range []string{down.URL, answering(http.StatusProxyAuthRequired)} {
+		assert.Contains(t, behind(proxy, 0, "check", "public", "--check-external"), "2 URLs skipped: the proxy cannot be used")
+	}
+	assert.Contains(t, behind(answering(http.StatusProxyAuthRequired), 1, "crawl", "http://site.test/"), "407 Proxy Authentication Required")
+	assert.Contains(t, behind(answering(http.StatusNotFound), 1, "check", "public", "--check-external"), "2 broken links")
+}

@@ -12,17 +12,6 @@ import (
 	"time"
 )
 
-// A tunnelError is a proxy's refusal to connect to an https site. Its status is
-// not the site's, so it never becomes that of a Response.
-type tunnelError struct {
-	status int
-	header http.Header
-}
-
-func (e *tunnelError) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("the proxy answered %d %s", e.status, http.StatusText(e.status)))
-}
-
 // classify notes what an answer says about trying again. A 503 with any
 // Retry-After is a request to wait, even if the time has already come.
 func (r *Response) classify(status int, header http.Header) {

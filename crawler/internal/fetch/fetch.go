@@ -35,6 +35,7 @@ var (
 	ErrOutsideFolder = errors.New("outside the folder being crawled")
 	ErrTooLarge      = errors.New("body is too large")
 	ErrExhausted     = errors.New("this machine ran out of resources")
+	ErrProxy         = errors.New("the proxy cannot be used")
 	ErrTimeout       = errors.New("timed out")
 )
 
@@ -141,6 +142,12 @@ type Response struct {
 	Passing  bool  // Status or Err is a failure that a later try may not meet
 
 	buffer *[]byte
+}
+
+// IsOwnFault reports whether Err comes of this machine, its proxy or a rule of the
+// crawl, and so says nothing about the URL.
+func (r *Response) IsOwnFault() bool {
+	return errors.Is(r.Err, ErrPrivate) || errors.Is(r.Err, ErrOutsideFolder) || errors.Is(r.Err, ErrExhausted) || errors.Is(r.Err, ErrProxy)
 }
 
 // IsStyleSheet reports whether the content is CSS.

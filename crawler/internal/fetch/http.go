@@ -23,9 +23,6 @@ const (
 	maxDrainTime = 100 * time.Millisecond
 )
 
-// proxyKey holds, in a request's context, the *url.URL of its proxy.
-type proxyKey struct{}
-
 func (c *Client) newTransport() *http.Transport {
 	config := &c.config
 	return &http.Transport{
@@ -35,7 +32,7 @@ func (c *Client) newTransport() *http.Transport {
 		},
 		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, answer *http.Response) error {
 			if answer.StatusCode != http.StatusOK {
-				return &tunnelError{answer.StatusCode, answer.Header}
+				return &proxyAnswer{answer.StatusCode, answer.Header}
 			}
 			return nil
 		},
@@ -57,13 +54,15 @@ func (c *Client) dial(ctx context.Context, network, address string) (net.Conn, e
 	if c.files.areScarce() {
 		c.closeIdle()
 	}
-	// The transport lets a dial outlive the request that started it.
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
-	defer cancel()
-	dial := c.guard.dial
+	dial, timeout := c.guard.dial, c.config.Timeout
 	if ctx.Value(proxyKey{}) != nil {
-		dial = c.guard.network.dial // the user chose this address
+		// The user chose this address. If it is silent, the dial must fail before the
+		// request's own time is up, which would be blamed on the site.
+		dial, timeout = c.guard.network.dial, timeout/2
 	}
+	// The transport lets a dial outlive the request that started it.
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	conn, err := dial(ctx, network, address)
 	if err != nil {
 		return nil, err
@@ -88,8 +87,11 @@ func (c *Client) getHTTP(ctx context.Context, req Request) (resp Response) {
 		if alert := tlsAlert(err); alert != nil && resp.Status == 0 {
 			resp.Err, resp.Passing = fmt.Errorf("the server refused the TLS handshake: %w", alert), false
 		}
-		if tunnel, ok := errors.AsType[*tunnelError](err); ok {
-			resp.classify(tunnel.status, tunnel.header)
+		if refusal, ok := errors.AsType[*proxyAnswer](err); ok {
+			resp.classify(refusal.status, refusal.header)
+		}
+		if isProxyFault(err) {
+			resp.Err = fmt.Errorf("%w: %w", ErrProxy, err)
 		}
 	}
 	return resp
@@ -102,7 +104,7 @@ func (c *Client) send(ctx context.Context, req Request) (*http.Response, error) 
 		proxy, err := c.proxy(target)
 		if err != nil {
 			// The library's message may hold the proxy's password.
-			return nil, errors.New("the proxy setting in the environment is not usable")
+			return nil, fmt.Errorf("%w: its setting in the environment is not valid", ErrProxy)
 		}
 		if proxy != nil {
 			ctx, guarded = context.WithValue(ctx, proxyKey{}, proxy), false
@@ -136,6 +138,10 @@ func (c *Client) send(ctx context.Context, req Request) (*http.Response, error) 
 	}
 	if answer.Body == nil { // as http.Client allows of a custom transport
 		answer.Body = http.NoBody
+	}
+	if answer.StatusCode == http.StatusProxyAuthRequired && ctx.Value(proxyKey{}) != nil {
+		_ = answer.Body.Close() // nothing of it is wanted
+		return nil, &proxyAnswer{answer.StatusCode, answer.Header}
 	}
 	c.jar.keep(target, answer.Header)
 	return answer, nil

@@ -31,7 +31,7 @@ type Verdict struct {
 func Failure(r *fetch.Response) Verdict {
 	v := Verdict{Outcome: store.Broken, Cause: Describe(r)}
 	switch {
-	case errors.Is(r.Err, fetch.ErrPrivate), errors.Is(r.Err, fetch.ErrOutsideFolder), errors.Is(r.Err, fetch.ErrExhausted):
+	case r.IsOwnFault():
 		v.Outcome = store.Skipped
 	case r.Throttled:
 		v.Outcome = store.Throttled

@@ -41,7 +41,7 @@ func ReadRobots(now time.Time, r *fetch.Response, userAgent string) *Robots {
 	switch {
 	case r.Status/100 == 2 && (r.Err == nil || errors.Is(r.Err, fetch.ErrTooLarge)):
 		read.Rules, read.Size = *robots.Parse(r.Body, robots.Token(userAgent)), len(r.Body)
-	case errors.Is(r.Err, fetch.ErrPrivate), errors.Is(r.Err, fetch.ErrExhausted):
+	case r.IsOwnFault():
 		return failed(store.Skipped, Describe(r))
 	case r.Throttled:
 		return failed(store.Throttled, "robots.txt: "+Describe(r))
