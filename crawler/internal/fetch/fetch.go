@@ -137,9 +137,10 @@ type Response struct {
 	Truncated bool   // the body passed the limit that Err names, and Body is its start
 	Charged   int64  // the sum given to Config.Charge, which the caller refunds
 
-	Err      error // nil for any complete response, whatever its status
-	Accepted bool  // Status is one of those in Request.Accept
-	Passing  bool  // Status or Err is a failure that a later try may not meet
+	Err      error  // nil for any complete response, whatever its status
+	Hint     string // for a missing file, what its link may have meant
+	Accepted bool   // Status is one of those in Request.Accept
+	Passing  bool   // Status or Err is a failure that a later try may not meet
 
 	buffer *[]byte
 }
@@ -155,14 +156,15 @@ func (r *Response) IsStyleSheet() bool { return mediaType(r.ContentType) == "tex
 
 // A Client fetches for one crawl. It is safe for concurrent use.
 type Client struct {
-	config  Config
-	token   string
-	public  http.Header            // sent to everybody
-	trusted map[string]http.Header // sent instead to these origins
-	jar     *jar
-	guard   *guard
-	folders mounts
-	files   *descriptors
+	config    Config
+	token     string
+	public    http.Header            // sent to everybody
+	trusted   map[string]http.Header // sent instead to these origins
+	jar       *jar
+	guard     *guard
+	folders   mounts
+	files     *descriptors
+	namesakes namesakes
 
 	transport http.RoundTripper
 	proxy     func(*url.URL) (*url.URL, error) // nil with a custom transport
@@ -175,6 +177,7 @@ func newClient(config Config, network network) (*Client, error) {
 	config.UserAgent = cmp.Or(config.UserAgent, DefaultUserAgent)
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	c := &Client{config: config, token: robots.Token(config.UserAgent), transport: config.Transport}
+	c.namesakes.byDir = map[string]map[string][]string{}
 	if err := c.prepareHeaders(); err != nil {
 		return nil, err
 	}

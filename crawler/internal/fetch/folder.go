@@ -41,7 +41,7 @@ func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
 	switch err := c.readFile(ctx, root, name, req, &resp); {
 	case err == nil:
 	case isMissing(err):
-		resp.Status = http.StatusNotFound
+		resp.Status, resp.Hint = http.StatusNotFound, c.namesakes.hint(root, name)
 	case errors.Is(err, fs.ErrPermission):
 		resp.Status = http.StatusForbidden
 	case escapes(err):

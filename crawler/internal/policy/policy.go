@@ -58,10 +58,14 @@ func WantsCredentials(url string, r *fetch.Response) (cause string) {
 
 // Describe says, in printable text, what is wrong with a response.
 func Describe(r *fetch.Response) string {
-	if r.Err == nil {
-		return strings.TrimSpace(fmt.Sprintf("%d %s", r.Status, http.StatusText(r.Status)))
+	if r.Err != nil {
+		return Printable(r.Err)
 	}
-	return Printable(r.Err)
+	status := strings.TrimSpace(fmt.Sprintf("%d %s", r.Status, http.StatusText(r.Status)))
+	if r.Hint != "" {
+		return status + "; " + printable.Line(r.Hint)
+	}
+	return status
 }
 
 // Printable returns the message of an error that may quote a server.
