@@ -16,19 +16,21 @@ func BrokenLinks(ctx context.Context, r Reader) ([]BrokenLink, error) {
 }
 
 // ReportLinks works out the state of a crawl's links. A broken URL to which
-// nothing links is left out, unless it is a seed. It reads every record, and also
-// every link if some URL is broken or the crawl was checking.
+// nothing links is left out, unless it is a seed. For a checking crawl, so is all
+// that only earlier runs could reach, so that a kept store reports what a new one
+// would. It reads every record, and also every link if some URL is broken or the
+// crawl was checking.
 func ReportLinks(ctx context.Context, r Reader) (LinkReport, error) {
-	targets, err := readTargets(ctx, r)
+	a, err := newAudit(ctx, r, nil)
 	if err != nil {
 		return LinkReport{}, err
 	}
-	a := audit{targets: targets, mentions: map[string][]Mention{}}
-	if slices.ContainsFunc(targets.recorded, func(t *target) bool { return t.inspected || t.outcome == Broken }) {
-		if err := targets.eachLink(ctx, r, a.examine); err != nil {
+	if orphans := a.targets.orphans(); len(orphans) > 0 {
+		if a, err = newAudit(ctx, r, orphans); err != nil {
 			return LinkReport{}, err
 		}
 	}
+	targets := a.targets
 	setup, err := r.Setup(ctx)
 	if err != nil {
 		return LinkReport{}, err
@@ -42,7 +44,7 @@ func ReportLinks(ctx context.Context, r Reader) (LinkReport, error) {
 // MentionsOf returns the places that link to url, directly or through redirects,
 // sorted by page. It reads every link.
 func MentionsOf(ctx context.Context, r Reader, url string) ([]Mention, error) {
-	targets, err := readTargets(ctx, r)
+	targets, err := readTargets(ctx, r, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -51,9 +53,9 @@ func MentionsOf(ctx context.Context, r Reader, url string) ([]Mention, error) {
 		if to == nil || page.standIn {
 			return
 		}
-		route := targets.route(to)
-		if i := slices.IndexFunc(route, func(t *target) bool { return t.url == url }); i >= 0 {
-			mentions = append(mentions, newMention(page, ref, route[:i]))
+		chain := targets.chain(to)
+		if i := slices.IndexFunc(chain, func(t *target) bool { return t.url == url }); i >= 0 {
+			mentions = append(mentions, newMention(page, ref, chain[:i]))
 		}
 	})
 	sortMentions(mentions)
@@ -62,23 +64,37 @@ func MentionsOf(ctx context.Context, r Reader, url string) ([]Mention, error) {
 
 // An audit gathers what is wrong with links, one link at a time.
 type audit struct {
-	targets  *targets
-	mentions map[string][]Mention
-	unsaved  []BrokenLink // those that are no record: fragments and malformed hrefs
+	targets    *targets
+	mentions   map[string][]Mention
+	unrecorded []BrokenLink // those that are no record: fragments and malformed hrefs
 
 	// What could not be judged. A URL may be listed many times.
-	unread, scripted []string // fragments, with their URLs
-	uninspected      []string // pages
+	unreadFragments []string // in targets whose anchors are not known
+	scriptRoutes    []string // fragments like #/path
+	uninspected     []string // pages that no checking crawl has read
+}
+
+// newAudit examines the links of every record but those omitted.
+func newAudit(ctx context.Context, r Reader, omitted map[string]bool) (*audit, error) {
+	targets, err := readTargets(ctx, r, omitted)
+	if err != nil {
+		return nil, err
+	}
+	a := &audit{targets: targets, mentions: map[string][]Mention{}}
+	if targets.checking || slices.ContainsFunc(targets.recorded, func(t *target) bool { return t.outcome == Broken }) {
+		err = targets.eachLink(ctx, r, a.examine)
+	}
+	return a, err
 }
 
 // examine judges one link of page. Its target is nil if it is malformed.
 func (a *audit) examine(page *target, ref Reference, to *target) {
 	if to == nil {
-		a.addUnsaved(BrokenLink{URL: ref.Href, Error: "not a valid URL"}, newMention(page, ref, nil))
+		a.examineMalformed(page, ref)
 		return
 	}
-	route := a.targets.route(to)
-	end := route[len(route)-1]
+	chain := a.targets.chain(to)
+	end := chain[len(chain)-1]
 	if page.standIn {
 		a.examineListed(page, to, end)
 		return
@@ -87,13 +103,24 @@ func (a *audit) examine(page *target, ref Reference, to *target) {
 	to.rooted = to.rooted || isRooted(ref.Href)
 	switch {
 	case end.outcome == Broken:
-		a.mentions[end.url] = append(a.mentions[end.url], newMention(page, ref, route))
+		a.mentions[end.url] = append(a.mentions[end.url], newMention(page, ref, chain))
 	case page.inspected && end.hasContent():
-		a.examineFragment(page, ref, route)
+		a.examineFragment(page, ref, chain)
 	}
 	if last := len(a.uninspected) - 1; page.html && !page.inspected && (last < 0 || a.uninspected[last] != page.url) {
 		a.uninspected = append(a.uninspected, page.url)
 	}
+}
+
+func (a *audit) examineMalformed(page *target, ref Reference) {
+	if !a.targets.checking {
+		return // its links are read only if something else is broken
+	}
+	cause := "not a valid URL"
+	if weburl.IsDiskPath(ref.Href) {
+		cause = "a file on its author's disk, which a web page cannot open"
+	}
+	a.addUnrecorded(BrokenLink{URL: ref.Href, Error: cause}, newMention(page, ref, nil))
 }
 
 // examineListed judges an entry of a folder's listing. That is no link which a reader
@@ -111,9 +138,9 @@ func (a *audit) examineListed(listing, file, end *target) {
 	}
 }
 
-func (a *audit) examineFragment(page *target, ref Reference, route []*target) {
-	end, fragment := route[len(route)-1], weburl.Fragment(ref.Href)
-	for _, hop := range route {
+func (a *audit) examineFragment(page *target, ref Reference, chain []*target) {
+	end, fragment := chain[len(chain)-1], weburl.Fragment(ref.Href)
+	for _, hop := range chain {
 		if hop.outcome == Redirect {
 			for own := range hop.anchors.All() {
 				fragment = own // which replaces that of the link
@@ -124,20 +151,20 @@ func (a *audit) examineFragment(page *target, ref Reference, route []*target) {
 		return
 	}
 	// The URL is the one that a browser would show.
-	shown := route[slices.IndexFunc(route, func(t *target) bool { return t == end || t.outcome != Redirect })]
+	shown := chain[slices.IndexFunc(chain, func(t *target) bool { return t == end || t.outcome != Redirect })]
 	switch url := shown.url + "#" + fragment; {
 	case !end.inspected || end.outcome == Truncated:
-		a.unread = append(a.unread, url)
+		a.unreadFragments = append(a.unreadFragments, url)
 	case isRoute(fragment):
-		a.scripted = append(a.scripted, url)
+		a.scriptRoutes = append(a.scriptRoutes, url)
 	default:
-		a.addUnsaved(BrokenLink{URL: url, Status: end.status, Error: "the page has no such fragment"}, newMention(page, ref, route))
+		a.addUnrecorded(BrokenLink{URL: url, Status: end.status, Error: "the page has no such fragment"}, newMention(page, ref, chain))
 	}
 }
 
-func (a *audit) addUnsaved(link BrokenLink, mention Mention) {
+func (a *audit) addUnrecorded(link BrokenLink, mention Mention) {
 	if a.mentions[link.URL] == nil {
-		a.unsaved = append(a.unsaved, link)
+		a.unrecorded = append(a.unrecorded, link)
 	}
 	a.mentions[link.URL] = append(a.mentions[link.URL], mention)
 }
@@ -149,7 +176,7 @@ func (a *audit) broken() (links []BrokenLink) {
 			links = append(links, BrokenLink{URL: t.url, Status: t.status, Error: t.cause})
 		}
 	}
-	links = append(links, a.unsaved...)
+	links = append(links, a.unrecorded...)
 	for i := range links {
 		link := &links[i]
 		sortMentions(a.mentions[link.URL])
@@ -162,9 +189,9 @@ func (a *audit) broken() (links []BrokenLink) {
 }
 
 // newMention copies the strings of ref, which share the memory of all its page's.
-func newMention(page *target, ref Reference, route []*target) Mention {
+func newMention(page *target, ref Reference, chain []*target) Mention {
 	m := Mention{Page: page.url, Href: strings.Clone(ref.Href), Text: strings.Clone(ref.Text), Element: strings.Clone(ref.Element)}
-	for _, t := range route {
+	for _, t := range chain {
 		if t.outcome == Redirect {
 			m.Redirects = append(m.Redirects, t.url)
 		}

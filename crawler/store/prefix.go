@@ -14,32 +14,46 @@ func isRooted(href string) bool {
 	return strings.HasPrefix(href, "/") && !strings.HasPrefix(href, "//")
 }
 
-// missingPrefix returns a directory that a folder lacks, though most of the paths
-// from its top, and at least two, are broken and begin with it. Of several, it is
-// the one without which the most of them would lead to a page.
+// missingPrefix guesses the path for which a folder's site was built, if that is not
+// where it is being checked. Most of the rooted links, and at least two, must begin
+// with it and lead to nothing in the folder. Of several such paths, it is the one
+// without which the most of them would lead to a page.
 func missingPrefix(ts *targets, seeds []Seed) string {
 	exists := func(url string) bool {
 		t := ts.byURL[url]
 		return t != nil && (t.standIn || t.hasContent())
 	}
+	var folders []folder
+	for _, seed := range seeds {
+		if top := weburl.Dir(seed.URL); weburl.IsFile(top) {
+			folders = append(folders, folder{top: top, siteTop: top})
+		} else if t := ts.byURL[top]; t != nil && t.standIn {
+			folders = append(folders, folder{top: top, siteTop: weburl.Origin(top) + "/"})
+		}
+	}
 	rooted, shared, mended := 0, map[string]int{}, map[string]int{}
-	for _, t := range ts.recorded {
-		if !t.rooted || !weburl.IsFile(t.url) {
+	for _, t := range ts.byURL {
+		if !t.rooted {
+			continue
+		}
+		i := slices.IndexFunc(folders, func(f folder) bool { return strings.HasPrefix(t.url, f.siteTop) })
+		if i < 0 {
 			continue
 		}
 		rooted++
-		i := slices.IndexFunc(seeds, func(seed Seed) bool { return strings.HasPrefix(t.url, weburl.Dir(seed.URL)) })
-		if t.outcome != Broken || i < 0 {
+		f := folders[i]
+		if t.outcome != Broken && strings.HasPrefix(t.url, f.top) {
 			continue
 		}
-		top := weburl.Dir(seeds[i].URL)
-		path, _, _ := strings.Cut(t.url[len(top):], "?")
+		path, _, _ := strings.Cut(t.url[len(f.siteTop):], "?")
 		for end, c := range path {
-			if prefix, rest := path[:end+1], path[end+1:]; c == '/' && !exists(top+prefix) {
-				shared[prefix]++
-				if exists(top+rest) || exists(top+rest+".html") {
-					mended[prefix]++
-				}
+			prefix, rest := path[:end+1], path[end+1:]
+			if c != '/' || exists(f.siteTop+prefix) || strings.HasPrefix(f.top, f.siteTop+prefix) {
+				continue
+			}
+			shared[prefix]++
+			if exists(f.top+rest) || exists(f.top+rest+".html") {
+				mended[prefix]++
 			}
 		}
 	}
@@ -50,4 +64,10 @@ func missingPrefix(ts *targets, seeds []Seed) string {
 	return "/" + slices.MinFunc(slices.Collect(maps.Keys(shared)), func(a, b string) int {
 		return cmp.Or(mended[b]-mended[a], len(a)-len(b))
 	})
+}
+
+// A folder has two URLs, which differ if its base URL has a path.
+type folder struct {
+	top     string // of the folder itself
+	siteTop string // what "/" means on its pages
 }

@@ -19,13 +19,13 @@ type LinkReport struct {
 	Checked   int         // the URLs that were asked for
 	Unchecked []Unchecked // one for each cause; never empty, as no check covers everything
 
-	// MissingPrefix, such as "/project/", is a directory that a folder lacks but most
-	// of its links begin with. The site was probably built for a base URL.
+	// MissingPrefix, such as "/project/", is a path with which most of a folder's links
+	// begin, and that leads to nothing in it. The site was probably built for that base URL.
 	MissingPrefix string
 }
 
 // A BrokenLink is a URL that could not be retrieved, a URL with a fragment that
-// its page lacks, or an href that cannot be parsed.
+// its page lacks, or an href that cannot be parsed or names a file on a disk.
 type BrokenLink struct {
 	URL       string
 	Status    int // 0 with no response

@@ -15,15 +15,20 @@ type target struct {
 	cause   string
 	next    string // the target of a redirect, or the file for which it stands in
 
-	seed, listed, html, standIn bool
-	inspected                   bool // it is a page, and its anchors are known
+	start      bool // it has depth 0, as seeds and sitemaps do
+	seed, html bool
+	listed     bool // it is not [Page.Unlisted]
+	standIn    bool // see isStandIn
+	inspected  bool // it is a page, and its anchors are known
 
 	anchors   Anchors
 	anchorSet map[string]struct{} // made when first needed
-	route     []*target           // likewise
+	chain     []*target           // likewise
 
-	linked bool // some page's link ends here
-	rooted bool // some page names it by a path from the top of its site
+	links   []*target // once eachLink has read them
+	linked  bool      // some page's link ends here
+	reached bool      // by orphans
+	rooted  bool      // some page names it by a path from the top of its site
 }
 
 func (t *target) hasContent() bool { return t.outcome == OK || t.outcome == Truncated }
@@ -40,10 +45,10 @@ func newTarget(page *Page) *target {
 	t := &target{
 		url: page.URL, outcome: page.Outcome, status: page.Status, cause: page.Error, anchors: page.Anchors,
 		listed: !page.Unlisted, standIn: isStandIn(page),
-		html: isHTML(page),
+		html: isHTML(page), start: page.Depth == 0,
 	}
 	t.inspected = page.Inspected && t.html
-	t.seed = page.Depth == 0 && !page.Sitemap && t.listed
+	t.seed = t.start && !page.Sitemap && t.listed
 	switch failure := page.Failure; {
 	case failure.Outcome != "":
 		t.outcome, t.status, t.cause = failure.Outcome, failure.Status, failure.Error
@@ -61,16 +66,25 @@ func newTarget(page *Page) *target {
 type targets struct {
 	byURL    map[string]*target
 	recorded []*target // in the store's order
+	checking bool      // a checking crawl has read some page
+
+	omitted      map[string]bool // records that count as absent
+	omittedPages []string        // those of them that are HTML pages
 }
 
-func readTargets(ctx context.Context, r Reader) (*targets, error) {
-	ts := &targets{byURL: map[string]*target{}}
+func readTargets(ctx context.Context, r Reader, omitted map[string]bool) (*targets, error) {
+	ts := &targets{byURL: map[string]*target{}, omitted: omitted}
 	for page, err := range r.Pages(ctx, Filter{Brief: true, Unlisted: true, With: WithAnchors}) {
 		if err != nil {
 			return nil, err
 		}
 		t := newTarget(&page)
-		ts.byURL[t.url], ts.recorded = t, append(ts.recorded, t)
+		ts.checking = ts.checking || t.inspected
+		if !omitted[t.url] {
+			ts.byURL[t.url], ts.recorded = t, append(ts.recorded, t)
+		} else if t.inspected && t.listed {
+			ts.omittedPages = append(ts.omittedPages, t.url)
+		}
 	}
 	return ts, nil
 }
@@ -84,37 +98,40 @@ func (ts *targets) get(url string) *target {
 	return t
 }
 
-// route returns from, and all that a browser would then be sent to or served.
-func (ts *targets) route(from *target) []*target {
-	if from.route == nil {
-		from.route = []*target{from}
+// chain returns from, and all that a browser would then be sent to or served.
+func (ts *targets) chain(from *target) []*target {
+	if from.chain == nil {
+		from.chain = []*target{from}
 		for t := from; t.next != ""; {
-			if t = ts.get(t.next); slices.Contains(from.route, t) {
+			if t = ts.get(t.next); slices.Contains(from.chain, t) {
 				break // a loop that the crawl has yet to go round
 			}
-			from.route = append(from.route, t)
+			from.chain = append(from.chain, t)
 		}
 	}
-	return from.route
+	return from.chain
 }
 
 // eachLink calls visit for every link of every record but a redirect: once for each
 // reference to it, or else with a zero one. A malformed reference has no target.
 func (ts *targets) eachLink(ctx context.Context, r Reader, visit func(from *target, ref Reference, to *target)) error {
-	var links []*target
 	var written []bool
 	for page, err := range r.Pages(ctx, Filter{Brief: true, Unlisted: true, With: WithLinks | WithReferences}) {
 		if err != nil {
 			return err
 		}
-		if page.Outcome == Redirect {
+		if ts.omitted[page.URL] {
+			continue
+		}
+		links := make([]*target, len(page.Links))
+		for i, url := range page.Links {
+			links[i] = ts.get(url)
+		}
+		if ts.get(page.URL).links = links; page.Outcome == Redirect {
 			continue
 		}
 		from := newTarget(&page)
-		links, written = links[:0], written[:0]
-		for _, url := range page.Links {
-			links, written = append(links, ts.get(url)), append(written, false)
-		}
+		written = append(written[:0], make([]bool, len(links))...)
 		for ref := range page.References.All() {
 			if ref.Element == NavigationLink {
 				ref.Element = "a"
@@ -133,6 +150,37 @@ func (ts *targets) eachLink(ctx context.Context, r Reader, visit func(from *targ
 		}
 	}
 	return nil
+}
+
+// orphans returns the records of a checking crawl to which no path of links leads
+// from a seed or a sitemap. It needs the links that eachLink has read.
+func (ts *targets) orphans() map[string]bool {
+	if !ts.checking {
+		return nil
+	}
+	var reached []*target
+	reach := func(t *target) {
+		if !t.reached {
+			t.reached, reached = true, append(reached, t)
+		}
+	}
+	for _, t := range ts.recorded {
+		if t.start {
+			reach(t)
+		}
+	}
+	for i := 0; i < len(reached); i++ {
+		for _, t := range reached[i].links {
+			reach(t)
+		}
+	}
+	orphans := map[string]bool{}
+	for _, t := range ts.recorded {
+		if !t.reached {
+			orphans[t.url] = true
+		}
+	}
+	return orphans
 }
 
 // count returns the Pages and Checked of a [LinkReport].

@@ -18,7 +18,7 @@ func (a *audit) unchecked(ctx context.Context, r Reader, seeds []Seed) ([]Unchec
 			return nil, err
 		}
 		queued = append(queued, page.URL)
-		a.targets.get(page.URL).linked = false // which is the reason for it, and not its scope
+		a.targets.get(page.URL).linked = false // or it would also be listed as outside the crawl
 	}
 	var list gaps
 	list.add(queued, "URL", "still queued")
@@ -28,7 +28,7 @@ func (a *audit) unchecked(ctx context.Context, r Reader, seeds []Seed) ([]Unchec
 	list.addRecords(a.targets, "page", "read only in part", Truncated)
 	list.add(a.targets.where(func(t *target) bool { return t.outcome == OK && t.status >= http.StatusMultipleChoices }),
 		"URL", "whose status was let pass by --accept")
-	if !slices.ContainsFunc(a.targets.recorded, func(t *target) bool { return t.inspected }) {
+	if !a.targets.checking {
 		return append(list, Unchecked{What: "images, scripts, style sheets, media and #fragments (see --check), and links that lead out of the crawl (see --check-external)"}), nil
 	}
 
@@ -36,8 +36,9 @@ func (a *audit) unchecked(ctx context.Context, r Reader, seeds []Seed) ([]Unchec
 	beside := besideSeeds(seeds)
 	list.add(a.targets.where(func(t *target) bool { return unvisited(t) && beside(t.url) }), "URL", "on the same site, but not under the crawl's URL")
 	list.add(a.targets.where(func(t *target) bool { return unvisited(t) && !beside(t.url) }), "URL", "outside the crawl (see --check-external) or excluded from it")
-	list.add(a.unread, "fragment", "on other sites, or in files that were not read as pages")
-	list.add(a.scripted, "fragment", "meant for a script, like #/path")
+	list.add(a.unreadFragments, "fragment", "on other sites, or in files that were not read as pages")
+	list.add(a.scriptRoutes, "fragment", "meant for a script, like #/path")
+	list.add(a.targets.omittedPages, "page", "from earlier runs, to which no link leads any more")
 	list.add(a.uninspected, "page", "last read without --check, for images, scripts and fragments")
 	return append(list, Unchecked{What: "URLs inside scripts, and other schemes such as mailto:"}), nil
 }

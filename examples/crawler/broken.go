@@ -54,7 +54,7 @@ func reportLinks(ctx context.Context, st store.Reader, asJSON bool) error {
 	}
 	printUnchecked(report, crawl)
 	if prefix := report.MissingPrefix; prefix != "" {
-		note("Many broken links begin with %s. If the site is published there, add --base-url https://HOST%[1]s", prefix)
+		note("Many links begin with %s, and lead to nothing in the folder. If the site is published there, use --base-url https://HOST%[1]s", prefix)
 	}
 	checked := fmt.Sprintf("%s on %s", human.Count(report.Checked, "URL"), human.Count(report.Pages, "page"))
 	switch {
@@ -101,7 +101,11 @@ func printBroken(report store.LinkReport) error {
 // describeMention gives the href unescaped, so that it can be found in the page's source.
 func describeMention(m store.Mention) string {
 	line := m.Page
-	if m.Element != "" {
+	switch m.Element {
+	case "":
+	case "style": // also for an attribute and for a style sheet of its own
+		line += "  CSS " + m.Href
+	default:
 		line += fmt.Sprintf("  <%s> %s", m.Element, m.Href)
 	}
 	if m.Text != "" {

@@ -17,9 +17,10 @@ import (
 	"github.com/braid/braid/crawler/store"
 )
 
-func checkCommand(db *database) *cobra.Command {
+func checkCommand() *cobra.Command {
 	var f crawlFlags
 	var asJSON bool
+	var kept string // the --db of the other commands, without its default
 	cmd := &cobra.Command{
 		Use:   "check URL|FOLDER ...",
 		Short: "Check the links of sites or folders; fail if any is broken",
@@ -36,7 +37,7 @@ other sites need --check-external. Nothing is stored unless --db is given.`,
 				return err
 			}
 			config.Check, config.NoIndex, config.Refresh = true, true, true
-			job := crawlJob{db: *db, config: config, watch: f.watch, verbose: f.verbose}
+			job := crawlJob{db: database(kept), config: config, watch: f.watch, verbose: f.verbose}
 			tuneCollector(config)
 			if !cmd.Flag("db").Changed {
 				if len(config.Seeds) == 0 {
@@ -61,6 +62,7 @@ other sites need --check-external. Nothing is stored unless --db is given.`,
 	for _, implied := range []string{"check", "no-index", "refresh", "content"} {
 		cmd.Flag(implied).Hidden = true
 	}
+	cmd.Flags().StringVar(&kept, "db", "", "keep the crawl in this SQLite `FILE`, or at a postgres:// URL")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	return cmd
 }

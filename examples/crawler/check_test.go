@@ -15,9 +15,12 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/internal/pgtest"
 )
 
 // files maps the paths in a folder to their content.
@@ -345,4 +348,76 @@ func TestAProxyThatCannotBeUsedBreaksNoLink(t *testing.T) {
 	}
 	assert.Contains(t, behind(answering(http.StatusProxyAuthRequired), 1, "crawl", "http://site.test/"), "407 Proxy Authentication Required")
 	assert.Contains(t, behind(answering(http.StatusNotFound), 1, "check", "public", "--check-external"), "2 broken links")
+}
+
+func TestAKeptStoreReportsWhatANewOneWould(t *testing.T) {
+	for name, db := range map[string]func(*testing.T) string{
+		"sqlite":   func(*testing.T) string { return "kept.db" },
+		"postgres": func(t *testing.T) string { return pgtest.URL(t) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			sh, db := newShell(t), db(t)
+			origin := sh.serve(http.FileServer(http.Dir(filepath.Join(sh.dir, "public"))).ServeHTTP)
+			sh.write("public", files{
+				"a.html": "<a href=b.html#x>b</a><a href=a.html></a>", "b.html": "<a href=a.html></a><a href=http://></a><img src=b.png>",
+				"old.css": "a { background: url(old.png) }",
+			})
+			for i, step := range []struct {
+				home   string
+				broken []string
+			}{
+				{"<a href=a.html></a><link rel=stylesheet href=old.css>", []string{"/b.html#x", "http://", "/b.png", "/old.png"}},
+				{"<a href=b.html#y></a>", []string{"/b.html#x", "/b.html#y", "http://", "/b.png"}},
+				{"<p>No links", nil},
+				{"<link rel=stylesheet href=old.css>", []string{"/old.png"}},
+			} {
+				sh.write("public", files{"index.html": step.home})
+				edited := time.Now().Add(time.Duration(i) * time.Minute) // Last-Modified has only seconds
+				require.NoError(t, os.Chtimes(filepath.Join(sh.dir, "public/index.html"), edited, edited))
+				sh.expectBroken(step.broken, "check", origin)
+				sh.expectBroken(step.broken, "check", origin, "--db", db)
+			}
+			assert.Contains(t, sh.run(1, "broken", "--db", db).stderr.String(), "2 pages from earlier runs")
+		})
+	}
+}
+
+func TestAMistypedBaseURLIsMendedOrPointedOut(t *testing.T) {
+	sh := newShell(t)
+	sh.write("public", files{"index.html": "<a href=/project/a.html></a><a href=/project/gone.html></a>", "a.html": ""})
+	for _, base := range []string{"https://example.org/project//", "example.org/project/index.html"} {
+		sh.expectBroken([]string{"https://example.org/project/gone.html"}, "check", "public", "--base-url", base)
+	}
+	const advice = "--base-url https://HOST/project/\n"
+	assert.Contains(t, sh.run(1, "check", "public", "--base-url", "https://example.org/").stderr.String(), advice)
+	assert.Contains(t, sh.run(0, "check", "public", "--base-url", "https://example.org/projet/").stderr.String(), advice)
+	assert.NotContains(t, sh.run(1, "check", "public", "--base-url", "https://example.org/project/").stderr.String(), "HOST")
+}
+
+func TestALinkToItsAuthorsDiskIsBroken(t *testing.T) {
+	sh := newShell(t)
+	sh.write("public", files{"index.html": `<img src="C:\Users\a.png"><img src=d:%5Cb.png><a href=file:///home/c.pdf></a><a href=x:y></a>`})
+	sh.expectBroken([]string{`C:\Users\a.png`, "d:%5Cb.png"}, "check", "public")
+	sh.expectBroken([]string{`C:\Users\a.png`, "d:%5Cb.png", "file:///home/c.pdf"}, "check", "public", "--base-url", "https://example.org/")
+}
+
+func TestAMissingFileNamesItsNamesake(t *testing.T) {
+	sh := newShell(t)
+	sh.write("public", files{
+		"index.html":   "<img src=img/logo.png><a href=caf\u00e9.html></a><img src=Img/other.png><a href=index.html/></a>",
+		"Img/Logo.PNG": "", "cafe\u0301.html": "",
+	})
+	if _, err := os.Stat(filepath.Join(sh.dir, "public/img")); err == nil {
+		t.Skip("this file system ignores case")
+	}
+	causes := map[string]any{}
+	for url, link := range sh.objects(1, "check", "public", "--json") {
+		causes[siteTop.ReplaceAllString(url, "")] = link["error"]
+	}
+	assert.Equal(t, map[string]any{
+		"/img/logo.png":   "404 Not Found; the folder has Img/Logo.PNG, in another case",
+		"/caf%C3%A9.html": "404 Not Found; the folder has cafe\u0301.html, with its accents in another Unicode form",
+		"/Img/other.png":  "404 Not Found",
+		"/index.html/":    "404 Not Found",
+	}, causes)
 }

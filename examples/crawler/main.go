@@ -59,7 +59,7 @@ func run(args []string) int {
 	root.PersistentFlags().StringVar((*string)(&db), "db", defaultDatabase, "keep the crawl in this SQLite `FILE`, or at a postgres:// URL")
 	root.SetFlagErrorFunc(explainFlag)
 	cobra.EnableCommandSorting = false
-	root.AddCommand(crawlCommand(&db), checkCommand(&db), searchCommand(&db), exportCommand(&db), brokenCommand(&db), whyCommand(&db), serveCommand(&db), demoCommand(&db))
+	root.AddCommand(crawlCommand(&db), checkCommand(), searchCommand(&db), exportCommand(&db), brokenCommand(&db), whyCommand(&db), serveCommand(&db), demoCommand(&db))
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteContextC(ctx)

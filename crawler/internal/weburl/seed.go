@@ -126,7 +126,8 @@ func BaseURL(typed string) (string, error) {
 	if !ok || strings.Contains(u, "?") {
 		return "", fmt.Errorf("bad base URL %q: want one like https://example.org/project/", credentials.ReplaceAllString(typed, "$1"))
 	}
-	return strings.TrimSuffix(u, "/") + "/", nil
+	// People paste the home page's address, and scripts add a slash to one that has it.
+	return strings.TrimRight(strings.TrimSuffix(u, "/index.html"), "/") + "/", nil
 }
 
 // PageType returns the media type of a file that is a page by its name, or "".

@@ -8,6 +8,7 @@ package weburl
 
 import (
 	"net/url"
+	"regexp"
 	"strings"
 
 	whatwg "github.com/nlnwa/whatwg-url/url"
@@ -40,14 +41,23 @@ func Resolve(base, ref string) (string, bool) {
 	return "", false
 }
 
-// IsMalformed reports whether a browser could make no URL at all of ref, of any
-// scheme, on the page at base.
+// IsMalformed reports whether ref can work for no reader of the page at base: a
+// browser could make no URL of it, of any scheme, or it names a file on its author's
+// disk. Only a page that is itself a file may have a file URL.
 func IsMalformed(base, ref string) bool {
-	if IsFile(base) {
-		base = folderSite
+	if !IsFile(base) {
+		return IsDiskPath(ref) || parse(base, ref) == nil
 	}
-	return parse(base, ref) == nil
+	return drivePath.MatchString(ref) || parse(folderSite, ref) == nil
 }
+
+var (
+	drivePath  = regexp.MustCompile(`(?i)^\s*[a-z]:(?:[\\/]|%5C)`) // Markdown converters escape the backslash
+	fileScheme = regexp.MustCompile(`(?i)^\s*file:`)
+)
+
+// IsDiskPath reports whether ref is a file URL, or a path with a drive letter.
+func IsDiskPath(ref string) bool { return fileScheme.MatchString(ref) || drivePath.MatchString(ref) }
 
 // parse returns nil if ref is malformed.
 func parse(base, ref string) *whatwg.Url {
