@@ -28,7 +28,8 @@ type Document struct {
 
 	// Links is what the crawl will follow. Edit it to drop or add links. One that is
 	// dropped leaves the page's record too. One that is added may be relative to URL,
-	// and is still subject to the scope, the limits and robots.txt.
+	// and is still subject to the scope, the limits and robots.txt. Sitemaps lead to
+	// pages regardless: see [Config.MaxDepth].
 	Links []string
 
 	folder string // for a file, the URL that its links call "/"

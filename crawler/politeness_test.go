@@ -121,12 +121,15 @@ func TestPausedHostsTakeNoPlaceFromOthers(t *testing.T) {
 
 func TestRetryAfterPausesTheHostAndThenSucceeds(t *testing.T) {
 	t.Parallel()
-	s := serve(t, routes{"/": links("busy", "next"), "/busy": inTurn(reply(429, "", "Retry-After", "2"), leaf), "/next": leaf})
-	d := crawl(t, crawler.Config{PerHost: 1}, s.url)
-	assert.Equal(t, outcomes{"/": store.OK, "/busy": store.OK, "/next": store.OK}, d.outcomes(s.url))
-	log := s.log()
-	require.Len(t, log, 5)
-	assert.GreaterOrEqual(t, log[3].at.Sub(log[2].at), 2*time.Second)
+	synctest.Test(t, func(t *testing.T) {
+		w := web{}
+		s := w.add("http://site.test", routes{"/": links("busy", "next"), "/busy": inTurn(reply(429, "", "Retry-After", "2"), leaf), "/next": leaf})
+		d := crawl(t, crawler.Config{Transport: w, PerHost: 1}, s.url)
+		assert.Equal(t, outcomes{"/": store.OK, "/busy": store.OK, "/next": store.OK}, d.outcomes(s.url))
+		log := s.log()
+		require.Len(t, log, 5)
+		assert.GreaterOrEqual(t, log[3].at.Sub(log[2].at), 2*time.Second)
+	})
 }
 
 func TestPassingFailuresAreRetriedWithBackoff(t *testing.T) {

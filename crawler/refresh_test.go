@@ -26,37 +26,40 @@ func conditional(body, etag string, modified time.Time) http.HandlerFunc {
 
 func TestRefreshFollowsTheSite(t *testing.T) {
 	t.Parallel()
-	s := serve(t, routes{
-		"/":        links("tagged", "dated", "plain", "changed", "gone", "moved", "failing", "mended"),
-		"/tagged":  conditional("word tagged", `"1"`, time.Time{}),
-		"/dated":   conditional("word dated", "", time.Unix(1e9, 0)),
-		"/changed": conditional("word old", `"1"`, time.Time{}),
-		"/plain":   html("word plain"), "/gone": html("word gone"), "/moved": html("word moved"), "/failing": html("word failing"),
+	synctest.Test(t, func(t *testing.T) {
+		w := web{}
+		s := w.add("http://site.test", routes{
+			"/":        links("tagged", "dated", "plain", "changed", "gone", "moved", "failing", "mended"),
+			"/tagged":  conditional("word tagged", `"1"`, time.Time{}),
+			"/dated":   conditional("word dated", "", time.Unix(1e9, 0)),
+			"/changed": conditional("word old", `"1"`, time.Time{}),
+			"/plain":   html("word plain"), "/gone": html("word gone"), "/moved": html("word moved"), "/failing": html("word failing"),
+		})
+		d := crawl(t, crawler.Config{Transport: w}, s.url)
+		s.log()
+		d.crawl(crawler.Config{Transport: w}, s.url)
+		require.Empty(t, s.log(), "without Refresh, a finished crawl asks for nothing")
+
+		s.set("/changed", conditional("word fresh"+anchors("new"), `"2"`, time.Time{}))
+		s.set("/new", html("word new"))
+		s.set("/mended", html("word mended"))
+		s.set("/gone", reply(410, ""))
+		s.set("/moved", redirect("/new"))
+		s.set("/failing", reply(503, ""))
+		status := d.crawl(crawler.Config{Transport: w, Refresh: true})
+
+		assert.Equal(t, []string{"/changed", "/dated", "/failing", "/mended", "/new", "/plain", "/tagged"}, d.hits("word", s.url))
+		assert.Equal(t, []string{"/changed"}, d.hits("fresh", s.url))
+		assert.Empty(t, d.hits("old", s.url))
+		assert.Equal(t, []string{"/gone"}, d.with(store.Broken, s.url))
+		assert.Equal(t, []int{5, 4, 1}, []int{status.Recorded, status.Unchanged, status.Stale})
+		headers := map[string]http.Header{}
+		for _, r := range s.log() {
+			headers[r.target] = r.header
+		}
+		assert.Equal(t, `"1"`, headers["/tagged"].Get("If-None-Match"))
+		assert.NotEmpty(t, headers["/dated"].Get("If-Modified-Since"))
 	})
-	d := crawl(t, crawler.Config{}, s.url)
-	s.log()
-	d.crawl(crawler.Config{}, s.url)
-	require.Empty(t, s.log(), "without Refresh, a finished crawl asks for nothing")
-
-	s.set("/changed", conditional("word fresh"+anchors("new"), `"2"`, time.Time{}))
-	s.set("/new", html("word new"))
-	s.set("/mended", html("word mended"))
-	s.set("/gone", reply(410, ""))
-	s.set("/moved", redirect("/new"))
-	s.set("/failing", reply(503, ""))
-	status := d.crawl(crawler.Config{Refresh: true})
-
-	assert.Equal(t, []string{"/changed", "/dated", "/failing", "/mended", "/new", "/plain", "/tagged"}, d.hits("word", s.url))
-	assert.Equal(t, []string{"/changed"}, d.hits("fresh", s.url))
-	assert.Empty(t, d.hits("old", s.url))
-	assert.Equal(t, []string{"/gone"}, d.with(store.Broken, s.url))
-	assert.Equal(t, []int{5, 4, 1}, []int{status.Recorded, status.Unchanged, status.Stale})
-	headers := map[string]http.Header{}
-	for _, r := range s.log() {
-		headers[r.target] = r.header
-	}
-	assert.Equal(t, `"1"`, headers["/tagged"].Get("If-None-Match"))
-	assert.NotEmpty(t, headers["/dated"].Get("If-Modified-Since"))
 }
 
 func TestRefreshOfASiteThatIsDownKeepsEverythingAndFails(t *testing.T) {

@@ -71,6 +71,12 @@ func (r *run) survey(ctx context.Context, suspects []suspect) (*trap.Survey, err
 	if !needed {
 		return survey, nil
 	}
+	for page, err := range r.store.Pages(ctx, store.Filter{Outcome: store.Redirect, Brief: true}) {
+		if err != nil {
+			return nil, err
+		}
+		survey.Redirect(page.URL, page.Links[0])
+	}
 	for page, err := range r.store.Pages(ctx, store.Filter{Unlisted: true, Brief: true, With: store.WithLinks}) {
 		if err != nil {
 			return nil, err

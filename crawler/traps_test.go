@@ -3,8 +3,10 @@ package crawler_test
 import (
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -79,11 +81,30 @@ func TestProductsThatAListingLinksToAreNoTrap(t *testing.T) {
 	t.Parallel()
 	for listing, product := range map[string]string{
 		"/shop/page/%d": "/product/%d", "/shop?page=%d": "/shop?product=%d", "/shop/list-%d.html": "/shop/item-%d.html",
-		"/index.php?category=1&page=%d": "/index.php?category=1&item=%d",
+		"/index.php?category=1&page=%d":                 "/index.php?category=1&item=%d",
+		"/index.php?route=shop/category&path=1&page=%d": "/index.php?route=shop/product&path=1&id=%d",
 	} {
 		t.Run(product, func(t *testing.T) { newShopOf(400, listing, product).assertWhole(t, newMemoryDB(t), 40) })
 	}
 	onEachStore(t, func(t *testing.T, d *db) { newShopOf(100, "/shop/page/%d", "/product/%d").assertWhole(t, d, 1) })
+}
+
+func TestProductsThatAListingLinksToThroughRedirectsAreNoTrap(t *testing.T) {
+	t.Parallel()
+	onEachStore(t, func(t *testing.T, d *db) {
+		f, w := newShopOf(100, "/shop/page/%d", "/product/%d"), web{}
+		s := f.besideACalendar(w)
+		for url, hrefs := range f {
+			for i, href := range hrefs {
+				if strings.HasPrefix(url, "/shop/") && strings.HasPrefix(href, "/product/") {
+					hrefs[i] = "/click" + href
+					s.set(hrefs[i], redirect(href))
+				}
+			}
+		}
+		d.crawl(crawler.Config{Transport: w, NoIndex: true, TrapBudget: 1}, s.url)
+		assert.Subset(t, d.with(store.OK, s.url), slices.Collect(maps.Keys(f)))
+	})
 }
 
 func TestLongListingsAreNoTrap(t *testing.T) {

@@ -2,6 +2,7 @@ package trap
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,7 +15,8 @@ import (
 //
 // On some sites one word is all that tells a listing from an item. So a word
 // before a number is kept, as in "/page-#", and so is the name of a parameter
-// that stands alone or with paging, as in "/?topic".
+// that stands alone or with paging, as in "/?topic". A parameter that does the job
+// of a path is kept whole, as in "/index.php?route=product".
 func Pattern(url string) string {
 	var buffer [128]byte
 	return string(appendPattern(buffer[:0], url))
@@ -40,7 +42,7 @@ func appendPattern(pattern []byte, url string) []byte {
 		}
 	}
 	if hasQuery {
-		pattern = append(append(pattern, '?'), mainParameter(query)...)
+		pattern = append(append(pattern, '?'), cmp.Or(route(query), mainParameter(query))...)
 	}
 	return pattern
 }
@@ -54,6 +56,7 @@ const (
 var (
 	months           = strings.Fields("jan feb mar apr may jun jul aug sep oct nov dec")
 	pagingParameters = strings.Fields("page paged pg p start offset")
+	routeParameters  = strings.Fields("route controller dispatch main_page module action")
 )
 
 // label returns the "item-" of a segment like "item-12.html", whose first digit is
@@ -71,6 +74,17 @@ func label(segment string, digit int) string {
 	case len(word) >= 3 && slices.Contains(months, word[:3]):
 	default:
 		return segment[:min(digit, len(word)+1)] // a second "-" is a sign
+	}
+	return ""
+}
+
+// route returns the name and value of the parameter by which a site with one
+// script for everything chooses the kind of page, or "" if query has none.
+func route(query string) string {
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, value, _ := strings.Cut(pair, "="); pair != query && slices.Contains(routeParameters, name) && indexDigit(value) < 0 {
+			return pair
+		}
 	}
 	return ""
 }

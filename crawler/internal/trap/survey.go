@@ -11,14 +11,18 @@ import (
 // days link to the next month.
 const maxExemptions = 4
 
+// maxSurveyHops is how many redirects may lie between a listing and its item.
+const maxSurveyHops = 3
+
 // A Survey reads all of a crawl's records to find the skipped URLs that are no trap
 // after all. A budget is charged by the first link to a URL, and cannot know the rest.
 //
 // A listing is any page of another pattern. A URL is exempt if a listing links to
-// it, or to any page of the short series that it belongs to.
+// it, or to any page of the short series that it belongs to, be that through redirects.
 type Survey struct {
-	listed map[string]bool    // by suspect
-	series map[string]*series // of the suspects
+	listed    map[string]bool    // by suspect
+	series    map[string]*series // of the suspects
+	redirects map[string]string  // their targets, by URL
 }
 
 // A series is the URLs that differ only in their page number.
@@ -28,7 +32,9 @@ type series struct {
 }
 
 // NewSurvey returns a Survey that has no suspects yet.
-func NewSurvey() *Survey { return &Survey{listed: map[string]bool{}, series: map[string]*series{}} }
+func NewSurvey() *Survey {
+	return &Survey{listed: map[string]bool{}, series: map[string]*series{}, redirects: map[string]string{}}
+}
 
 // Suspect adds a skipped URL, and reports whether any records could exempt it.
 func (s *Survey) Suspect(url string, t Trail) bool {
@@ -39,7 +45,10 @@ func (s *Survey) Suspect(url string, t Trail) bool {
 	return true
 }
 
-// Read takes in a record with its links. All suspects must have been added.
+// Redirect takes note that url redirects to target.
+func (s *Survey) Redirect(url, target string) { s.redirects[url] = target }
+
+// Read takes in a record with its links. All suspects and redirects must have been added.
 func (s *Survey) Read(page store.Page) {
 	if own := s.series[seriesOf(page.URL)]; own != nil {
 		own.pages++
@@ -49,6 +58,9 @@ func (s *Survey) Read(page store.Page) {
 	}
 	pattern := Pattern(page.URL)
 	for _, link := range page.Links {
+		for hops := 0; hops < maxSurveyHops && s.redirects[link] != ""; hops++ {
+			link = s.redirects[link]
+		}
 		_, isSuspect := s.listed[link]
 		numbered, first := s.series[seriesOf(link)], s.series[link] // a first page often has no number
 		if !isSuspect && numbered == nil && first == nil || Pattern(link) == pattern {

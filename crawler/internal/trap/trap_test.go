@@ -17,6 +17,7 @@ func TestPatternKeepsTheWordsThatTellKindsOfPageApart(t *testing.T) {
 		"/shop/item-12.html": "/shop/item-#", "/shop/page3": "/shop/page#", "/shop/blue-shirt-12": "/shop/#",
 		"/events/march-2027": "/events/#", "/session/fe123456": "/session/#", "/session/x1y2": "/session/#",
 		"/?page=2": "/?page", "/?topic=5&page=2": "/?topic", "/?start=10&t=5": "/?t", "/?f=1&t=5": "/?", "/?x1=1": "/?", "/?5": "/?",
+		"/?id=5&route=shop/item": "/?route=shop/item", "/?route=66&id=5": "/?", "/?action=edit": "/?action",
 	} {
 		assert.Equal(t, want, Pattern(site+target), target)
 	}
