@@ -69,6 +69,7 @@ type Config struct {
 	// that were reached from a page of the same pattern, other than short chains,
 	// what a listing links to, and its numbered pages while they list new items. By
 	// default it is the greatest of DefaultTrapBudget and any MaxPages or MaxDepth given.
+	// It also limits all the dates over ten years into a calendar.
 	TrapBudget int
 
 	// The store remembers the fields from WholeSite to here, and one that is zero

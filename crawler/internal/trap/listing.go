@@ -36,6 +36,9 @@ func (l *Listings) Past(t Trail, page string, links []string, admits func(url st
 	next := t.Past(page)
 	listing, number := cutPageNumber(page)
 	if number == "" {
+		if indexDigit(weburl.Target(page)) >= 0 { // or it is no page of a calendar
+			next.calendar = t.calendar.past(links)
+		}
 		return next
 	}
 	pattern := Pattern(page)

@@ -83,7 +83,7 @@ func (s *Survey) Read(page store.Page) {
 func (s *Survey) Exempt(url string, t Trail) (Trail, bool) {
 	listed, isSuspect := s.listed[url]
 	if own := s.series[seriesOf(url)]; isSuspect && (listed || own.listed && own.pages <= shortChain) {
-		return Trail{exemptions: t.exemptions + 1}, true
+		return Trail{exemptions: t.exemptions + 1, calendar: t.calendar}, true
 	}
 	return t, false
 }

@@ -21,26 +21,31 @@ type Trail struct {
 	chain      int // how many pages in a row, up to it, were of the last one's pattern
 	exemptions int // how many pages on the way were let past a budget by a [Survey]
 	listing    int // a hash of that page's URL without its page number, if [Listings] found new items on it
+	calendar   journey
 
 	// FromSeed marks a sitemap that belongs to an index which a user gave as a seed.
 	FromSeed bool
 }
 
-// String returns t as a store keeps it: numbers in base 36, then the chain, the
-// exemptions and the listing, each after "+", and "!" for FromSeed. The first format
-// had only the numbers.
+// String returns t as a store keeps it: numbers in base 36, then its counts, each
+// after "+", and "!" for FromSeed. The first format had only the numbers.
 func (t Trail) String() string {
 	b := make([]byte, 0, 64)
 	for _, n := range append([]int{t.pattern, t.repeats, t.rises, t.length, t.growth}, t.hops...) {
 		b = append(strconv.AppendInt(b, int64(n), 36), ' ')
 	}
-	for _, n := range []int{t.chain, t.exemptions, t.listing} {
-		b = strconv.AppendInt(append(b, '+'), int64(n), 10)
+	for _, n := range t.counts() {
+		b = strconv.AppendInt(append(b, '+'), int64(*n), 10)
 	}
 	if t.FromSeed {
 		b = append(b, '!')
 	}
 	return string(b)
+}
+
+// counts lists the fields that the second format has added, in their stored order.
+func (t *Trail) counts() [5]*int {
+	return [...]*int{&t.chain, &t.exemptions, &t.listing, &t.calendar.month, &t.calendar.months}
 }
 
 // ParseTrail undoes [Trail.String]. It returns the zero Trail for "".
@@ -57,7 +62,7 @@ func ParseTrail(s string) Trail {
 	}
 	t := Trail{pattern: numbers[0], repeats: numbers[1], rises: numbers[2], length: numbers[3], growth: numbers[4]}
 	t.hops, t.FromSeed = append(t.hops, numbers[5:]...), fromSeed
-	for _, n := range []*int{&t.chain, &t.exemptions, &t.listing} {
+	for _, n := range t.counts() {
 		var field string
 		if field, counts, _ = strings.Cut(counts, "+"); field != "" {
 			*n, _ = strconv.Atoi(field) // likewise
@@ -68,7 +73,8 @@ func ParseTrail(s string) Trail {
 
 // Past returns the trail of a link on the page at url, which t led to.
 func (t Trail) Past(url string) Trail {
-	next := Trail{pattern: shortHash(Pattern(url)), repeats: repeatsIn(url) + 1, length: len(url), exemptions: t.exemptions}
+	next := Trail{pattern: shortHash(Pattern(url)), repeats: repeatsIn(url) + 1, length: len(url)}
+	next.exemptions, next.calendar = t.exemptions, t.calendar
 	if next.pattern == t.pattern {
 		next.chain = t.chain + 1
 		if next.length > t.length {

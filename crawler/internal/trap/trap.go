@@ -12,6 +12,9 @@
 //     links to is exempt, whichever link was found first: see [Survey].
 //   - The numbered pages of a listing, while they list new items: see [Listings].
 //
+// A calendar is a listing too, whose months would each bring thirty free days. So
+// once a trail has paged through ten years of one, all dates share one budget.
+//
 // All verdicts depend only on what the store keeps, so a later run with another
 // limit can judge the same URL afresh.
 package trap
@@ -44,6 +47,7 @@ type Budget string
 const (
 	Sitemaps Budget = "sitemaps"
 	growing  Budget = "growing"
+	farDates Budget = "far dates"
 )
 
 // What comes before a pattern, in the names of its other counts.
@@ -57,6 +61,8 @@ func BudgetFor(url string, t Trail) Budget {
 	switch next := t.Past(url); {
 	case next.rises > maxRises && next.repeats > t.repeats, next.growth > maxGrowth:
 		return growing
+	case t.calendar.hasStrayedTo(url):
+		return farDates
 	case next.pattern != t.pattern, t.vouchesFor(url):
 		return ""
 	case next.chain <= shortChain:
@@ -117,6 +123,8 @@ func (s Spent) Forbids(b Budget, limit int) (cause string) {
 			return fmt.Sprintf(causePrefix+"URLs that keep growing have used their share of the trap budget of %d", limit)
 		}
 	case spent < limit, isShort && spent < firstChains*shortChain, s.hasAllowance(b):
+	case b == farDates:
+		return fmt.Sprintf(causePrefix+"dates over ten years into a calendar have used the trap budget of %d", limit)
 	case b == Sitemaps:
 		return fmt.Sprintf(causePrefix+"sitemaps have used the trap budget of %d", limit)
 	default:

@@ -34,9 +34,34 @@ func TestOnlyANumberThatIsCalledAPageIsOne(t *testing.T) {
 	}
 }
 
+func TestDateIsReadFromTheEndOfAURL(t *testing.T) {
+	for target, want := range map[string]date{
+		"/2027": {2027, 0, 0}, "/cal/2027/01/": {2027, 1, 0}, "/?on=2027-01-31": {2027, 1, 31}, "/2027/1/5.html": {2027, 1, 5},
+		"/?year=2027&month=2": {2027, 2, 0}, "/": {}, "/5": {}, "/2027/01/05/title": {}, "/2027/13": {}, "/2027/1/32": {}, "/12345/1": {},
+	} {
+		assert.Equal(t, want, dateOf(site+":8080"+target), target)
+	}
+}
+
+func TestOnlyNearbyDatesAreChargedFarIntoACalendar(t *testing.T) {
+	var listings Listings
+	var trail Trail
+	for year := 2027; year <= 2038; year++ {
+		assert.Empty(t, BudgetFor(fmt.Sprint(site, "/day/", year, "-1-1"), trail))
+		var months []string
+		for month := 1; month <= 12; month++ {
+			months = append(months, fmt.Sprint(site, "/month/", year, "-", month))
+		}
+		trail = listings.Past(trail, fmt.Sprint(site, "/year/", year), months, nil)
+	}
+	assert.Equal(t, farDates, BudgetFor(site+"/month/2038-5", trail))
+	assert.Empty(t, BudgetFor(site+"/event/7215", trail))
+	assert.Empty(t, BudgetFor(site+"/2038/05/01/a-title", trail))
+}
+
 func TestTrailSurvivesTheStore(t *testing.T) {
 	redirected := Trail{}.Past(site + "/a/a/1").Through(site + "/b").Through(site + "/c")
-	for _, trail := range []Trail{{}, redirected, {exemptions: 2, chain: 3, listing: 4}, {exemptions: 1, FromSeed: true, hops: []int{7}}} {
+	for _, trail := range []Trail{{}, redirected, {exemptions: 2, chain: 3, listing: 4, calendar: journey{5, 6}}, {exemptions: 1, FromSeed: true, hops: []int{7}}} {
 		assert.Equal(t, trail, ParseTrail(trail.String()))
 	}
 	assert.Zero(t, ParseTrail(""))
