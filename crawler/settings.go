@@ -129,7 +129,8 @@ func (s settings) next(config Config, l layout, resumed bool) settings {
 	}
 	changed := func(name Setting) bool { return !bytes.Equal(s.Fields[name], next.Fields[name]) }
 	startsChecking := config.isChecking() && s.Fields["check"] == nil && s.Fields["check-external"] == nil
-	next.Reread = s.Reread || resumed && (startsChecking || changed("content") || changed("accept") || changed("exact-files"))
+	rechecks := config.isChecking() && config.Refresh && changed("exclude") // which decides the malformed hrefs that a record keeps
+	next.Reread = s.Reread || resumed && (startsChecking || rechecks || changed("content") || changed("accept") || changed("exact-files"))
 	next.Partial = s.Partial || resumed && s.Fields == nil
 	return next
 }

@@ -421,3 +421,13 @@ func TestAMissingFileNamesItsNamesake(t *testing.T) {
 		"/index.html/":    "404 Not Found",
 	}, causes)
 }
+
+func TestAnHrefThatIsNoURLCanBeExcluded(t *testing.T) {
+	sh := newShell(t)
+	const share, sample = "file://server/share", "http://<host>/"
+	origin := sh.serve(pages(files{"/": `<a href="` + share + `"></a><a href="` + sample + `"></a><a href=gone></a>`}))
+	check := []string{"check", origin, "--db", defaultDatabase}
+	sh.expectBroken([]string{share, sample, "/gone"}, check...)
+	sh.expectBroken([]string{sample, "/gone"}, append(check, "--exclude", "^file:")...)
+	sh.expectBroken([]string{share, "/gone"}, append(check, "--exclude", "<host>")...)
+}

@@ -54,3 +54,17 @@ func (m *Maker) chooseLinks(ctx context.Context, e *Entry, r *fetch.Response) er
 	e.Page.Links, e.Page.References, e.NoFollow = links, references, false
 	return nil
 }
+
+// withoutExcluded drops the malformed references whose href is excluded as it was
+// written. They have no URL by which a store could leave them out of a link report.
+func (m *Maker) withoutExcluded(all store.References) (kept store.References) {
+	if !m.Extractor.Check || !m.Scope.HasExclusions() {
+		return all
+	}
+	for ref := range all.All() {
+		if ref.Link != store.Malformed || !m.Scope.Excludes(ref.Href) {
+			kept = store.AppendReference(kept, ref.Link, ref.Href, ref.Text, ref.Element)
+		}
+	}
+	return kept
+}

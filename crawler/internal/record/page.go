@@ -52,7 +52,7 @@ func (m *Maker) read(ctx context.Context, j *job.Job, r *fetch.Response) (Entry,
 		return m.readHTML(ctx, j, r)
 	case r.IsStyleSheet() && m.Extractor.Check:
 		sheet := m.Extractor.StyleSheet(extract.Source{URL: j.Task.URL, Root: r.Root, Body: r.Body})
-		e.Page.Links, e.Page.References, e.Page.Inspected = sheet.Links, sheet.References, true
+		e.Page.Links, e.Page.References, e.Page.Inspected = sheet.Links, m.withoutExcluded(sheet.References), true
 		e.LinkTrail = j.Trail.Past(j.Task.URL).String()
 	default:
 		e.Page.Inspected = m.Extractor.Check
@@ -83,7 +83,7 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	e := newEntry(j, store.OK)
 	e.Detail, e.Unlisted = detail, r.StandIn
 	e.Page.Title, e.Page.Text, e.Page.Canonical = page.Title, page.Text, page.Canonical
-	e.Page.Links, e.Page.References, e.Page.Anchors = page.Links, page.References, page.Anchors
+	e.Page.Links, e.Page.References, e.Page.Anchors = page.Links, m.withoutExcluded(page.References), page.Anchors
 	e.Page.Inspected = m.Extractor.Check
 	e.NoFollow = (page.NoFollow || r.NoFollow) && !m.Extractor.Check
 	if r.StandIn && page.Canonical == "" {

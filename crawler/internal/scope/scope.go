@@ -111,6 +111,13 @@ func (s *Scope) Excludes(url string) bool {
 	return s.rules.excludes(url)
 }
 
+// HasExclusions reports whether [Scope.Excludes] can be true.
+func (s *Scope) HasExclusions() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.rules.Exclude) > 0
+}
+
 // HasOrigin reports whether the crawl takes in any part of url's origin.
 func (s *Scope) HasOrigin(url string) bool {
 	s.mu.RLock()
