@@ -85,15 +85,9 @@ func (t *tables) change(n *node, edit func(*graph.Node)) {
 }
 
 func (t *tables) tally(n *node, sign int) {
+	n.Tally(&t.counts, sign)
 	if n.Queued {
-		t.counts.Queued += sign
 		n.host.queued += sign
-	}
-	if n.IsListed() {
-		t.counts.Outcomes[n.Outcome] += sign
-		if n.Failure != (store.Failure{}) {
-			t.counts.Stale += sign
-		}
 	}
 }
 

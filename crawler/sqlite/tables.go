@@ -83,12 +83,7 @@ func (w *writer) tally(n *graph.Node, sign int) {
 	if n.Queued {
 		w.queued[store.HostOf(n.URL)] += sign
 	}
-	if n.IsListed() {
-		w.counters[string(n.Outcome)] += sign
-		if n.Failure != (store.Failure{}) {
-			w.counters[staleCounter] += sign
-		}
-	}
+	n.Tally(&w.counts, sign)
 }
 
 func (w *writer) SaveRecord(n *graph.Node, r *store.Result, links []int64) error {

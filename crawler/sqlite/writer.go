@@ -37,9 +37,9 @@ type writer struct {
 	known cache.Cache[string, place]
 
 	// What the transaction has yet to write.
-	counters map[string]int
-	queued   map[string]int // by host
-	index    indexing.Buffer
+	counts store.Counts
+	queued map[string]int // by host
+	index  indexing.Buffer
 }
 
 // A place is what most links need of their target. The stored depth is at most
@@ -66,8 +66,8 @@ func newWriter(connect func() (*statements, error)) (*writer, error) {
 	}
 	return &writer{
 		mu: newConnectionLock(), sql: sql, log: keepLog(sql.conn, connect),
-		known:    cache.Cache[string, place]{Size: urlCacheSize},
-		counters: map[string]int{}, queued: map[string]int{}, index: indexing.Buffer{Write: indexRows{sql}.add},
+		known:  cache.Cache[string, place]{Size: urlCacheSize},
+		counts: store.Counts{Outcomes: map[store.Outcome]int{}}, queued: map[string]int{}, index: indexing.Buffer{Write: indexRows{sql}.add},
 	}, nil
 }
 
@@ -84,7 +84,7 @@ func (w *writer) write(ctx context.Context, f func() error) error {
 	if err != nil {
 		w.known.Clear() // it may hold rows that were rolled back
 	}
-	clear(w.counters)
+	w.counts = store.Counts{Outcomes: map[store.Outcome]int{}}
 	clear(w.queued)
 	w.index.Discard()
 	w.log.trim(ctx)
@@ -96,13 +96,19 @@ func (w *writer) flush() error {
 		if change == 0 {
 			continue
 		}
-		w.counters[queuedCounter] += change
 		err := w.sql.exec(`INSERT INTO hosts (name, queued) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET queued = queued + ?2`, host, change)
 		if err != nil {
 			return err
 		}
 	}
-	for name, change := range w.counters {
+	counters := map[string]int{queuedCounter: w.counts.Queued, staleCounter: w.counts.Stale}
+	for outcome, change := range w.counts.Outcomes {
+		counters[string(outcome)] = change
+	}
+	for name, change := range counters {
+		if change == 0 {
+			continue
+		}
 		if err := w.sql.exec(`INSERT INTO counters VALUES (?1, ?2) ON CONFLICT DO UPDATE SET n = n + ?2`, name, change); err != nil {
 			return err
 		}
@@ -208,10 +214,15 @@ func (w *writer) startRefresh() error {
 	if _, refreshing, err := readCounts(w.sql); err != nil || refreshing {
 		return err
 	}
-	w.counters[refreshingCounter] = 1
+	if err := w.sql.exec(`REPLACE INTO counters VALUES (?, 1)`, refreshingCounter); err != nil {
+		return err
+	}
 	const resting = `outcome != '' AND NOT queued AND NOT excluded`
 	err := w.sql.each(`SELECT host, count(*) FROM urls WHERE `+resting+` GROUP BY host`,
-		func(row *sqlite3.Stmt) { w.queued[row.ColumnText(0)] += row.ColumnInt(1) })
+		func(row *sqlite3.Stmt) {
+			w.queued[row.ColumnText(0)] += row.ColumnInt(1)
+			w.counts.Queued += row.ColumnInt(1)
+		})
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,18 @@ type Node struct {
 // NewNode returns the node of a URL that is not known yet.
 func NewNode(url string) Node { return Node{Task: store.Task{URL: url, Depth: store.NoDepth}} }
 
-// IsListed reports whether n has a record that counts in [store.Counts].
-func (n *Node) IsListed() bool { return n.Outcome != "" && !n.Unlisted && !n.Excluded }
+// Tally adds n to counts, or with a sign of -1 takes it away.
+func (n *Node) Tally(counts *store.Counts, sign int) {
+	if n.Queued {
+		counts.Queued += sign
+	}
+	if n.Outcome != "" && !n.Unlisted && !n.Excluded {
+		counts.Outcomes[n.Outcome] += sign
+		if n.Failure != (store.Failure{}) {
+			counts.Stale += sign
+		}
+	}
+}
 
 // NeedsReview reports whether [store.Session.Review] shows n.
 func (n *Node) NeedsReview(below store.Detail) bool {
