@@ -42,7 +42,7 @@ func (w *session) Claim(ctx context.Context, demand store.Demand) (store.Supply,
 		}
 	}
 	var c claim
-	err := w.persist(ctx, func(ctx context.Context) error {
+	err := w.untilAnswered(ctx, func(ctx context.Context) error {
 		c = claim{request: r, leased: make(map[string]int64), seen: w.seen}
 		if err := w.lease(ctx, &c); err != nil {
 			return err

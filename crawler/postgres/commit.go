@@ -27,7 +27,7 @@ func (w *session) Commit(ctx context.Context, batch store.Batch) ([]int, error) 
 	w.commits++
 	for {
 		accepted, refused := w.sift(batch.Results)
-		err := w.persist(ctx, func(ctx context.Context) error { return w.send(ctx, batch, accepted) })
+		err := w.untilAnswered(ctx, func(ctx context.Context) error { return w.send(ctx, batch, accepted) })
 		refusal, _ := errors.AsType[*pgconn.PgError](err)
 		switch {
 		case err == nil, refusal != nil && refusal.Code == alreadyCommitted:
@@ -53,6 +53,8 @@ type result struct {
 	host int64
 }
 
+// sift accepts the results whose hosts the worker may still have, and returns the
+// indexes of the others.
 func (w *session) sift(results []store.Result) (accepted []result, refused []int) {
 	for i := range results {
 		if host, ok := w.holdings.writable(store.HostOf(results[i].Task.URL)); ok {

@@ -17,7 +17,7 @@ func (w *session) Exclude(ctx context.Context, excluded func(url string, sitemap
 	}
 	for after := int64(0); ; {
 		var records []record
-		err := w.persist(ctx, func(ctx context.Context) (err error) {
+		err := w.untilAnswered(ctx, func(ctx context.Context) (err error) {
 			rows, _ := w.pool.Query(ctx, "SELECT id, url, sitemap, excluded FROM urls WHERE id > $1 AND outcome <> '' ORDER BY id LIMIT $2", after, scanned)
 			records, err = pgx.CollectRows(rows, pgx.RowToStructByPos[record])
 			return err
@@ -33,7 +33,7 @@ func (w *session) Exclude(ctx context.Context, excluded func(url string, sitemap
 		}
 		for hide, all := range changes {
 			for ids := range slices.Chunk(all, pageChunk) {
-				if err := w.persist(ctx, func(ctx context.Context) error { return w.setExcluded(ctx, ids, hide) }); err != nil {
+				if err := w.untilAnswered(ctx, func(ctx context.Context) error { return w.setExcluded(ctx, ids, hide) }); err != nil {
 					return err
 				}
 			}

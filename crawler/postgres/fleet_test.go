@@ -143,7 +143,7 @@ func TestBrokenConnectionIsReportedAndReplaced(t *testing.T) {
 	w := join(t, s)
 	attempts := 0
 	inner := w.Session.(*session)
-	require.NoError(t, inner.persist(t.Context(), func(ctx context.Context) error {
+	require.NoError(t, inner.untilAnswered(t.Context(), func(ctx context.Context) error {
 		return inner.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
 			if attempts++; attempts < 3 {
 				network.Reset()

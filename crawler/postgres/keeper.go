@@ -50,6 +50,7 @@ func (k *keeper) run(ctx context.Context) {
 	}
 }
 
+// tend begins a term if the last has ended, and gives up hosts past the worker's share.
 func (k *keeper) tend(ctx context.Context, conn *pgx.Conn) error {
 	if term := k.holdings.currentTerm(); term == nil || term.Err() != nil {
 		sent := k.terms.Now()

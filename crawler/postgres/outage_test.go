@@ -155,7 +155,7 @@ func TestLongStatementOutlivesAHeartbeatThatFails(t *testing.T) {
 	attempts := 0
 	var long errgroup.Group
 	long.Go(func() error {
-		return w.persist(t.Context(), func(ctx context.Context) error {
+		return w.untilAnswered(t.Context(), func(ctx context.Context) error {
 			attempts++
 			_, err := w.pool.Exec(ctx, "SELECT lock_graph()")
 			return err

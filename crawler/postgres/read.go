@@ -42,7 +42,7 @@ func (w *session) read(ctx context.Context, statements func(context.Context, *pg
 	err := w.pool.reads.Acquire(ctx, 1)
 	if err == nil {
 		defer w.pool.reads.Release(1)
-		err = w.persist(ctx, func(ctx context.Context) error { return statements(ctx, w.pool.Pool) })
+		err = w.untilAnswered(ctx, func(ctx context.Context) error { return statements(ctx, w.pool.Pool) })
 	}
 	if err != nil && w.open.Err() != nil {
 		return errSessionClosed

@@ -30,7 +30,7 @@ func (w *session) reserve(ctx context.Context, demand store.Demand) (left, allow
 	if r.allowed == fullReservation && used < r.allowed/2 && time.Since(r.made) < reservationLife && r.term.Err() == nil {
 		return r.left - used, r.allowed - used, nil
 	}
-	err = w.persist(ctx, func(ctx context.Context) error {
+	err = w.untilAnswered(ctx, func(ctx context.Context) error {
 		*r = reservation{requested: demand.Requested, made: time.Now(), term: w.holdings.currentTerm()}
 		wanted := 0
 		if w.holdings.hasWork() {

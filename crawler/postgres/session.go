@@ -52,7 +52,7 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	w.ending.Store(&store.Run{State: store.Interrupted})
 	w.closing = sync.OnceValue(w.close)
 	k := newKeeper(w)
-	err = w.persist(ctx, func(ctx context.Context) error {
+	err = w.untilAnswered(ctx, func(ctx context.Context) error {
 		if err := s.prepare(ctx); err != nil {
 			return err
 		}
@@ -81,8 +81,8 @@ func (s *Store) Join(ctx context.Context) (store.Session, error) {
 	return w, nil
 }
 
-// persist repeats statements until the database answers.
-func (w *session) persist(ctx context.Context, statements func(context.Context) error) error {
+// untilAnswered repeats statements through an outage, for up to workerPatience.
+func (w *session) untilAnswered(ctx context.Context, statements func(context.Context) error) error {
 	return w.store.explain(pgdb.Retry(ctx, workerPatience, func() error {
 		err := w.pool.attempt(ctx, statements)
 		down := pgdb.IsTransient(err) && ctx.Err() == nil
@@ -94,7 +94,7 @@ func (w *session) persist(ctx context.Context, statements func(context.Context) 
 }
 
 func (w *session) exec(ctx context.Context, statement string, args ...any) error {
-	return w.persist(ctx, func(ctx context.Context) error {
+	return w.untilAnswered(ctx, func(ctx context.Context) error {
 		_, err := w.pool.Exec(ctx, statement, args...)
 		return err
 	})
@@ -110,7 +110,7 @@ func (w *session) Review(ctx context.Context, below store.Detail, wanted func(st
 	const chunk = 5000
 	for after := int64(0); ; {
 		var tasks []store.Task
-		err := w.persist(ctx, func(ctx context.Context) (err error) {
+		err := w.untilAnswered(ctx, func(ctx context.Context) (err error) {
 			rows, _ := w.pool.Query(ctx, `
 				SELECT `+taskColumns+` FROM (
 					SELECT * FROM urls u WHERE id > $1 AND detail < $2 AND depth >= 0 AND NOT excluded

@@ -19,7 +19,7 @@ type fleet struct {
 	withRoom     []int // the hosts of each other worker that would take more
 }
 
-// A querier is a connection or a pool.
+// A querier is a connection, a pool or a transaction.
 type querier interface {
 	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
 }
