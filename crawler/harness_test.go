@@ -25,7 +25,7 @@ import (
 	"github.com/braid/braid/internal/pgtest"
 )
 
-var long = flag.Bool("long", false, "run the traps at their default budgets, and many random sites, which takes a minute")
+var long = flag.Bool("long", false, "run the traps at their default budgets, and many random sites, which takes some minutes")
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(withPostgres{m}) }
 
@@ -245,7 +245,7 @@ func (d *db) pages(prefix string) map[string]store.Page {
 	for page, err := range d.Pages(d.t.Context(), store.Filter{}) {
 		require.NoError(d.t, err)
 		url := strings.TrimPrefix(page.URL, prefix)
-		require.NotContains(d.t, pages, url, "recorded twice")
+		require.Empty(d.t, pages[url].URL, "recorded twice")
 		pages[url] = page
 	}
 	return pages

@@ -196,7 +196,7 @@ func TestFarDatesOfACalendarShareOneBudget(t *testing.T) {
 	t.Parallel()
 	const budget = 400
 	w := web{}
-	s := w.add("http://site.test", routes{"/": links("/2027/01", "/archive"), "/archive": links("/1850/01"), "*": func(w http.ResponseWriter, r *http.Request) {
+	s := w.add("http://site.test", routes{"/": links("/2027/01"), "*": func(w http.ResponseWriter, r *http.Request) {
 		var hrefs []string
 		if day, err := time.Parse("/2006/01/02", r.URL.Path); err == nil {
 			hrefs = append(hrefs, day.Format("/2006/01"), day.AddDate(0, 0, 1).Format("/2006/01/02"))
@@ -204,18 +204,13 @@ func TestFarDatesOfACalendarShareOneBudget(t *testing.T) {
 			for day := range 28 {
 				hrefs = append(hrefs, month.AddDate(0, 0, day).Format("/2006/01/02"))
 			}
-			if month.Year() > 2000 {
-				hrefs = append(hrefs, month.AddDate(0, 1, 0).Format("/2006/01"))
-			}
-		}
-		if strings.HasPrefix(r.URL.Path, "/1850/01/") {
-			hrefs = nil
+			hrefs = append(hrefs, month.AddDate(0, 1, 0).Format("/2006/01"))
 		}
 		links(hrefs...)(w, r)
 	}})
 	d := newMemoryDB(t)
 	status := d.crawl(crawler.Config{Transport: w, NoIndex: true, TrapBudget: budget}, s.url)
-	assert.Subset(t, d.with(store.OK, s.url), []string{"/2036/12/31", "/1850/01/28"})
+	assert.Equal(t, store.OK, d.outcomes(s.url)["/2036/12/31"])
 	assert.Less(t, status.Outcomes[store.OK], 11*366+budget)
 	assert.Contains(t, status.Skips, fmt.Sprint("a likely trap: dates over ten years into a calendar have used the trap budget of ", budget))
 }

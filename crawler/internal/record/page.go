@@ -97,7 +97,11 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 			return Entry{}, err
 		}
 	}
-	e.LinkTrail = m.listings.Past(j.Trail, url, e.Page.Links, m.Scope.Admits).String()
+	if j.Local { // a folder has no traps to look for
+		e.LinkTrail = j.Trail.Past(url).String()
+	} else {
+		e.LinkTrail = m.listings.Past(j.Trail, url, e.Page.Links, m.Scope.Admits).String()
+	}
 	if j.IsNew() && !j.Local && !e.NoFollow && j.Kind == scope.Page {
 		e.Chains = trap.ChainStart(url, j.Trail, e.Page.Links)
 	}

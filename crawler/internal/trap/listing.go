@@ -31,7 +31,7 @@ type Listings struct {
 var listedSeed = maphash.MakeSeed()
 
 // Past is [Trail.Past] for a page with the given links, of which the crawl follows
-// those that admits accepts.
+// those that admits accepts. It notes too if they show a month of a calendar.
 func (l *Listings) Past(t Trail, page string, links []string, admits func(url string) bool) Trail {
 	next := t.Past(page)
 	listing, number := cutPageNumber(page)
