@@ -25,6 +25,20 @@ func TestRobotsRulesApplyToLinksAndSeeds(t *testing.T) {
 	assert.Equal(t, []string{"/a.pdf", "/a/out/b", "/seed"}, d.with(store.Blocked, s.url))
 }
 
+func TestCrawlFailsIfRobotsForbidsEverySeed(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/robots.txt": html("User-agent: *\nDisallow: /docs/"), "/docs": redirect("/docs/"), "*": leaf})
+	for _, seed := range []string{"/docs/", "/docs"} {
+		d := newDB(t)
+		for _, seeds := range [][]string{{s.url + seed}, nil} {
+			_, err := d.try(crawler.Config{}, seeds...)
+			require.ErrorIs(t, err, crawler.ErrUnreachable)
+			assert.ErrorContains(t, err, "disallowed by robots.txt")
+		}
+		assert.Equal(t, []string{"/docs/"}, d.with(store.Blocked, s.url))
+	}
+}
+
 func TestRobotsThatIsNotThereAllowsAll(t *testing.T) {
 	t.Parallel()
 	for _, robots := range []http.HandlerFunc{reply(401, "User-agent: *\nDisallow: /"), reply(403, ""), redirect("/robots.txt")} {

@@ -50,7 +50,9 @@ func TestBrokenSeedStaysIfItIsGivenOrLinkedOrOnceWorked(t *testing.T) {
 func TestSeedThatGaveNoPageGetsAnotherTry(t *testing.T) {
 	t.Parallel()
 	s := serve(t, routes{"/robots.txt": html("User-agent: *\nDisallow: /a/"), "/b/": redirect("/login"), "/c/": redirect("/c/"), "*": leaf})
-	d := crawl(t, crawler.Config{}, s.url+"/a/", s.url+"/b/", s.url+"/c/")
+	d := newDB(t)
+	_, err := d.try(crawler.Config{}, s.url+"/a/", s.url+"/b/", s.url+"/c/")
+	require.ErrorIs(t, err, crawler.ErrUnreachable)
 	s.set("/robots.txt", http.NotFound)
 	s.set("/b/", leaf)
 	s.set("/c/", leaf)

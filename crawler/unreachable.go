@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/braid/braid/crawler/internal/fetch"
-	"github.com/braid/braid/crawler/internal/policy"
 	"github.com/braid/braid/crawler/internal/record"
 	"github.com/braid/braid/crawler/store"
 )
@@ -45,7 +44,7 @@ func (r *run) checkReach(ctx context.Context) error {
 }
 
 // deadEnd follows the recorded redirects from url, and returns why they lead to
-// no page. To be told to stay out, or to keep to a limit, is no failure.
+// no page. To keep to a limit that the user set is no failure.
 func deadEnd(ctx context.Context, st store.Reader, url string) (cause string, err error) {
 	for hops := range 2 * record.MaxRedirects {
 		var page store.Page
@@ -59,7 +58,7 @@ func deadEnd(ctx context.Context, st store.Reader, url string) (cause string, er
 			url = page.Links[0]
 		case page.Outcome == "" && hops > 0:
 			return fmt.Sprintf("it redirects to %s, which is outside the crawl; give that as a seed to follow it", url), nil
-		case page.Outcome == store.Broken, page.Outcome == store.Throttled, page.Outcome == store.Blocked && page.Error != policy.Disallowed:
+		case page.Outcome == store.Broken, page.Outcome == store.Throttled, page.Outcome == store.Blocked:
 			return page.Error, nil
 		case page.Outcome == store.Skipped && (strings.Contains(page.Error, fetch.ErrExhausted.Error()) || strings.Contains(page.Error, fetch.ErrProxy.Error())):
 			return page.Error, nil

@@ -88,9 +88,11 @@ func TestTheStateAndItsCauses(t *testing.T) {
 		"whole, but for a broken link and a forbidden page": {
 			site: site{"/": home, "/robots.txt": "User-agent: *\nDisallow: /b"}, state: account.Finished,
 		},
-		"a blocked seed": {
-			site: site{"/robots.txt": "User-agent: *\nDisallow: /"}, state: account.Incomplete, gap: "no page came of .*robots.txt",
+		"a blocked seed beside a good one": {
+			site: site{"/robots.txt": "User-agent: *\nDisallow: /"}, config: crawler.Config{Seeds: []string{serve(t, site{"/": "<html>"}) + "/"}},
+			state: account.Incomplete, gap: "no page came of .*robots.txt",
 		},
+		"a blocked seed":         {site: site{"/robots.txt": "User-agent: *\nDisallow: /"}, state: account.Failed},
 		"a throttled seed":       {site: site{"/": "429"}, state: account.Failed, gap: "^1 throttled", listed: 1},
 		"a seed that moved away": {site: site{"/": "-> http://other.invalid/"}, state: account.Failed},
 		"a limit": {
@@ -106,7 +108,7 @@ func TestTheStateAndItsCauses(t *testing.T) {
 			r := account.NewReader(st)
 			assert.Equal(t, account.NotStarted, read(t, r).State)
 
-			c.config.Seeds = []string{serve(t, c.site) + "/"}
+			c.config.Seeds = append(c.config.Seeds, serve(t, c.site)+"/")
 			err := crawl(t, st, c.config)
 			a := read(t, r)
 			assert.Equal(t, c.state, a.State)

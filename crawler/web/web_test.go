@@ -291,10 +291,14 @@ func TestURLsAreShownWithTheEscapesThatMatter(t *testing.T) {
 func TestACrawlThatGotNoPageSaysWhyOnEveryPage(t *testing.T) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "User-agent: *\nDisallow: /") }))
 	defer site.Close()
-	h := web.Handler(crawled(t, site.URL), web.Options{})
+	st := crawled(t)
+	c, err := crawler.New(crawler.Config{Seeds: []string{site.URL}})
+	require.NoError(t, err)
+	require.ErrorIs(t, c.Run(t.Context(), st), crawler.ErrUnreachable)
+	h := web.Handler(st, web.Options{})
 	for _, target := range []string{"/", "/crawl", "/broken"} {
 		text := get(t, h, target).text()
-		assert.Regexp(t, "is incomplete No page came of .*robots.txt", text, target)
+		assert.Regexp(t, "failed.*disallowed by robots.txt", text, target)
 		assert.NotRegexp(t, "(?i)finished|no broken links", text, target)
 	}
 }
