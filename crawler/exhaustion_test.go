@@ -29,6 +29,18 @@ func (f failing) RoundTrip(r *http.Request) (*http.Response, error) {
 	return f.web.RoundTrip(r)
 }
 
+func failedToCheck(t *testing.T, d *db) (urls []string) {
+	t.Helper()
+	report, err := store.ReportLinks(t.Context(), d)
+	require.NoError(t, err)
+	for _, gap := range report.Unchecked {
+		if gap.Failed {
+			urls = append(urls, gap.URLs...)
+		}
+	}
+	return urls
+}
+
 func TestRunningOutOfFilesBreaksNoLink(t *testing.T) {
 	for _, cause := range []error{
 		&net.OpError{Op: "dial", Err: os.NewSyscallError("socket", syscall.EMFILE)},
@@ -43,9 +55,11 @@ func TestRunningOutOfFilesBreaksNoLink(t *testing.T) {
 
 			d.crawl(crawler.Config{Transport: failing{w, "/a", cause}})
 			assert.Equal(t, outcomes{"/": store.OK, "/a": store.Skipped, "/b": store.OK}, d.outcomes(s.url))
+			assert.Equal(t, []string{s.url + "/a"}, failedToCheck(t, d))
 
 			d.crawl(crawler.Config{Transport: w})
 			assert.Len(t, d.with(store.OK, ""), 3)
+			assert.Empty(t, failedToCheck(t, d))
 		})
 	}
 }

@@ -5,10 +5,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 
-	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/record"
+	"github.com/braid/braid/crawler/internal/trouble"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -60,7 +59,7 @@ func deadEnd(ctx context.Context, st store.Reader, url string) (cause string, er
 			return fmt.Sprintf("it redirects to %s, which is outside the crawl; give that as a seed to follow it", url), nil
 		case page.Outcome == store.Broken, page.Outcome == store.Throttled, page.Outcome == store.Blocked:
 			return page.Error, nil
-		case page.Outcome == store.Skipped && (strings.Contains(page.Error, fetch.ErrExhausted.Error()) || strings.Contains(page.Error, fetch.ErrProxy.Error())):
+		case page.Outcome == store.Skipped && trouble.IsCause(page.Error):
 			return page.Error, nil
 		default:
 			return "", nil

@@ -49,6 +49,10 @@ type Mention struct {
 type Unchecked struct {
 	What string   // a phrase with the number and the cause, such as "3 URLs still queued"
 	URLs []string // those concerned, if they are known; sorted
+
+	// Failed means that they should have been checked, but the proxy or this machine
+	// failed. They are not known to be broken, yet the check must not pass.
+	Failed bool
 }
 
 // PageFaults are the broken links of one page.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/braid/braid/crawler/internal/trouble"
 	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/internal/human"
 )
@@ -21,11 +22,15 @@ func (a *audit) unchecked(ctx context.Context, r Reader, seeds []Seed) ([]Unchec
 		a.targets.get(page.URL).linked = false // or it would also be listed as outside the crawl
 	}
 	var list gaps
+	list.addRecords(a.targets, "URL", "skipped", (*target).failedOnOurSide)
+	if len(list) > 0 {
+		list[0].Failed = true
+	}
 	list.add(queued, "URL", "still queued")
-	list.addRecords(a.targets, "URL", "skipped", Skipped)
-	list.addRecords(a.targets, "URL", "throttled", Throttled)
-	list.addRecords(a.targets, "URL", "blocked", Blocked)
-	list.addRecords(a.targets, "page", "read only in part", Truncated)
+	list.addRecords(a.targets, "URL", "skipped", withOutcome(Skipped))
+	list.addRecords(a.targets, "URL", "throttled", withOutcome(Throttled))
+	list.addRecords(a.targets, "URL", "blocked", withOutcome(Blocked))
+	list.addRecords(a.targets, "page", "read only in part", withOutcome(Truncated))
 	list.add(a.targets.where(func(t *target) bool { return t.outcome == OK && t.status >= http.StatusMultipleChoices }),
 		"URL", "whose status was let pass by --accept")
 	if !a.targets.checking {
@@ -75,12 +80,19 @@ func (g *gaps) add(urls []string, noun, why string) {
 	}
 }
 
-// addRecords adds those with the outcome, and names the cause of the first.
-func (g *gaps) addRecords(ts *targets, noun, why string, outcome Outcome) {
+func (t *target) failedOnOurSide() bool { return t.outcome == Skipped && trouble.IsCause(t.cause) }
+
+// withOutcome returns a test for that outcome, other than by a failure on our side.
+func withOutcome(outcome Outcome) func(*target) bool {
+	return func(t *target) bool { return t.outcome == outcome && !t.failedOnOurSide() }
+}
+
+// addRecords adds those that match, and names the cause of the first.
+func (g *gaps) addRecords(ts *targets, noun, why string, match func(*target) bool) {
 	var urls []string
 	var cause, others string
 	for _, t := range ts.recorded {
-		if t.outcome != outcome {
+		if !match(t) {
 			continue
 		}
 		if urls = append(urls, t.url); len(urls) == 1 {

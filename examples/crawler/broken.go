@@ -34,7 +34,8 @@ func brokenCommand(db *database) *cobra.Command {
 }
 
 // reportLinks prints the state of a crawl's links. It fails if one is broken, if
-// none was checked, or if the crawl itself failed.
+// none was checked, if trouble on our side left some unchecked, or if the crawl
+// itself failed.
 func reportLinks(ctx context.Context, st store.Reader, asJSON bool) error {
 	report, err := store.ReportLinks(ctx, st)
 	if err != nil {
@@ -57,9 +58,12 @@ func reportLinks(ctx context.Context, st store.Reader, asJSON bool) error {
 		note("Many links begin with %s, and lead to nothing in the folder. If the site is published there, use --base-url https://HOST%[1]s", prefix)
 	}
 	checked := fmt.Sprintf("%s on %s", human.Count(report.Checked, "URL"), human.Count(report.Pages, "page"))
+	failed := slices.IndexFunc(report.Unchecked, func(gap store.Unchecked) bool { return gap.Failed })
 	switch {
 	case len(report.Broken) > 0:
 		return fmt.Errorf("%s (checked %s)", human.Count(len(report.Broken), "broken link"), checked)
+	case failed >= 0:
+		return fmt.Errorf("the check is incomplete: %s", report.Unchecked[failed].What)
 	case report.Pages == 0:
 		return errors.New("nothing was checked: the crawl could read no HTML page")
 	case crawl.State == account.Failed:

@@ -248,8 +248,8 @@ func TestACheckOfNothingFails(t *testing.T) {
 	sh.run(1, "check", "public")
 	sh.run(2, "check")
 	forbidden := sh.serve(pages(files{"/robots.txt": "User-agent: *\nDisallow: /", "/": ""}))
-	assert.Contains(t, sh.run(1, "check", forbidden).stderr.String(), "nothing was checked")
-	sh.run(1, "check", sh.serve(http.NotFound), "--accept", "404")
+	assert.Contains(t, sh.run(1, "check", forbidden).stderr.String(), "disallowed by robots.txt")
+	assert.Contains(t, sh.run(1, "check", sh.serve(http.NotFound), "--accept", "404").stderr.String(), "nothing was checked")
 }
 
 func TestASeedThatGaveNoPageIsNeverPassedInSilence(t *testing.T) {
@@ -329,7 +329,7 @@ func TestAFragmentFollowsRedirectsUnlessOneHasItsOwn(t *testing.T) {
 	sh.expectBroken([]string{"/new#none", "/new#lost"}, "check", origin)
 }
 
-func TestAProxyThatCannotBeUsedBreaksNoLink(t *testing.T) {
+func TestAProxyThatCannotBeUsedFailsTheCheckButBreaksNoLink(t *testing.T) {
 	sh := newShell(t)
 	sh.write("public", files{"index.html": `<a href=http://site.test/a></a><a href=https://other.test/b></a>`})
 	answering := func(status int) string {
@@ -344,8 +344,12 @@ func TestAProxyThatCannotBeUsedBreaksNoLink(t *testing.T) {
 	down := httptest.NewServer(nil)
 	down.Close()
 	for _, proxy := range []string{down.URL, answering(http.StatusProxyAuthRequired)} {
-		assert.Contains(t, behind(proxy, 0, "check", "public", "--check-external"), "2 URLs skipped: the proxy cannot be used")
+		report := behind(proxy, 1, "check", "public", "--check-external")
+		assert.Contains(t, report, "the check is incomplete: 2 URLs skipped: the proxy cannot be used")
+		assert.NotContains(t, report, "broken link")
 	}
+	behind(down.URL, 1, "check", "public", "--check-external", "--db", "kept.db")
+	behind(down.URL, 0, "check", "public", "--forget", "check-external", "--db", "kept.db")
 	assert.Contains(t, behind(answering(http.StatusProxyAuthRequired), 1, "crawl", "http://site.test/"), "407 Proxy Authentication Required")
 	assert.Contains(t, behind(answering(http.StatusNotFound), 1, "check", "public", "--check-external"), "2 broken links")
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/braid/braid/crawler/internal/trouble"
 )
 
 const (
@@ -50,7 +52,7 @@ func (c *trackedConn) Close() error {
 	return c.Conn.Close()
 }
 
-// shortage returns an error that wraps ErrExhausted if err comes of this machine's
+// shortage returns an error that wraps trouble.ErrExhausted if err comes of this machine's
 // running out of something, and otherwise nil. It goes by the message, since a
 // net.DNSError keeps no more of its cause.
 func shortage(err error) error {
@@ -59,7 +61,7 @@ func shortage(err error) error {
 	}
 	for _, errno := range []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM} {
 		if strings.HasSuffix(err.Error(), ": "+errno.Error()) {
-			return fmt.Errorf("%w: %w", ErrExhausted, errno)
+			return fmt.Errorf("%w: %w", trouble.ErrExhausted, errno)
 		}
 	}
 	return nil

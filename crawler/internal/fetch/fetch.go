@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/braid/braid/crawler/internal/robots"
+	"github.com/braid/braid/crawler/internal/trouble"
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
@@ -34,8 +35,6 @@ var (
 	ErrPrivate       = errors.New("private address that no seed named")
 	ErrOutsideFolder = errors.New("outside the folder being crawled")
 	ErrTooLarge      = errors.New("body is too large")
-	ErrExhausted     = errors.New("this machine ran out of resources")
-	ErrProxy         = errors.New("the proxy cannot be used")
 	ErrTimeout       = errors.New("timed out")
 )
 
@@ -148,7 +147,7 @@ type Response struct {
 // IsOwnFault reports whether Err comes of this machine, its proxy or a rule of the
 // crawl, and so says nothing about the URL.
 func (r *Response) IsOwnFault() bool {
-	return errors.Is(r.Err, ErrPrivate) || errors.Is(r.Err, ErrOutsideFolder) || errors.Is(r.Err, ErrExhausted) || errors.Is(r.Err, ErrProxy)
+	return errors.Is(r.Err, ErrPrivate) || errors.Is(r.Err, ErrOutsideFolder) || errors.Is(r.Err, trouble.ErrExhausted) || errors.Is(r.Err, trouble.ErrProxy)
 }
 
 // IsStyleSheet reports whether the content is CSS.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/braid/braid/crawler/internal/trouble"
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
@@ -91,7 +92,7 @@ func (c *Client) getHTTP(ctx context.Context, req Request) (resp Response) {
 			resp.classify(refusal.status, refusal.header)
 		}
 		if isProxyFault(err) {
-			resp.Err = fmt.Errorf("%w: %w", ErrProxy, err)
+			resp.Err = fmt.Errorf("%w: %w", trouble.ErrProxy, err)
 		}
 	}
 	return resp
@@ -104,7 +105,7 @@ func (c *Client) send(ctx context.Context, req Request) (*http.Response, error) 
 		proxy, err := c.proxy(target)
 		if err != nil {
 			// The library's message may hold the proxy's password.
-			return nil, fmt.Errorf("%w: its setting in the environment is not valid", ErrProxy)
+			return nil, fmt.Errorf("%w: its setting in the environment is not valid", trouble.ErrProxy)
 		}
 		if proxy != nil {
 			ctx, guarded = context.WithValue(ctx, proxyKey{}, proxy), false

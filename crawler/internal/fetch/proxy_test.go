@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/braid/braid/crawler/internal/trouble"
 )
 
 func getThrough(t *testing.T, proxy, site string, network network) Response {
@@ -38,7 +40,7 @@ func TestASilentProxyIsNotASlowSite(t *testing.T) {
 			return nil, ctx.Err()
 		}}
 		resp := getThrough(t, "http://proxy.test", "http://site.test/", silent)
-		assert.ErrorIs(t, resp.Err, ErrProxy)
+		assert.ErrorIs(t, resp.Err, trouble.ErrProxy)
 		assert.True(t, resp.Passing)
 	})
 }
@@ -53,5 +55,5 @@ func TestASOCKSServerThatWantsCredentialsIsTheProxysFault(t *testing.T) {
 		}()
 		return ours, nil
 	}}
-	assert.ErrorIs(t, getThrough(t, "socks5://proxy.test", "http://site.test/", refusing).Err, ErrProxy)
+	assert.ErrorIs(t, getThrough(t, "socks5://proxy.test", "http://site.test/", refusing).Err, trouble.ErrProxy)
 }
