@@ -37,8 +37,12 @@ func (r reader) filter(ctx context.Context, req search.Request) (bitset, error) 
 }
 
 // normalHost writes a host as a canonical URL does: in lower case, and an
-// international name in Punycode.
+// international name in Punycode. It also takes the host from a whole URL.
 func normalHost(host string) string {
+	if url, ok := weburl.Resolve(host, host); ok && strings.Contains(host, "://") {
+		return weburl.Host(url)
+	}
+	host = strings.TrimSuffix(host, "/")
 	name, port := host, ""
 	if i := strings.LastIndexByte(host, ':'); i > strings.LastIndexByte(host, ']') {
 		name, port = host[:i], host[i:] // a URL would drop :80, which an https host keeps
