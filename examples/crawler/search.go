@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -66,7 +67,14 @@ Everything after -- is part of the query.`,
 						return nil
 					}
 				}
-				return printHits(results, req.Offset)
+				if err := printHits(results, req.Offset); err != nil {
+					return err
+				}
+				explainExclusions(req.Query)
+				if results.Total == 0 {
+					return explainFilters(cmd.Context(), st, req)
+				}
+				return nil
 			})
 		},
 	}
@@ -77,6 +85,39 @@ Everything after -- is part of the query.`,
 	cmd.Flags().StringVar(&req.Lang, "lang", "", "search only pages in the language with this `CODE`, such as en or pt-BR")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	return cmd
+}
+
+// explainExclusions names what query leaves out, since the -l of "ls -l" is seldom meant so.
+func explainExclusions(query string) {
+	parsed := search.Parse(query)
+	if len(parsed.Exclude) == 0 {
+		return
+	}
+	if len(parsed.Include) == 0 {
+		note("A leading dash excludes a word, so the query asks for nothing. To find the word, drop the dash.")
+		return
+	}
+	excluded := make([]string, len(parsed.Exclude))
+	for i, term := range parsed.Exclude {
+		excluded[i] = printable.Line(query[term.Source.Start:term.Source.End])
+	}
+	note("Pages with %s are left out. To find a word instead, drop its dash.", strings.Join(excluded, " or "))
+}
+
+// explainFilters says if req, which found nothing, has hits without its filters.
+func explainFilters(ctx context.Context, st store.Reader, req search.Request) error {
+	if req.Host == "" && req.Path == "" && req.Lang == "" {
+		return nil
+	}
+	unfiltered, err := st.Search(ctx, search.Request{Query: req.Query, Limit: 1})
+	if err != nil || len(unfiltered.Hits) == 0 {
+		return err
+	}
+	note("Without filters: %s, such as %s", human.Count(unfiltered.Total, "hit"), unfiltered.Hits[0].URL)
+	if req.Lang != "" {
+		note("--lang keeps only pages that declare that code, as <html lang> does.")
+	}
+	return nil
 }
 
 var longFlag = regexp.MustCompile(`^--([a-z][a-z-]*)(=|$)`)

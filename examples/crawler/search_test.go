@@ -38,3 +38,26 @@ func TestSearchNamesSectionsReportsCorrectionsAndFilters(t *testing.T) {
 		assert.Equal(t, want, strings.Count(out, "\n"), filter)
 	}
 }
+
+func TestSearchSaysWhatLeftPagesOut(t *testing.T) {
+	sh := newShell(t)
+	origin := sh.serve(pages(map[string]string{"/": "<title>Listing</title>ls -l"}))
+	sh.run(0, "crawl", origin)
+	notes := func(args ...string) string { return sh.run(0, append([]string{"search"}, args...)...).stderr.String() }
+
+	assert.Contains(t, notes("ls", "-l", "-a"), "Pages with l or a are left out.")
+	assert.Contains(t, notes("-l"), "asks for nothing")
+	assert.Contains(t, notes("ls", "--lang", "en"), "Without filters: 1 hit, such as "+origin+"/\n--lang keeps")
+	assert.Equal(t, "No hits.\n", notes("absent", "--lang", "en"))
+	assert.Equal(t, "1 hit.\n", notes(`"ls -l"`))
+}
+
+func TestHostFilterTakesAPastedAddress(t *testing.T) {
+	sh := newShell(t)
+	origin := sh.serve(pages(map[string]string{"/": "apple"}))
+	sh.run(0, "crawl", origin)
+	for _, host := range []string{origin, origin + "/docs/", strings.TrimPrefix(origin, "http://") + "/"} {
+		assert.Len(t, sh.objects(0, "search", "--json", "apple", "--host", host), 1, host)
+	}
+	assert.Empty(t, sh.objects(0, "search", "--json", "apple", "--host", "http://127.0.0.1/"))
+}
