@@ -14,6 +14,7 @@ import (
 
 	"github.com/braid/braid/crawler/internal/extract"
 	"github.com/braid/braid/crawler/internal/fetch"
+	"github.com/braid/braid/crawler/internal/record"
 	"github.com/braid/braid/crawler/internal/weburl"
 )
 
@@ -21,6 +22,8 @@ import (
 //
 // Its methods take CSS selectors, and parse HTML on their first call. A malformed
 // selector matches nothing, and ends the crawl with an error once OnHTML returns.
+// If the elements nest too deeply to be parsed, selectors match nothing, edits of
+// Links are ignored, and the page is recorded as truncated.
 type Document struct {
 	URL    string
 	Header http.Header // of the response; for a file, only its Content-Type
@@ -35,6 +38,8 @@ type Document struct {
 	folder string // for a file, the URL that its links call "/"
 	tree   *html.Node
 	err    error // of the first malformed selector
+
+	tooDeep bool // for a tree, so that tree is empty
 }
 
 // Select returns the elements that match selector, in document order.
@@ -46,7 +51,7 @@ func (d *Document) Select(selector string) []*html.Node {
 	}
 	if d.tree == nil {
 		if d.tree, err = html.ParseWithOptions(bytes.NewReader(d.HTML), html.ParseOptionEnableScripting(false)); err != nil {
-			d.tree = new(html.Node) // it is nested too deeply for a tree, which is the page's fault
+			d.tree, d.tooDeep = new(html.Node), true // bytes in memory cannot fail otherwise
 		}
 	}
 	return cascadia.QueryAll(d.tree, group)
@@ -117,7 +122,10 @@ func linkChooser(onHTML func(context.Context, *Document) error) func(context.Con
 		if d.Header == nil {
 			d.Header = http.Header{"Content-Type": {r.ContentType}}
 		}
-		err := onHTML(ctx, d)
-		return d.Links, cmp.Or(err, d.err)
+		err := cmp.Or(onHTML(ctx, d), d.err)
+		if err == nil && d.tooDeep {
+			err = record.ErrTooDeep
+		}
+		return d.Links, err
 	}
 }

@@ -80,6 +80,15 @@ func TestDocumentFindsTextAttributesAndLinks(t *testing.T) {
 	assert.Len(t, d.Select("p"), 2)
 }
 
+func TestAPageTooDeepForSelectorsSaysSoAndKeepsItsLinks(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{"/": html(strings.Repeat("<div>", 600) + anchors("a")), "/a": leaf})
+	pages := crawl(t, onHTML(func(d *crawler.Document) { d.Links = d.Hrefs("a") }), s.url).pages(s.url)
+	assert.Equal(t, store.Truncated, pages["/"].Outcome)
+	assert.Contains(t, pages["/"].Error, "nest over 512 deep")
+	assert.Equal(t, store.OK, pages["/a"].Outcome)
+}
+
 func TestCrawlLeavesNoFile(t *testing.T) {
 	folder, scratch := t.TempDir(), t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "a.html"), []byte("words"), 0o600))

@@ -2,12 +2,17 @@ package record
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/braid/braid/crawler/internal/fetch"
 	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/store"
 )
+
+// ErrTooDeep is what ChooseLinks returns for a page that it could not read. The
+// page keeps its links and is recorded as truncated, and the crawl goes on.
+var ErrTooDeep = errors.New("its elements nest over 512 deep, so no selector can match")
 
 // chooseLinks has ChooseLinks edit the links that e would have the crawl follow. A
 // store follows all of a record's links that are in scope, so those that are
@@ -18,6 +23,10 @@ func (m *Maker) chooseLinks(ctx context.Context, e *Entry, r *fetch.Response) er
 		offered = slices.DeleteFunc(slices.Clone(e.Page.Links), func(link string) bool { return !m.Scope.Admits(link) })
 	}
 	chosen, err := m.ChooseLinks(ctx, e.Page.URL, r, slices.Clone(offered))
+	if errors.Is(err, ErrTooDeep) {
+		e.truncate(err.Error())
+		return nil
+	}
 	if err != nil || slices.Equal(chosen, offered) {
 		return err
 	}
