@@ -43,8 +43,8 @@ type Config struct {
 	Exclude    []*regexp.Regexp // never request a URL that matches one, unless it is a seed
 
 	// A crawl is checking if Check or CheckExternal is set. It then covers images,
-	// scripts, style sheets, media and fragments, and pages marked nofollow. See
-	// [store.ReportLinks] for the result.
+	// scripts, style sheets, media and fragments, and pages marked nofollow, but
+	// indexes no page that only those lead to. See [store.ReportLinks] for the result.
 	Check         bool
 	CheckExternal bool  // also record the status of links that lead out of the crawl
 	Accept        []int // error statuses that do not make a link broken

@@ -22,9 +22,10 @@ type frontier struct {
 
 	// These belong to the goroutine of Take and Wait.
 	claimed time.Time
-	done    bool          // as of the last claim
-	wait    schedule.Wait // as of the last Take
-	rounds  int           // in which skipped URLs were reconsidered
+	done    bool           // as of the last claim
+	wait    schedule.Wait  // as of the last Take
+	rounds  int            // in which skipped URLs were reconsidered
+	reread  map[int64]bool // the tasks that indexReached has queued
 }
 
 // Take waits for a request to end if that is all that holds up every host. To
@@ -66,11 +67,36 @@ func (f *frontier) Wait(ctx context.Context) (bool, error) {
 	case f.widened.Swap(false):
 		// Links that were turned away before a seed came or moved may be in scope now.
 		return true, f.review(ctx, false)
-	case f.rounds < maxTrapRounds:
-		f.rounds++
-		return f.reconsiderTraps(ctx)
 	}
-	return false, nil
+	if queued, err := f.indexReached(ctx); queued || err != nil {
+		return true, err
+	}
+	if f.rounds == maxTrapRounds {
+		return false, nil
+	}
+	f.rounds++
+	return f.reconsiderTraps(ctx)
+}
+
+// indexReached queues the pages that were read only for a check, and that an ordinary
+// path has reached since. It reports whether there were any. Each gets one try in a run.
+func (f *frontier) indexReached(ctx context.Context) (bool, error) {
+	if f.config.NoIndex || !f.config.isChecking() && !f.metCheckOnly {
+		return false, nil
+	}
+	before := len(f.reread)
+	err := f.session.Review(ctx, store.Complete, func(task store.Task) bool {
+		due := task.Detail == store.Linked && !f.reread[task.ID] && f.detailFor(task, f.kindOf(task)) == store.Complete
+		if due {
+			f.reread[task.ID] = true
+		}
+		return due
+	})
+	if len(f.reread) == before {
+		return false, err
+	}
+	f.schedule.MarkStale()
+	return true, err
 }
 
 // sleep waits until Take may have a new answer.

@@ -24,7 +24,7 @@ import (
 //
 //	frontier → Turn → retrieve → download → parse → result → OnPage → frontier
 func (r *run) loop(ctx context.Context, stop <-chan struct{}) error {
-	results := pipeline.LoopOn(&frontier{run: r}, func(turns pipeline.Stream[*schedule.Turn]) pipeline.Stream[*result] {
+	results := pipeline.LoopOn(&frontier{run: r, reread: map[int64]bool{}}, func(turns pipeline.Stream[*schedule.Turn]) pipeline.Stream[*result] {
 		downloads := pipeline.Map(turns.Named("queue"), r.retrieve, parallel(r.config.Workers)...).Named("retrieve")
 		return pipeline.Map(downloads, r.parse, parallel(runtime.GOMAXPROCS(0))...).Named("parse")
 	}).Named("record")

@@ -15,8 +15,8 @@ import (
 	"github.com/braid/braid/crawler/store"
 )
 
-// A run holds the parts of a crawl that is under way. Its fields do not change
-// once the loop has started, and each is safe for concurrent use.
+// A run holds the parts of a crawl that is under way. Its fields, but for the last,
+// do not change once the loop has started, and each is safe for concurrent use.
 type run struct {
 	given    Config // as from the user
 	config   Config // with the remembered settings filled in
@@ -33,6 +33,8 @@ type run struct {
 	session  store.Session
 	settings settings
 	extends  bool // it adds seeds to those of earlier runs
+
+	metCheckOnly bool // in a review; it belongs to the goroutine that reviews
 }
 
 // newRun returns a run that has no store yet. Its client must be closed.
@@ -69,8 +71,22 @@ func (r *run) review(ctx context.Context, again bool) error {
 	r.schedule.MarkStale()
 	return r.session.Review(ctx, r.config.detailFor(scope.Page), func(task store.Task) bool {
 		inVain := task.Outcome != "" && task.Detail == store.Unsettled
-		return (again || !inVain) && task.Detail < r.config.detailFor(r.kindOf(task))
+		r.metCheckOnly = r.metCheckOnly || task.Depth >= store.CheckOnlyDepth
+		return (again || !inVain) && task.Detail < r.detailFor(task, r.kindOf(task))
 	})
+}
+
+// detailFor returns how much this crawl wants to know of a task. A check adds nothing
+// to the search, so a page that no other crawl would have requested is read for its
+// links alone.
+func (r *run) detailFor(task store.Task, kind scope.Kind) store.Detail {
+	detail := r.config.detailFor(kind)
+	depth, checkOnly := store.SplitDepth(task.Depth)
+	tooDeep := r.config.isChecking() && r.config.MaxDepth != nil && depth > *r.config.MaxDepth
+	if checkOnly || tooDeep && task.Detail < store.Complete {
+		return min(detail, store.Linked)
+	}
+	return detail
 }
 
 // addSeed reports whether the seed is new.
@@ -90,10 +106,10 @@ func (r *run) kindOf(task store.Task) scope.Kind {
 
 func (r *run) newJob(task store.Task) job.Job {
 	j := job.Job{Task: task, Trail: trap.ParseTrail(task.Trail), Kind: r.kindOf(task), Local: r.client.IsLocal(task.URL)}
-	j.Detail = r.config.detailFor(j.Kind)
+	j.Detail = r.detailFor(task, j.Kind)
 	if j.Kind == scope.Page {
 		j.Reread = r.settings.Reread || r.config.isChecking() && !task.Inspected
-		if r.config.isChecking() && (task.Outcome == store.OK || task.Outcome == store.Truncated) {
+		if r.config.isChecking() && task.Depth < store.CheckOnlyDepth && (task.Outcome == store.OK || task.Outcome == store.Truncated) {
 			j.Detail = max(j.Detail, task.Detail) // a check takes no page out of the index
 		}
 	}

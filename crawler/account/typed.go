@@ -17,13 +17,14 @@ import (
 const maxSeedsTried = 100
 
 // fileName tells "manual.pdf" from "example.org".
-var fileName = regexp.MustCompile(`(?i)\.([sx]?html?|php|aspx?|jsp|pdf|txt|xml|json|` + resourceExtensions + `)(\?|#|$)`)
+var fileName = regexp.MustCompile(`(?i)\.([sx]?html?|php|aspx?|jsp|pdf|txt|xml|json|` + weburl.ResourceExtensions + `)(\?|#|$)`)
 
 // A site is what a crawl covers, which gives a typed address its meaning.
 type site struct {
 	seeds    []string // the targets of those that redirect come first
 	folders  []fetch.Mount
 	checking bool
+	maxDepth *int
 }
 
 func (r *Reader) readSite(ctx context.Context) (s site, err error) {
@@ -41,6 +42,7 @@ func (r *Reader) readSite(ctx context.Context) (s site, err error) {
 		}
 	}
 	s.seeds, s.checking = append(s.seeds, config.Seeds...), config.Check || config.CheckExternal
+	s.maxDepth = config.MaxDepth
 
 	dir, url, err := crawler.PublishedFolder(ctx, r.store)
 	if url != "" {

@@ -3,7 +3,6 @@ package account
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -78,6 +77,11 @@ func (f facts) retrievedReason() string {
 		return "Only HTML is indexed, and its type is " + cmp.Or(f.ContentType, "unknown") + "."
 	case f.Detail == store.Checked:
 		return "Only its status was checked."
+	case f.CheckOnly:
+		return "It was read only to check its links, because every path to it leads through a page marked nofollow, " +
+			"a resource or a <link> element. Link to it from an ordinary page, list it in a sitemap or give it as a seed."
+	case f.Detail == store.Linked && f.checking && f.maxDepth != nil && f.Depth > *f.maxDepth:
+		return "It was read only to check its links, because it lies deeper than --max-depth."
 	case f.Detail == store.Linked:
 		return "It was crawled without an index, by check or with --no-index."
 	case f.redirect != "":
@@ -97,16 +101,11 @@ func (f facts) failureReason() string {
 	return reason
 }
 
-// resourceExtensions are those of the files that pages embed, and do not link to.
-const resourceExtensions = `avif|gif|ico|jpe?g|png|svg|webp|css|m?js|woff2?|mp[34]|webm`
-
-var resourceName = regexp.MustCompile(`(?i)\.(` + resourceExtensions + `)$`)
-
 func (f facts) unknownReason() string {
 	const unlinked = "No page or sitemap that was crawled links to it"
 	path, _, _ := strings.Cut(weburl.Target(f.URL), "?")
 	switch {
-	case resourceName.MatchString(path) && !f.checking:
+	case weburl.IsResource(f.URL) && !f.checking:
 		return unlinked + ". Images, scripts, style sheets and media are looked for only with --check."
 	case f.state != Finished:
 		return unlinked + ", but the crawl is not complete."

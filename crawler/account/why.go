@@ -64,7 +64,7 @@ func (r *Reader) WhyIn(ctx context.Context, dir, typed string) (Explanation, err
 	if err != nil {
 		return Explanation{}, err
 	}
-	f := facts{Entry: entry, state: a.State, inFolder: site.inFolder(entry.URL), checking: site.checking}
+	f := facts{Entry: entry, state: a.State, inFolder: site.inFolder(entry.URL), checking: site.checking, maxDepth: site.maxDepth}
 	if err := r.gather(ctx, &f); err != nil {
 		return Explanation{}, err
 	}
@@ -106,6 +106,7 @@ type facts struct {
 	store.Entry
 	state    State // of the crawl
 	checking bool  // the crawl requests images and other resources
+	maxDepth *int
 	inFolder bool
 
 	rule     string      // that keeps it out of the crawl

@@ -35,6 +35,7 @@ func (n *node) isSearchable() bool { return n.record != nil && n.record.searchab
 type record struct {
 	page               store.Page // without Links
 	links              []int64
+	checkOnly          store.LinkSet
 	follow, searchable bool
 }
 
@@ -96,7 +97,7 @@ func (t *tables) SaveRecord(saved *graph.Node, r *store.Result, links []int64) e
 	if r.Index != nil || n.isSearchable() {
 		t.pending.Put(n.ID, r.Index)
 	}
-	n.record = &record{page: r.Page, links: slices.Clone(links), follow: !r.NoFollow, searchable: r.Index != nil}
+	n.record = &record{page: r.Page, links: slices.Clone(links), checkOnly: r.CheckOnly, follow: !r.NoFollow, searchable: r.Index != nil}
 	n.record.page.Links, n.record.page.Fetched = nil, r.Page.Fetched.Truncate(time.Second)
 	if r.Budget != "" {
 		n.host.spent[r.Budget]++
@@ -104,11 +105,11 @@ func (t *tables) SaveRecord(saved *graph.Node, r *store.Result, links []int64) e
 	return nil
 }
 
-func (t *tables) FollowedLinks(id int64) ([]int64, error) {
+func (t *tables) FollowedLinks(id int64) ([]int64, store.LinkSet, error) {
 	if r := t.node(id).record; r != nil && r.follow {
-		return r.links, nil
+		return r.links, r.checkOnly, nil
 	}
-	return nil, nil
+	return nil, nil, nil
 }
 
 func (t *tables) AddSeed(seed store.Seed) error {

@@ -144,13 +144,14 @@ func queuePages(tx *pgx.Batch, results []result) {
 			links = nil
 		}
 		tx.Queue(`
-			INSERT INTO pages VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+			INSERT INTO pages VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
 			ON CONFLICT (id) DO UPDATE SET checksum = $2, fetched = $3, status = $4, listed = $5, outcome = $7, error = $8,
 				content_type = $9, canonical = $10, etag = $11, last_modified = $12, title = $13, text = $14, links = $15,
-				searchable = $16, outline = $17, refs = $18, anchors = $19`,
+				searchable = $16, outline = $17, refs = $18, anchors = $19, check_only = $20`,
 			r.Task.ID, r.Version.Checksum, pgtype.Timestamptz{Time: p.Fetched.Truncate(time.Second), Valid: !p.Fetched.IsZero()},
 			p.Status, !r.Unlisted, r.Task.URL, string(p.Outcome), p.Error, p.ContentType, p.Canonical,
-			r.Version.ETag, r.Version.LastModified, p.Title, p.Text, links, r.Index != nil, p.Outline, []byte(p.References), []byte(p.Anchors))
+			r.Version.ETag, r.Version.LastModified, p.Title, p.Text, links, r.Index != nil, p.Outline, []byte(p.References), []byte(p.Anchors),
+			[]byte(r.CheckOnly))
 	}
 }
 

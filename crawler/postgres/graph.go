@@ -53,11 +53,8 @@ func mergeOffers(results []result, admit func(string) bool) offers {
 		if r.Keep {
 			continue
 		}
-		depth := int64(r.Task.Depth)
-		if r.Page.Outcome != store.Redirect {
-			depth++
-		}
-		for _, link := range r.Page.Links {
+		for n, link := range r.Page.Links {
+			depth := int64(store.LinkDepth(r.Task.Depth, r.Page.Outcome, r.CheckOnly.Has(n)))
 			i, seen := index[link]
 			if !seen {
 				i, index[link] = len(o.links), len(o.links)

@@ -146,6 +146,7 @@ func scanEntry(row pgx.CollectableRow) (e entry, err error) {
 	err = row.Scan(&e.id, &e.URL, &e.Depth, &e.Sitemap, &e.Outcome, &e.Inspected, &e.Unlisted, &e.Failure,
 		&e.Excluded, &e.Detail, &e.Status, &e.Error, &e.ContentType, &e.Title, &e.Canonical, &fetched,
 		&e.Text, &e.Links, &e.Outline, (*[]byte)(&e.References), (*[]byte)(&e.Anchors))
+	e.Depth, e.CheckOnly = store.SplitDepth(e.Depth)
 	e.Known, e.Fetched = true, fetched.Time.UTC()
 	return e, err
 }

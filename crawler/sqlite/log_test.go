@@ -20,7 +20,7 @@ func fillLog(x testStore, step time.Duration) (pages int64) {
 	for id := range 40 {
 		time.Sleep(step)
 		require.NoError(x.t, x.writer.write(x.t.Context(), func() error {
-			return x.writer.sql.exec(`INSERT INTO links VALUES (?, 0, ?)`, id+2, []byte(strings.Repeat("x", 64<<10)))
+			return x.writer.sql.exec(`INSERT INTO links (id, follow, targets) VALUES (?, 0, ?)`, id+2, []byte(strings.Repeat("x", 64<<10)))
 		}))
 	}
 	info, err := os.Stat(x.path + "-wal")
@@ -62,7 +62,7 @@ func TestLogStaysShortWhileReadsOverlap(t *testing.T) {
 func TestLogIsCopiedLongBeforeItIsFull(t *testing.T) {
 	x := newTestStore(t)
 	require.NoError(t, x.writer.write(t.Context(), func() error {
-		return x.writer.sql.exec(`INSERT INTO links VALUES (2, 0, zeroblob(?))`, logStep*8192)
+		return x.writer.sql.exec(`INSERT INTO links (id, follow, targets) VALUES (2, 0, zeroblob(?))`, logStep*8192)
 	}))
 	x.writer.log.wait()
 	info, err := os.Stat(x.path)

@@ -80,6 +80,8 @@ ALTER TABLE urls ADD failure_outcome TEXT NOT NULL DEFAULT '';
 ALTER TABLE urls ADD failure_status  INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE urls ADD failure_error   TEXT NOT NULL DEFAULT '';
 
+ALTER TABLE links ADD check_only BLOB NOT NULL DEFAULT x''; -- a store.LinkSet
+
 CREATE TABLE markup (
 	id      INTEGER PRIMARY KEY,
 	anchors BLOB NOT NULL, -- a store.Anchors

@@ -94,7 +94,7 @@ func (w *writer) SaveRecord(n *graph.Node, r *store.Result, links []int64) error
 		err = w.sql.exec(`INSERT INTO budgets VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET spent = spent + 1`, store.HostOf(n.URL), r.Budget)
 	}
 	if err == nil {
-		err = w.replaceRow("links", n.ID, len(links) > 0, `(?, ?, ?)`, !r.NoFollow, packTargets(links))
+		err = w.replaceRow("links", n.ID, len(links) > 0, `(?, ?, ?, ?)`, !r.NoFollow, packTargets(links), []byte(r.CheckOnly))
 	}
 	if err == nil {
 		err = w.replaceRow("markup", n.ID, len(p.References)+len(p.Anchors) > 0, `(?, ?, ?)`, []byte(p.Anchors), []byte(p.References))
@@ -113,10 +113,11 @@ func (w *writer) replaceRow(table string, id int64, present bool, placeholders s
 	return w.sql.exec(`REPLACE INTO `+table+` VALUES `+placeholders, append([]any{id}, values...)...)
 }
 
-func (w *writer) FollowedLinks(id int64) (links []int64, err error) {
-	err = w.sql.each(`SELECT targets FROM links WHERE id = ? AND follow`,
-		func(row *sqlite3.Stmt) { links = slices.Collect(targets(row.ColumnRawBlob(0))) }, id)
-	return links, err
+func (w *writer) FollowedLinks(id int64) (links []int64, checkOnly store.LinkSet, err error) {
+	err = w.sql.each(`SELECT targets, check_only FROM links WHERE id = ? AND follow`, func(row *sqlite3.Stmt) {
+		links, checkOnly = slices.Collect(targets(row.ColumnRawBlob(0))), row.ColumnBlob(1, nil)
+	}, id)
+	return links, checkOnly, err
 }
 
 func (w *writer) AddSeed(seed store.Seed) error {

@@ -147,7 +147,7 @@ func (a *audit) examineFragment(page *target, ref Reference, chain []*target) {
 			}
 		}
 	}
-	if !navigates(ref.Element) || end.has(fragment) {
+	if !ref.Navigates() || end.has(fragment) {
 		return
 	}
 	// The URL is the one that a browser would show.

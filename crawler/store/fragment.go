@@ -28,15 +28,5 @@ func (t *target) hasAnchor(name string) bool {
 	return ok
 }
 
-// navigates reports whether a browser shows the target of such an element's link
-// as a page. Elsewhere a fragment means something else, like a time in a video.
-func navigates(element string) bool {
-	switch element {
-	case "a", "area", "frame", "iframe", "meta":
-		return true
-	}
-	return false
-}
-
 // isRoute reports whether fragment is meant for a script, as in #/settings or #!/settings.
 func isRoute(fragment string) bool { return fragment[0] == '/' || fragment[0] == '!' }

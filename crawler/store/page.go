@@ -40,6 +40,7 @@ const (
 type Page struct {
 	URL         string
 	Depth       int  // the shortest path from a seed; the store keeps it, and Commit ignores it
+	CheckOnly   bool // every path to it has a link of [Result.CheckOnly]; likewise
 	Sitemap     bool // robots.txt or an index has named it as one; likewise
 	Outcome     Outcome
 	Status      int    // 0 with no response
@@ -69,7 +70,7 @@ type Failure struct {
 
 // An Entry is all that a store knows of a URL, other than its record's bulk.
 type Entry struct {
-	Page // brief; without a record only URL, Depth and Sitemap are set
+	Page // brief; without a record only URL, Depth, CheckOnly and Sitemap are set
 
 	Known     bool // it has a depth or a record, or some record has linked to it
 	Queued    bool
@@ -77,9 +78,6 @@ type Entry struct {
 	Detail    Detail
 	IndexedAs string // what a search finds for its words: itself, a duplicate or nothing
 }
-
-// NoDepth is the depth of a URL that no followed link has reached.
-const NoDepth = -1
 
 // A Version identifies the content that a record was made from.
 type Version struct {

@@ -13,6 +13,16 @@ type Reference struct {
 	Element string // such as "a" or "img"
 }
 
+// Navigates reports whether a browser shows r's target as a page. Any crawl follows
+// such a link, and only there does a fragment name an anchor.
+func (r Reference) Navigates() bool {
+	switch r.Element {
+	case "a", NavigationLink, "area", "frame", "iframe", "meta":
+		return true
+	}
+	return false
+}
+
 // Malformed is the Link of a [Reference] whose href cannot be parsed.
 const Malformed = -1
 

@@ -207,7 +207,7 @@ type Host struct {
 type Task struct {
 	ID    int64 // the store's own
 	URL   string
-	Depth int
+	Depth int    // see [CheckOnlyDepth]
 	Trail string // the crawler's note on how the URL was reached
 
 	// These come from the URL's record, and are zero if it has none.
@@ -260,8 +260,7 @@ type Retry struct{ URL, Trail string }
 // record is replaced.
 //
 // Unless NoFollow is set, the record then offers each of its links a depth: the
-// URL's present one, which may be less than the task's, plus one, or plus
-// nothing for a Redirect.
+// [LinkDepth] of the URL's present one, which may be less than the task's.
 //
 //   - A link that had no depth takes it along with LinkTrail, and is queued if
 //     Admit accepts it.
@@ -286,6 +285,7 @@ type Result struct {
 	Version   Version
 	Unlisted  bool // leave the record out of Pages and Counts
 	NoFollow  bool
+	CheckOnly LinkSet // the links that are followed only in order to check them
 	LinkTrail string
 	Budget    string // if not empty, add one to this entry of the host's Spent
 

@@ -138,12 +138,12 @@ func (c *commit) finish(r *store.Result) error {
 func (c *commit) saveRecords() error {
 	for i := range c.finished {
 		n, r := &c.finished[i].node, c.finished[i].result
-		depth := n.linkDepth()
-		if r.NoFollow {
-			depth = store.NoDepth
-		}
 		c.links = c.links[:0]
-		for _, url := range r.Page.Links {
+		for link, url := range r.Page.Links {
+			depth := store.NoDepth
+			if !r.NoFollow {
+				depth = store.LinkDepth(n.Depth, n.Outcome, r.CheckOnly.Has(link))
+			}
 			id, known, ok := c.Peek(url)
 			if !ok || improves(depth, known) {
 				var err error
@@ -197,17 +197,17 @@ func (c *commit) spreadDepths() error {
 		if err != nil {
 			return err
 		}
-		links, err := c.FollowedLinks(from.ID)
+		links, checkOnly, err := c.FollowedLinks(from.ID)
 		if err != nil {
 			return err
 		}
-		for _, id := range links {
+		for link, id := range links {
 			old, err := c.Load(id)
 			if err != nil {
 				return err
 			}
-			if n := old; n.Depth > from.linkDepth() {
-				c.lower(&n, from.linkDepth(), "")
+			if n, depth := old, store.LinkDepth(from.Depth, from.Outcome, checkOnly.Has(link)); n.Depth > depth {
+				c.lower(&n, depth, "")
 				if err := c.Save(old, &n); err != nil {
 					return err
 				}

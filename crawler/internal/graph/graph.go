@@ -36,8 +36,9 @@ func (n *Node) NeedsReview(below store.Detail) bool {
 
 // Page returns what n knows of its record.
 func (n *Node) Page() store.Page {
+	depth, checkOnly := store.SplitDepth(n.Depth)
 	return store.Page{
-		URL: n.URL, Depth: n.Depth, Sitemap: n.Sitemap, Outcome: n.Outcome,
+		URL: n.URL, Depth: depth, CheckOnly: checkOnly, Sitemap: n.Sitemap, Outcome: n.Outcome,
 		Inspected: n.Inspected, Unlisted: n.Unlisted, Failure: n.Failure,
 	}
 }
@@ -45,14 +46,6 @@ func (n *Node) Page() store.Page {
 // Entry returns what [store.Reader.Lookup] says of n, but for IndexedAs.
 func (n *Node) Entry(page store.Page) store.Entry {
 	return store.Entry{Page: page, Known: n.ID != 0, Queued: n.Queued, Excluded: n.Excluded, Detail: n.Detail}
-}
-
-// linkDepth is the depth that n's record offers its links.
-func (n *Node) linkDepth() int {
-	if n.Outcome == store.Redirect {
-		return n.Depth
-	}
-	return n.Depth + 1
 }
 
 // Tables is where a store keeps the graph. The caller of [Commit] makes its
@@ -71,7 +64,7 @@ type Tables interface {
 	// and is valid during the call.
 	SaveRecord(n *Node, r *store.Result, links []int64) error
 	// FollowedLinks returns the links of a record, unless it is NoFollow.
-	FollowedLinks(id int64) ([]int64, error)
+	FollowedLinks(id int64) (links []int64, checkOnly store.LinkSet, err error)
 
 	// AddSeed does nothing if the URL is a seed already.
 	AddSeed(store.Seed) error

@@ -60,7 +60,13 @@ func (m *Maker) chooseLinks(ctx context.Context, e *Entry, r *fetch.Response) er
 			references = store.AppendReference(references, link, ref.Href, ref.Text, ref.Element)
 		}
 	}
-	e.Page.Links, e.Page.References, e.NoFollow = links, references, false
+	var checkOnly store.LinkSet
+	for old, url := range e.Page.Links {
+		if link, kept := index[url]; kept && e.CheckOnly.Has(old) {
+			checkOnly.Add(link)
+		}
+	}
+	e.Page.Links, e.Page.References, e.NoFollow, e.CheckOnly = links, references, false, checkOnly
 	return nil
 }
 

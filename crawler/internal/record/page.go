@@ -54,10 +54,14 @@ func (m *Maker) read(ctx context.Context, j *job.Job, r *fetch.Response) (Entry,
 		sheet := m.Extractor.StyleSheet(extract.Source{URL: j.Task.URL, Root: r.Root, Body: r.Body})
 		e.Page.Links, e.Page.References, e.Page.Inspected = sheet.Links, m.withoutExcluded(sheet.References), true
 		e.LinkTrail = j.Trail.Past(j.Task.URL).String()
+		m.followForCheck(&e)
 	default:
 		e.Page.Inspected = m.Extractor.Check
 		if link, ok := extract.RefreshLink(j.Task.URL, r.Refresh); ok { // any type of content may have the header
-			e.Page.Links, e.NoFollow, e.LinkTrail = []string{link}, r.NoFollow && !m.Extractor.Check, j.Trail.Past(j.Task.URL).String()
+			e.Page.Links, e.LinkTrail = []string{link}, j.Trail.Past(j.Task.URL).String()
+			if r.NoFollow {
+				m.followForCheck(&e)
+			}
 		}
 	}
 	return e, nil
@@ -71,10 +75,11 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	if detail < store.Complete {
 		mode = extract.LinksOnly
 	}
-	page := m.Extractor.Page(extract.Source{
+	source := extract.Source{
 		URL: url, Root: r.Root, Body: r.Body,
 		ContentType: r.ContentType, Language: r.Header.Get("Content-Language"), Refresh: r.Refresh,
-	}, mode)
+	}
+	page := m.Extractor.Page(source, mode)
 	if page.Redirect != "" && !r.Truncated && !linksElsewhere(&page) {
 		return m.redirect(j, page.Redirect, refreshHref(&page)), nil
 	}
@@ -85,7 +90,11 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	e.Page.Title, e.Page.Text, e.Page.Canonical = page.Title, page.Text, page.Canonical
 	e.Page.Links, e.Page.References, e.Page.Anchors = page.Links, m.withoutExcluded(page.References), page.Anchors
 	e.Page.Inspected = m.Extractor.Check
-	e.NoFollow = (page.NoFollow || r.NoFollow) && !m.Extractor.Check
+	if page.NoFollow || r.NoFollow {
+		m.followForCheck(&e)
+	} else if m.Extractor.Check {
+		e.CheckOnly = m.resources(&page, source, !j.Local || mode == extract.Full) // a folder's listings lead to its pages anyway
+	}
 	if r.StandIn && page.Canonical == "" {
 		e.Page.Status, e.Page.Error = http.StatusNotFound, "the directory has no index file"
 	}

@@ -63,6 +63,7 @@ type Maker struct {
 	ChooseLinks func(ctx context.Context, url string, r *fetch.Response, links []string) ([]string, error)
 
 	listings trap.Listings
+	plain    extract.Extractor // which is not checking
 }
 
 // FromRefusal returns the entry for a job that got no request. With the zero
@@ -119,9 +120,10 @@ func (m *Maker) finish(j *job.Job, e Entry) Entry {
 
 // newEntry returns an entry for j that has the given outcome, for good.
 func newEntry(j *job.Job, outcome store.Outcome) Entry {
+	depth, checkOnly := store.SplitDepth(j.Task.Depth)
 	return Entry{Result: store.Result{
 		Task: j.Task, Detail: store.Complete,
-		Page: store.Page{URL: j.Task.URL, Depth: j.Task.Depth, Sitemap: j.Task.Sitemap, Outcome: outcome, Fetched: time.Now()},
+		Page: store.Page{URL: j.Task.URL, Depth: depth, CheckOnly: checkOnly, Sitemap: j.Task.Sitemap, Outcome: outcome, Fetched: time.Now()},
 	}}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/braid/braid/crawler/internal/trap"
+	"github.com/braid/braid/crawler/store"
 )
 
 const (
@@ -49,6 +50,7 @@ func newQuota(limits Limits) quota { return quota{Limits: limits, exhausted: Exh
 // forbids returns why p, a job of h, must be skipped, or "".
 func (q *quota) forbids(h *host, p *pending) (cause string) {
 	isSitemap := p.budget == trap.Sitemaps
+	depth, _ := store.SplitDepth(p.job.Task.Depth)
 	switch {
 	case p.paid:
 		return ""
@@ -56,7 +58,7 @@ func (q *quota) forbids(h *host, p *pending) (cause string) {
 		return fmt.Sprintf("the URL is longer than %d bytes", maxURLLength)
 	case !p.job.CountsAsPage() && !isSitemap:
 		return ""
-	case p.job.Task.Depth > q.Depth:
+	case depth > q.Depth:
 		return fmt.Sprint(PastDepthLimit, q.Depth)
 	case q.left <= 0, isSitemap && q.listed/listedMargin >= q.Pages:
 		return fmt.Sprint(PastPageLimit, q.Pages, " pages")

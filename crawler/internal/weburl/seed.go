@@ -142,6 +142,17 @@ func PageType(name string) string {
 	return ""
 }
 
+// ResourceExtensions are those of the files that pages embed, and do not link to.
+const ResourceExtensions = `avif|gif|ico|jpe?g|png|svg|webp|css|m?js|webmanifest|woff2?|mp[34]|webm`
+
+var resourceExtension = regexp.MustCompile(`^(?i)\.(` + ResourceExtensions + `)$`)
+
+// IsResource reports whether the path of u ends in one of the [ResourceExtensions].
+func IsResource(u string) bool {
+	path, _, _ := strings.Cut(Target(u), "?")
+	return resourceExtension.MatchString(filepath.Ext(path))
+}
+
 // FilePath returns the local path that the file URL u names.
 func FilePath(u string) string {
 	path, _, _ := strings.Cut(Target(u), "?")

@@ -36,7 +36,7 @@ ALTER TABLE crawl DROP documents, DROP visible, DROP words,
 UPDATE crawl SET indexed = false;
 
 ALTER TABLE urls ADD inspected boolean NOT NULL DEFAULT false, ADD excluded boolean NOT NULL DEFAULT false, ADD failure jsonb;
-ALTER TABLE pages ADD searchable boolean NOT NULL DEFAULT false, ADD outline bytea, ADD refs bytea, ADD anchors bytea;
+ALTER TABLE pages ADD searchable boolean NOT NULL DEFAULT false, ADD outline bytea, ADD refs bytea, ADD anchors bytea, ADD check_only bytea;
 
 -- No record has its outline or references, so each gets a version that no response will match.
 UPDATE pages p SET searchable = (SELECT id FROM documents WHERE page = p.id) IS NOT NULL,

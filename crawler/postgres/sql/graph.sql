@@ -78,6 +78,11 @@ BEGIN
     RETURN charges;
 END $$;
 
+-- link_depth is store.LinkDepth, for the link with an index from 0.
+CREATE FUNCTION link_depth(depth bigint, outcome text, check_only bytea, link int) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
+    SELECT (depth | CASE WHEN link < 8 * length(check_only) THEN get_bit(check_only, link) << 30 ELSE 0 END) + (outcome <> 'redirect')::int
+$$;
+
 -- spread has the records of URLs whose depth has dropped make their offers
 -- again, and so on. It returns the skipped URLs among all that dropped.
 CREATE FUNCTION spread(dropped bigint[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
@@ -89,8 +94,9 @@ BEGIN
         dropped := ARRAY(
             SELECT set_depth(target.id, offer.depth)
             FROM (
-                SELECT link, min(u.depth + (u.outcome <> 'redirect')::int) AS depth
-                FROM urls u, unnest((SELECT links FROM pages WHERE id = u.id)) link
+                SELECT link, min(link_depth(u.depth, u.outcome, p.check_only, n::int - 1)) AS depth
+                FROM urls u, LATERAL (SELECT links, check_only FROM pages WHERE id = u.id LIMIT 1) p,
+                    unnest(p.links) WITH ORDINALITY l (link, n)
                 WHERE u.id = ANY (dropped) AND u.follow GROUP BY link
             ) offer, LATERAL (SELECT id, depth FROM urls WHERE url = offer.link LIMIT 1) target
             WHERE target.depth > offer.depth);

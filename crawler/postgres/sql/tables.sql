@@ -18,7 +18,7 @@ CREATE TABLE outcomes (
 -- Text from the web is indexed by hash, because a B-tree refuses long keys.
 CREATE TABLE urls (
     id      bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
-    depth   bigint NOT NULL, -- -1 for none
+    depth   bigint NOT NULL, -- as in store.Task; -1 for none
     detail  smallint NOT NULL DEFAULT 0,
     sitemap boolean NOT NULL DEFAULT false,
     listed  boolean NOT NULL DEFAULT false, -- counted in outcomes, unless excluded
@@ -77,7 +77,8 @@ CREATE TABLE pages (
     searchable    boolean NOT NULL DEFAULT false, -- it is in the index, unless excluded
     outline       bytea, -- these three are packed as in store.Page
     refs          bytea,
-    anchors       bytea
+    anchors       bytea,
+    check_only    bytea -- a store.LinkSet
 );
 CREATE INDEX ON pages (outcome, id);
 

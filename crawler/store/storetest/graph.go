@@ -22,6 +22,29 @@ var graphTests = []test{
 		assert.Equal(t, 2, c.task(site+"later").Depth)
 	}},
 
+	{"AnyPathReplacesOneThatIsOnlyForChecking", func(t *testing.T, c *crawl) {
+		c.seed(site, other)
+		first := c.ok(site, site+"1")
+		first.CheckOnly.Add(0)
+		c.record(first)
+		var links []string
+		for i := range 10 {
+			links = append(links, fmt.Sprint(site, "1/", i))
+		}
+		second := c.ok(site+"1", links...)
+		second.CheckOnly.Add(8)
+		c.record(second)
+		assert.Equal(t, store.CheckOnlyDepth+2, c.task(links[9]).Depth)
+		c.record(c.ok(other, other+"1"))
+		c.record(c.ok(other+"1", site+"1"))
+		for i, url := range links {
+			entry, err := c.store.Lookup(t.Context(), url)
+			assert.NoError(t, err)
+			assert.Equal(t, i == 8, entry.CheckOnly, url)
+			assert.Equal(t, map[bool]int{true: 2, false: 3}[i == 8], entry.Depth, url)
+		}
+	}},
+
 	{"ShorterPathTakesUpWhatWasSkipped", func(t *testing.T, c *crawl) {
 		c.seed(site, other)
 		c.record(c.ok(site, site+"1"))

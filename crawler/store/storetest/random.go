@@ -142,6 +142,9 @@ func (h *history) result(task store.Task) store.Result {
 		p.Canonical = pick(h, "", task.URL, h.urls[0])
 		for i := range p.Links {
 			p.References = store.AppendReference(p.References, i, h.word(), h.word(), "a")
+			if h.chance(3) {
+				r.CheckOnly.Add(i)
+			}
 		}
 		if h.chance(2) {
 			p.Anchors = store.AppendAnchor(nil, h.word())

@@ -129,18 +129,22 @@ func (r *reference) finish(result store.Result) {
 
 // discover makes a result's links known, and gives a depth to those that have none.
 func (r *reference) discover(result store.Result, admit func(string) bool) {
-	for _, url := range result.Page.Links {
+	for i, url := range result.Page.Links {
 		if k := r.add(url); !result.NoFollow && k.depth == store.NoDepth {
-			k.depth, k.trail, k.queued = r.find(result.Task.URL).linkDepth(), result.LinkTrail, admit(url)
+			k.depth, k.trail, k.queued = r.find(result.Task.URL).linkDepth(i), result.LinkTrail, admit(url)
 		}
 	}
 }
 
-func (k *known) linkDepth() int {
-	if k.outcome() == store.Redirect {
-		return k.depth
+func (k *known) linkDepth(link int) int {
+	depth := k.depth
+	if k.record.CheckOnly.Has(link) {
+		depth |= store.CheckOnlyDepth
 	}
-	return k.depth + 1
+	if k.outcome() == store.Redirect {
+		return depth
+	}
+	return depth + 1
 }
 
 func (r *reference) offer(k *known, depth int, trail string) {
@@ -156,9 +160,9 @@ func (r *reference) offer(k *known, depth int, trail string) {
 
 func (r *reference) offerToLinks(k *known) {
 	if k.record != nil && !k.record.NoFollow {
-		for _, url := range k.record.Page.Links {
+		for i, url := range k.record.Page.Links {
 			if link := r.find(url); link != nil && link.depth != store.NoDepth {
-				r.offer(link, k.linkDepth(), "")
+				r.offer(link, k.linkDepth(i), "")
 			}
 		}
 	}
@@ -211,7 +215,8 @@ func (k *known) page(filter store.Filter) (page store.Page) {
 		page = k.record.Page
 		page.Unlisted = k.record.Unlisted
 	}
-	page.URL, page.Depth, page.Sitemap, page.Failure = k.url, k.depth, k.sitemap, k.failure
+	page.URL, page.Depth, page.Sitemap, page.Failure = k.url, k.depth%store.CheckOnlyDepth, k.sitemap, k.failure
+	page.CheckOnly = k.depth >= store.CheckOnlyDepth
 	if !filter.Wants(store.WithText) {
 		page.Text = ""
 	}
