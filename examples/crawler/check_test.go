@@ -411,9 +411,6 @@ func TestAMissingFileNamesItsNamesake(t *testing.T) {
 		"index.html":   "<img src=img/logo.png><a href=caf\u00e9.html></a><img src=Img/other.png><a href=index.html/></a>",
 		"Img/Logo.PNG": "", "cafe\u0301.html": "",
 	})
-	if _, err := os.Stat(filepath.Join(sh.dir, "public/img")); err == nil {
-		t.Skip("this file system ignores case")
-	}
 	causes := map[string]any{}
 	for url, link := range sh.objects(1, "check", "public", "--json") {
 		causes[siteTop.ReplaceAllString(url, "")] = link["error"]

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -163,7 +164,9 @@ type Client struct {
 	guard     *guard
 	folders   mounts
 	files     *descriptors
-	namesakes namesakes
+	spellings spellings
+
+	openFolder func(dir string) (folder, error)
 
 	transport http.RoundTripper
 	proxy     func(*url.URL) (*url.URL, error) // nil with a custom transport
@@ -176,7 +179,8 @@ func newClient(config Config, network network) (*Client, error) {
 	config.UserAgent = cmp.Or(config.UserAgent, DefaultUserAgent)
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	c := &Client{config: config, token: robots.Token(config.UserAgent), transport: config.Transport}
-	c.namesakes.byDir = map[string]map[string][]string{}
+	c.spellings.byDir = map[string]*listing{}
+	c.openFolder = func(dir string) (folder, error) { return os.OpenRoot(dir) }
 	if err := c.prepareHeaders(); err != nil {
 		return nil, err
 	}

@@ -21,6 +21,13 @@ import (
 // indexFiles answer for their directory, the first that it has.
 var indexFiles = []string{"index.html", "index.htm", "index.xhtml", "index.shtml"}
 
+// A folder is an [os.Root], which keeps symbolic links from leading out.
+type folder interface {
+	Name() string
+	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
+	Close() error
+}
+
 // getFile answers as a static host would for the folder. It gives no ETag: an edit
 // may keep a file's size and time, so only the content can tell.
 func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
@@ -32,7 +39,7 @@ func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
 	if !inside {
 		return Response{Err: ErrOutsideFolder}
 	}
-	root, err := os.OpenRoot(mount.Dir) // which keeps symbolic links from leading out
+	root, err := c.openFolder(mount.Dir)
 	if err != nil {
 		return Response{Err: err} // no 404: a disk that is not mounted has not lost its pages
 	}
@@ -41,7 +48,10 @@ func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
 	switch err := c.readFile(ctx, root, name, req, &resp); {
 	case err == nil:
 	case isMissing(err):
-		resp.Status, resp.Hint = http.StatusNotFound, c.namesakes.hint(root, name)
+		resp.Status, resp.Hint = http.StatusNotFound, c.spellings.hint(root, name)
+		if resp.Hint == "" && !c.config.ExactFiles {
+			resp.Hint = c.spellings.hint(root, name+".html")
+		}
 	case errors.Is(err, fs.ErrPermission):
 		resp.Status = http.StatusForbidden
 	case escapes(err):
@@ -52,14 +62,14 @@ func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
 	return resp
 }
 
-func (c *Client) readFile(ctx context.Context, root *os.Root, name string, req Request, resp *Response) error {
+func (c *Client) readFile(ctx context.Context, root folder, name string, req Request, resp *Response) error {
 	path, _, hasQuery := strings.Cut(req.URL, "?")
 	wantsDir := strings.HasSuffix(path, "/")
-	file, info, err := openIn(root, name)
+	file, info, err := c.openExact(root, name)
 	if err == nil {
 		defer file.Close()
 	}
-	if !wantsDir && !c.config.ExactFiles && (isMissing(err) || err == nil && info.IsDir()) && name != "." && hasFile(root, name+".html") {
+	if !wantsDir && !c.config.ExactFiles && (isMissing(err) || err == nil && info.IsDir()) && name != "." && c.hasFile(root, name+".html") {
 		resp.standIn(path+".html", nil)
 		return nil
 	}
@@ -125,7 +135,7 @@ func (r *Response) standIn(served string, names []string) {
 }
 
 // openIn opens a file of any kind, without waiting for the writer of a pipe.
-func openIn(root *os.Root, name string) (*os.File, fs.FileInfo, error) {
+func openIn(root folder, name string) (*os.File, fs.FileInfo, error) {
 	const flags = os.O_RDONLY | syscall.O_NONBLOCK
 	file, err := root.OpenFile(name, flags, 0)
 	if escapes(err) { // an os.Root refuses every absolute symbolic link, even one that stays inside it
@@ -145,8 +155,21 @@ func openIn(root *os.Root, name string) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
-func hasFile(root *os.Root, name string) bool {
+// openExact is openIn as on a file system that matches names byte for byte.
+func (c *Client) openExact(root folder, name string) (*os.File, fs.FileInfo, error) {
 	file, info, err := openIn(root, name)
+	found := err == nil || errors.Is(err, fs.ErrPermission)
+	if !found || c.spellings.isExact(root, name) {
+		return file, info, err
+	}
+	if err == nil {
+		_ = file.Close() // nothing was written
+	}
+	return nil, nil, fs.ErrNotExist
+}
+
+func (c *Client) hasFile(root folder, name string) bool {
+	file, info, err := c.openExact(root, name)
 	if err != nil {
 		return false
 	}

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -69,6 +70,36 @@ func TestASymbolicLinkWithinTheFolderIsFollowed(t *testing.T) {
 			t.Skip(err)
 		}
 		assert.Equal(t, "sub/b.html", string(client.Get(t.Context(), Request{URL: seed + name + "/b.html"}).Body), name)
+	}
+}
+
+// A foldingFolder matches names as macOS does. Those on the disk must be folded already.
+type foldingFolder struct{ *os.Root }
+
+func (f foldingFolder) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
+	return f.Root.OpenFile(foldName(name), flag, perm)
+}
+
+func TestNamesMustMatchExactlyWhereTheFileSystemIsLenient(t *testing.T) {
+	client, dir, seed := folderSite(t)
+	client.openFolder = func(dir string) (folder, error) {
+		root, err := os.OpenRoot(dir)
+		return foldingFolder{root}, err
+	}
+	get := func(name string) Response { return client.Get(t.Context(), Request{URL: seed + name}) }
+	for _, name := range []string{"", "a.html", "a", "sub/", "sub/b.html"} {
+		assert.Equal(t, 200, get(name).Status, name)
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "caf\u00e9.png"), nil, 0o600))
+	assert.Equal(t, 200, get("caf%C3%A9.png").Status, "it is newer than the listing")
+
+	for name, meant := range map[string]string{
+		"A.html": "a.html", "A": "a.html", "Sub": "sub", "Sub/": "sub", "SUB/b.html": "sub/b.html", "sub/B.html?x": "sub/b.html",
+		"logo.PNG": "logo.png", "cafe%CC%81.png": "caf\u00e9.png",
+	} {
+		resp := get(name)
+		assert.Equal(t, 404, resp.Status, name)
+		assert.Contains(t, resp.Hint, "the folder has "+meant+",", name)
 	}
 }
 
