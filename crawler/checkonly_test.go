@@ -36,7 +36,7 @@ func TestCheckingAddsNoPageToTheSearch(t *testing.T) {
 			"/site.css": html("a { background: url(styled) }", "Content-Type", "text/css"),
 			"/moved":    redirect("/target"),
 			"/behind":   worded(`<link rel=alternate href=fr>` + anchors("further")),
-			"/further":  worded(anchors("lost", "/")),
+			"/further":  worded(anchors("lost", "draft", "/")),
 			"/gone":     http.NotFound, "/lost": http.NotFound,
 			"/robots.txt":  html("Sitemap: /sitemap.txt"),
 			"/sitemap.txt": func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "http://%s/listed", r.Host) },
@@ -56,6 +56,7 @@ func TestCheckingAddsNoPageToTheSearch(t *testing.T) {
 		assert.Equal(t, want, d.hits("word", s.url))
 
 		s.set("/next", worded(anchors("behind")))
+		s.set("/further", worded(""))
 		d.crawl(crawler.Config{Refresh: true, Forget: []crawler.Setting{"check"}})
 		assert.ElementsMatch(t, append(want, "/behind", "/further"), d.hits("word", s.url))
 	})

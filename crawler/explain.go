@@ -4,9 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/braid/braid/crawler/internal/schedule"
+	"github.com/braid/braid/crawler/internal/reason"
 	"github.com/braid/braid/crawler/internal/scope"
-	"github.com/braid/braid/crawler/internal/trap"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -79,11 +78,11 @@ func storedScope(ctx context.Context, st store.Reader, config Config, seeds []st
 // with the given cause, or "" if none would help.
 func SettingFor(cause string) Setting {
 	switch {
-	case strings.HasPrefix(cause, schedule.PastPageLimit):
+	case strings.HasPrefix(cause, reason.PastPageLimit):
 		return "max-pages"
-	case strings.HasPrefix(cause, schedule.PastDepthLimit):
+	case strings.HasPrefix(cause, reason.PastDepthLimit):
 		return "max-depth"
-	case trap.IsCause(cause):
+	case strings.HasPrefix(cause, reason.Trap):
 		return "trap-budget"
 	}
 	return ""

@@ -136,6 +136,7 @@ func (f *frontier) claim(ctx context.Context) error {
 	jobs := make([]job.Job, len(supply.Tasks))
 	for i, task := range supply.Tasks {
 		jobs[i] = f.newJob(task)
+		f.metCheckOnly = f.metCheckOnly || task.IsCheckOnly()
 	}
 	f.claimed, f.done = time.Now(), supply.Done
 	f.schedule.Accept(f.claimed, demand, supply, jobs)
@@ -225,7 +226,7 @@ func (f *frontier) add(batch *store.Batch, r *result) {
 		f.schedule.AddChain(r.turn, e.Chains)
 	}
 	if dir := f.scope.Dir(e.Task.URL); e.Denied != "" && e.Keep && dir != "" {
-		f.schedule.CloseDir(dir, "left for a later run, because of its seed: "+e.Denied)
+		f.schedule.CloseDir(dir, "the seed asked for credentials ("+e.Denied+")")
 	}
 	f.addSeeds(e.Seeds)
 	batch.Seeds = append(batch.Seeds, e.Seeds...)

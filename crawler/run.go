@@ -34,7 +34,7 @@ type run struct {
 	settings settings
 	extends  bool // it adds seeds to those of earlier runs
 
-	metCheckOnly bool // in a review; it belongs to the goroutine that reviews
+	metCheckOnly bool // in a review or a claim; it belongs to the goroutine that makes those
 }
 
 // newRun returns a run that has no store yet. Its client must be closed.
@@ -71,7 +71,7 @@ func (r *run) review(ctx context.Context, again bool) error {
 	r.schedule.MarkStale()
 	return r.session.Review(ctx, r.config.detailFor(scope.Page), func(task store.Task) bool {
 		inVain := task.Outcome != "" && task.Detail == store.Unsettled
-		r.metCheckOnly = r.metCheckOnly || task.Depth >= store.CheckOnlyDepth
+		r.metCheckOnly = r.metCheckOnly || task.IsCheckOnly()
 		return (again || !inVain) && task.Detail < r.detailFor(task, r.kindOf(task))
 	})
 }
@@ -109,7 +109,7 @@ func (r *run) newJob(task store.Task) job.Job {
 	j.Detail = r.detailFor(task, j.Kind)
 	if j.Kind == scope.Page {
 		j.Reread = r.settings.Reread || r.config.isChecking() && !task.Inspected
-		if r.config.isChecking() && task.Depth < store.CheckOnlyDepth && (task.Outcome == store.OK || task.Outcome == store.Truncated) {
+		if r.config.isChecking() && !task.IsCheckOnly() && (task.Outcome == store.OK || task.Outcome == store.Truncated) {
 			j.Detail = max(j.Detail, task.Detail) // a check takes no page out of the index
 		}
 	}

@@ -90,17 +90,17 @@ func TestTheStateAndItsCauses(t *testing.T) {
 		},
 		"a blocked seed beside a good one": {
 			site: site{"/robots.txt": "User-agent: *\nDisallow: /"}, config: crawler.Config{Seeds: []string{serve(t, site{"/": "<html>"}) + "/"}},
-			state: account.Incomplete, gap: "no page came of .*robots.txt",
+			state: account.Incomplete, gap: "led to no page: .*robots.txt forbids it",
 		},
 		"a blocked seed":         {site: site{"/robots.txt": "User-agent: *\nDisallow: /"}, state: account.Failed},
-		"a throttled seed":       {site: site{"/": "429"}, state: account.Failed, gap: "^1 throttled", listed: 1},
+		"a throttled seed":       {site: site{"/": "429"}, state: account.Failed, gap: "^1 URL was left for later", listed: 1},
 		"a seed that moved away": {site: site{"/": "-> http://other.invalid/"}, state: account.Failed},
 		"a limit": {
 			site: site{"/": home}, config: crawler.Config{MaxPages: 1},
-			state: account.Incomplete, gap: "^2 skipped: .*higher --max-pages", listed: 2,
+			state: account.Incomplete, gap: "^2 URLs were skipped because .*higher --max-pages", listed: 2,
 		},
 		"a throttled page": {
-			site: site{"/": "<html><a href=/a></a>", "/a": "429"}, state: account.Incomplete, gap: "^1 throttled: .*--delay", listed: 1,
+			site: site{"/": "<html><a href=/a></a>", "/a": "429"}, state: account.Incomplete, gap: "^1 URL was left for later because the server asked for a pause .*--delay", listed: 1,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -141,9 +141,9 @@ func TestSeedsThatGaveNoPageAreNamedAmongThoseThatDid(t *testing.T) {
 	a := read(t, account.NewReader(st))
 	assert.Equal(t, account.Incomplete, a.State)
 	require.Len(t, a.Gaps, 6)
-	assert.Contains(t, a.Gaps[0].What, "/moved/: it redirects to http://other.invalid/")
-	assert.Contains(t, a.Gaps[1].What, "/typo/0: 404")
-	assert.Equal(t, "no page came of 2 more seeds", a.Gaps[5].What)
+	assert.Contains(t, a.Gaps[0].What, "/moved/ led to no page: it redirects to http://other.invalid/")
+	assert.Contains(t, a.Gaps[1].What, "/typo/0 led to no page: 404")
+	assert.Equal(t, "2 more seeds led to no page", a.Gaps[5].What)
 }
 
 func TestABlockedSeedIsOneGap(t *testing.T) {

@@ -39,6 +39,6 @@ func ExampleReader() {
 	}
 	fmt.Println(guide.Reason)
 	// Output:
-	// incomplete - 1 skipped: past the depth limit of 0
-	// It is skipped: past the depth limit of 0. To go further, run again with a higher --max-depth.
+	// incomplete - 1 URL was skipped because the depth limit of 0 was reached
+	// It was skipped because the depth limit of 0 was reached. To go further, run again with a higher --max-depth.
 }

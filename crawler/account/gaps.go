@@ -3,11 +3,11 @@ package account
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/braid/braid/crawler"
+	"github.com/braid/braid/crawler/internal/reason"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/human"
 )
@@ -19,7 +19,7 @@ const resumeRemedy = "Run the same command to resume."
 
 // A Gap is something that a crawl should have taken in, and has not.
 type Gap struct {
-	What   string // such as "3 skipped: past the depth limit of 2"
+	What   string // such as "3 URLs were skipped because the depth limit of 2 was reached"
 	Remedy string // a sentence, or empty
 
 	// The gap is about one seed, or else about a list of URLs, or neither.
@@ -62,7 +62,7 @@ func (r *Reader) readSeedsAndGaps(ctx context.Context, run store.Run, counts sto
 	}
 	if counts.Stale > 0 {
 		s.gaps = append(s.gaps, Gap{
-			What:   human.Number(counts.Stale) + " could not be fetched, so the old copy was kept",
+			What:   human.Count(counts.Stale, "URL") + " could not be fetched, so the old copy was kept",
 			Remedy: "Run again later with --refresh.", List: List{Group: Stale},
 		})
 	}
@@ -81,10 +81,12 @@ func (r *Reader) seedGaps(ctx context.Context, seeds []string) (gaps []Gap, bloc
 		if end.Outcome == store.Blocked {
 			blocked[end.URL] = true
 		}
-		gap := Gap{Seed: seed, What: "no page came of " + seed + ": "}
+		gap := Gap{Seed: seed, What: "the seed " + seed + " led to no page: "}
 		switch {
-		case end.Outcome == store.Broken, end.Outcome == store.Blocked, end.Outcome == store.Throttled:
+		case end.Outcome == store.Broken:
 			gap.What += end.Error
+		case end.Outcome == store.Blocked, end.Outcome == store.Throttled:
+			gap.What += "it " + fate(end.Page)
 		case end.Outcome == "" && !end.Queued && end.URL != seed:
 			gap.What += "it redirects to " + end.URL + ", which is outside the crawl"
 			gap.Remedy = "Give that as a seed to follow it."
@@ -94,7 +96,7 @@ func (r *Reader) seedGaps(ctx context.Context, seeds []string) (gaps []Gap, bloc
 		gaps = append(gaps, gap)
 	}
 	if more := len(gaps) - maxGapsOfAKind; more > 0 {
-		gaps = append(gaps[:maxGapsOfAKind], Gap{What: "no page came of " + human.Count(more, "more seed")})
+		gaps = append(gaps[:maxGapsOfAKind], Gap{What: human.Count(more, "more seed") + " led to no page"})
 	}
 	return gaps, blocked, nil
 }
@@ -125,11 +127,11 @@ func (r *Reader) retryGaps(ctx context.Context, outcome store.Outcome, blockedSe
 			others += counts[cause]
 			continue
 		}
-		what := fmt.Sprintf("%s %s: %s", human.Number(counts[cause]), outcome, cause)
+		what := reason.Sentence(counts[cause], outcome, cause)
 		gaps = append(gaps, Gap{What: what, Remedy: remedy(outcome, cause), List: List{Group(outcome), cause}, Example: examples[cause]})
 	}
 	if others > 0 {
-		gaps = append(gaps, Gap{What: fmt.Sprintf("%s %s for other causes", human.Number(others), outcome), List: List{Group: Group(outcome)}})
+		gaps = append(gaps, Gap{What: reason.Sentence(others, outcome, reason.Others), List: List{Group: Group(outcome)}})
 	}
 	return gaps, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/braid/braid/crawler/internal/reason"
 	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/store"
 )
@@ -49,7 +50,7 @@ func (f facts) redirectReason() string {
 	case f.end.Excluded, f.end.Outcome == "" && !f.end.Queued:
 		return redirects + ", which the crawl leaves out."
 	case f.end.Error != "" && f.end.Outcome != store.OK:
-		return redirects + ", which is " + string(f.end.Outcome) + ": " + f.end.Error + "."
+		return redirects + ", which " + fate(f.end.Page) + "."
 	}
 	return "It redirects, so it has no page of its own."
 }
@@ -90,15 +91,23 @@ func (f facts) retrievedReason() string {
 	return "It is marked noindex, by a robots meta tag or an X-Robots-Tag header."
 }
 
+// fate completes "It", for a record that has an Error.
+func fate(page store.Page) string {
+	if page.Outcome == store.Broken {
+		return "is broken: " + page.Error
+	}
+	return "was " + reason.Predicate(page.Outcome, page.Error)
+}
+
 func (f facts) failureReason() string {
-	reason := "It is " + string(f.Outcome) + ": " + f.Error + "."
+	sentence := "It " + fate(f.Page) + "."
 	switch {
 	case f.unlinked:
-		return reason + " Nothing links to it now, so it does not count as a broken link."
+		return sentence + " Nothing links to it now, so it does not count as a broken link."
 	case f.Detail == store.Unsettled:
-		return strings.TrimSpace(reason + " " + remedy(f.Outcome, f.Error))
+		return strings.TrimSpace(sentence + " " + remedy(f.Outcome, f.Error))
 	}
-	return reason
+	return sentence
 }
 
 func (f facts) unknownReason() string {

@@ -38,6 +38,9 @@ func ReportLinks(ctx context.Context, r Reader) (LinkReport, error) {
 	report := LinkReport{Broken: a.broken(), Mentions: a.mentions, MissingPrefix: missingPrefix(targets, setup.Seeds)}
 	report.Pages, report.Checked = targets.count()
 	report.Unchecked, err = a.unchecked(ctx, r, setup.Seeds)
+	if gap, found := misfit(targets, setup.Seeds); found {
+		report.Unchecked, report.MissingPrefix = slices.Insert(report.Unchecked, 0, gap), ""
+	}
 	return report, err
 }
 
@@ -100,7 +103,7 @@ func (a *audit) examine(page *target, ref Reference, to *target) {
 		return
 	}
 	end.linked = true
-	to.rooted = to.rooted || isRooted(ref.Href)
+	to.noteLink(page, ref.Href)
 	switch {
 	case end.outcome == Broken:
 		a.mentions[end.url] = append(a.mentions[end.url], newMention(page, ref, chain))

@@ -8,6 +8,9 @@ const NoDepth = -1
 // whenever it is found. A [Task] has the sum, and a [Page] its two parts.
 const CheckOnlyDepth = 1 << 30
 
+// IsCheckOnly reports whether every path to t has a link of [Result.CheckOnly].
+func (t Task) IsCheckOnly() bool { return t.Depth >= CheckOnlyDepth }
+
 // SplitDepth returns the Depth and CheckOnly of a [Page], given the depth of its [Task].
 func SplitDepth(depth int) (links int, checkOnly bool) {
 	if depth >= CheckOnlyDepth {

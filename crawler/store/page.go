@@ -54,7 +54,7 @@ type Page struct {
 
 	Outline    []byte     // as from [search.Outline.Pack]
 	References References // how the page wrote its Links
-	Anchors    Anchors    // for a Redirect, the fragment that it leads to, if any
+	Anchors    Anchors    // for a Redirect, its fragment; for a directory under a base URL, its scripts and style sheets
 	Inspected  bool       // a checking crawl made the record, so References and Anchors are whole
 	Unlisted   bool       // as from [Result.Unlisted]; Commit ignores it
 	Failure    Failure    // as from [Result.Failure]; likewise

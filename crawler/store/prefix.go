@@ -14,6 +14,11 @@ func isRooted(href string) bool {
 	return strings.HasPrefix(href, "/") && !strings.HasPrefix(href, "//")
 }
 
+// isAbsolute reports whether href names a host.
+func isAbsolute(href string) bool {
+	return strings.HasPrefix(href, "https://") || strings.HasPrefix(href, "http://") || strings.HasPrefix(href, "//")
+}
+
 // missingPrefix guesses the path for which a folder's site was built, if that is not
 // where it is being checked. Most of the rooted links, and at least two, must begin
 // with it and lead to nothing in the folder. Of several such paths, it is the one
@@ -23,14 +28,7 @@ func missingPrefix(ts *targets, seeds []Seed) string {
 		t := ts.byURL[url]
 		return t != nil && (t.standIn || t.hasContent())
 	}
-	var folders []folder
-	for _, seed := range seeds {
-		if top := weburl.Dir(seed.URL); weburl.IsFile(top) {
-			folders = append(folders, folder{top: top, siteTop: top})
-		} else if t := ts.byURL[top]; t != nil && t.standIn {
-			folders = append(folders, folder{top: top, siteTop: weburl.Origin(top) + "/"})
-		}
-	}
+	folders := folders(ts, seeds)
 	rooted, shared, mended := 0, map[string]int{}, map[string]int{}
 	for _, t := range ts.byURL {
 		if !t.rooted {
@@ -70,4 +68,16 @@ func missingPrefix(ts *targets, seeds []Seed) string {
 type folder struct {
 	top     string // of the folder itself
 	siteTop string // what "/" means on its pages
+}
+
+// folders returns those that seeds name or lie in.
+func folders(ts *targets, seeds []Seed) (found []folder) {
+	for _, seed := range seeds {
+		if top := weburl.Dir(seed.URL); weburl.IsFile(top) {
+			found = append(found, folder{top: top, siteTop: top})
+		} else if t := ts.byURL[top]; t != nil && t.standIn {
+			found = append(found, folder{top: top, siteTop: weburl.Origin(top) + "/"})
+		}
+	}
+	return found
 }

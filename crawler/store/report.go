@@ -47,11 +47,12 @@ type Mention struct {
 
 // Unchecked is something that a [LinkReport] cannot vouch for.
 type Unchecked struct {
-	What string   // a phrase with the number and the cause, such as "3 URLs still queued"
+	What string   // the number and the cause, such as "3 URLs are still queued"
 	URLs []string // those concerned, if they are known; sorted
 
 	// Failed means that they should have been checked, but the proxy or this machine
-	// failed. They are not known to be broken, yet the check must not pass.
+	// failed, or a folder's base URL is not the one for which its site was built. They
+	// are not known to be broken, yet the check must not pass.
 	Failed bool
 }
 

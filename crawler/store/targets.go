@@ -28,7 +28,25 @@ type target struct {
 	links   []*target // once eachLink has read them
 	linked  bool      // some page's link ends here
 	reached bool      // by orphans
-	rooted  bool      // some page names it by a path from the top of its site
+
+	rooted, absolute bool    // some page names it by a path from the top of its site; with its host
+	referrer         *target // the first page that links to it
+	manyReferrers    bool
+	inFolder         bool // a directory's listing names it as code
+}
+
+// noteLink takes note that page links to t by href.
+func (t *target) noteLink(page *target, href string) {
+	t.rooted, t.absolute = t.rooted || isRooted(href), t.absolute || isAbsolute(href)
+	if t.referrer == nil {
+		t.referrer = page
+	}
+	t.manyReferrers = t.manyReferrers || t.referrer != page
+}
+
+// isLinkedFromBesides reports whether a page other than the given one links to t.
+func (t *target) isLinkedFromBesides(page *target) bool {
+	return t.manyReferrers || t.referrer != nil && t.referrer.url != page.url
 }
 
 func (t *target) hasContent() bool { return t.outcome == OK || t.outcome == Truncated }

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/braid/braid/crawler/internal/reason"
 	"github.com/braid/braid/crawler/internal/trouble"
 	"github.com/braid/braid/crawler/internal/weburl"
-	"github.com/braid/braid/internal/human"
 )
 
 // unchecked lists what the audit cannot vouch for, once it has seen every link.
@@ -22,30 +22,26 @@ func (a *audit) unchecked(ctx context.Context, r Reader, seeds []Seed) ([]Unchec
 		a.targets.get(page.URL).linked = false // or it would also be listed as outside the crawl
 	}
 	var list gaps
-	list.addRecords(a.targets, "URL", "skipped", (*target).failedOnOurSide)
-	if len(list) > 0 {
-		list[0].Failed = true
+	list.addRecords(a.targets, Skipped, true)
+	list.add(queued, "URL", "is", "are", "still queued")
+	for _, outcome := range []Outcome{Skipped, Throttled, Blocked, Truncated} {
+		list.addRecords(a.targets, outcome, false)
 	}
-	list.add(queued, "URL", "still queued")
-	list.addRecords(a.targets, "URL", "skipped", withOutcome(Skipped))
-	list.addRecords(a.targets, "URL", "throttled", withOutcome(Throttled))
-	list.addRecords(a.targets, "URL", "blocked", withOutcome(Blocked))
-	list.addRecords(a.targets, "page", "read only in part", withOutcome(Truncated))
 	list.add(a.targets.where(func(t *target) bool { return t.outcome == OK && t.status >= http.StatusMultipleChoices }),
-		"URL", "whose status was let pass by --accept")
+		"URL", "has", "have", "a status that --accept lets pass")
 	if !a.targets.checking {
-		return append(list, Unchecked{What: "images, scripts, style sheets, media and #fragments (see --check), and links that lead out of the crawl (see --check-external)"}), nil
+		return append(list, Unchecked{What: "images, scripts, style sheets, media and #fragments need --check, and links that lead out of the crawl need --check-external"}), nil
 	}
 
 	unvisited := func(t *target) bool { return t.linked && t.outcome == "" }
 	beside := besideSeeds(seeds)
-	list.add(a.targets.where(func(t *target) bool { return unvisited(t) && beside(t.url) }), "URL", "on the same site, but not under the crawl's URL")
-	list.add(a.targets.where(func(t *target) bool { return unvisited(t) && !beside(t.url) }), "URL", "outside the crawl (see --check-external) or excluded from it")
-	list.add(a.unreadFragments, "fragment", "on other sites, or in files that were not read as pages")
-	list.add(a.scriptRoutes, "fragment", "meant for a script, like #/path")
-	list.add(a.targets.omittedPages, "page", "from earlier runs, to which no link leads any more")
-	list.add(a.uninspected, "page", "last read without --check, for images, scripts and fragments")
-	return append(list, Unchecked{What: "URLs inside scripts, and other schemes such as mailto:"}), nil
+	list.add(a.targets.where(func(t *target) bool { return unvisited(t) && beside(t.url) }), "URL", "is", "are", "on the same site, but not under the crawl's URL")
+	list.add(a.targets.where(func(t *target) bool { return unvisited(t) && !beside(t.url) }), "URL", "is", "are", "outside the crawl (see --check-external) or excluded from it")
+	list.add(a.unreadFragments, "fragment", "is", "are", "on another site, or in a file that was not read as a page")
+	list.add(a.scriptRoutes, "fragment", "is", "are", "meant for a script, like #/path")
+	list.add(a.targets.omittedPages, "page", "is", "are", "left from earlier runs, and no longer linked")
+	list.add(a.uninspected, "page", "was", "were", "last read without --check, and so without images, scripts and fragments")
+	return append(list, Unchecked{What: "URLs inside scripts, and other schemes such as mailto:, are never checked"}), nil
 }
 
 // besideSeeds returns a test for URLs on a seed's site that lie under no seed.
@@ -72,34 +68,37 @@ func (ts *targets) where(match func(*target) bool) (urls []string) {
 
 type gaps []Unchecked
 
-func (g *gaps) add(urls []string, noun, why string) {
+func (g *gaps) add(urls []string, noun, singular, plural, rest string) {
 	if len(urls) > 0 {
 		slices.Sort(urls)
 		urls = slices.Compact(urls)
-		*g = append(*g, Unchecked{What: human.Count(len(urls), noun) + " " + why, URLs: urls})
+		*g = append(*g, Unchecked{What: reason.Count(len(urls), noun, singular, plural) + " " + rest, URLs: urls})
 	}
 }
 
-func (t *target) failedOnOurSide() bool { return t.outcome == Skipped && trouble.IsCause(t.cause) }
+// maxCauses keeps a report short when each of many hosts fails in its own way.
+const maxCauses = 5
 
-// withOutcome returns a test for that outcome, other than by a failure on our side.
-func withOutcome(outcome Outcome) func(*target) bool {
-	return func(t *target) bool { return t.outcome == outcome && !t.failedOnOurSide() }
-}
-
-// addRecords adds those that match, and names the cause of the first.
-func (g *gaps) addRecords(ts *targets, noun, why string, match func(*target) bool) {
-	var urls []string
-	var cause, others string
+// addRecords adds, cause by cause, the records with an outcome that failed on our
+// side, or else those that did not.
+func (g *gaps) addRecords(ts *targets, outcome Outcome, failed bool) {
+	var causes []string
+	urls := map[string][]string{}
 	for _, t := range ts.recorded {
-		if !match(t) {
+		if t.outcome != outcome || failed != (outcome == Skipped && trouble.IsCause(t.cause)) {
 			continue
 		}
-		if urls = append(urls, t.url); len(urls) == 1 {
-			cause = t.cause
-		} else if t.cause != cause {
-			others = ", among other causes"
+		cause := t.cause
+		if urls[cause] == nil && len(causes) >= maxCauses {
+			cause = reason.Others
 		}
+		if urls[cause] == nil {
+			causes = append(causes, cause)
+		}
+		urls[cause] = append(urls[cause], t.url)
 	}
-	g.add(urls, noun, why+": "+cause+others)
+	for _, cause := range causes {
+		slices.Sort(urls[cause])
+		*g = append(*g, Unchecked{What: reason.Sentence(len(urls[cause]), outcome, cause), URLs: urls[cause], Failed: failed})
+	}
 }

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/braid/braid/crawler"
 	"github.com/braid/braid/crawler/account"
 	"github.com/braid/braid/crawler/store"
 	"github.com/braid/braid/internal/human"
@@ -53,6 +55,11 @@ func reportLinks(ctx context.Context, st store.Reader, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	config, err := crawler.StoredConfig(ctx, st)
+	if err != nil {
+		return err
+	}
+	report.Unchecked = slices.DeleteFunc(report.Unchecked, func(gap store.Unchecked) bool { return gap.Failed && allMatch(gap.URLs, config.Exclude) })
 	printUnchecked(report, crawl)
 	if prefix := report.MissingPrefix; prefix != "" {
 		note("Many links begin with %s, and lead to nothing in the folder. If the site is published there, use --base-url https://HOST%[1]s", prefix)
@@ -73,6 +80,13 @@ func reportLinks(ctx context.Context, st store.Reader, asJSON bool) error {
 	return nil
 }
 
+// allMatch reports whether each of urls matches one of patterns.
+func allMatch(urls []string, patterns []*regexp.Regexp) bool {
+	return !slices.ContainsFunc(urls, func(url string) bool {
+		return !slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(url) })
+	})
+}
+
 func printUnchecked(report store.LinkReport, crawl account.Account) {
 	if crawl.State == account.Failed {
 		note("The latest run failed: %s", crawl.Cause)
@@ -80,14 +94,15 @@ func printUnchecked(report store.LinkReport, crawl account.Account) {
 	note("Not checked:")
 	for _, gap := range crawl.Gaps {
 		if gap.Seed != "" { // the report has the others
-			note("  %s", gap.What)
+			noteGap(gap.What, "")
 		}
 	}
 	for _, gap := range report.Unchecked {
+		example := ""
 		if len(gap.URLs) > 0 {
-			gap.What += fmt.Sprintf(", such as %.200s", gap.URLs[0])
+			example = gap.URLs[0]
 		}
-		note("  %s", gap.What)
+		noteGap(gap.What, example)
 	}
 }
 

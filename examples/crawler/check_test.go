@@ -97,7 +97,7 @@ func TestCheckPassesWhatWorksInABrowser(t *testing.T) {
 		"manual.pdf": "", "icons.svg": "", "unlinked/notes.txt": "",
 	})
 	summary := sh.run(0, "check", "public").stderr.String()
-	for _, want := range []string{"No broken links", "Not checked", "1 URL outside the crawl", "https://example.org/away", "manual.pdf#page=2", "#/route"} {
+	for _, want := range []string{"No broken links", "Not checked", "1 URL is outside the crawl", "https://example.org/away", "manual.pdf#page=2", "#/route"} {
 		assert.Contains(t, summary, want)
 	}
 	sh.expectBroken([]string{"/about", "/about?x"}, "check", "public", "--exact-files")
@@ -112,7 +112,7 @@ func TestAFolderIsCheckedUnderItsBaseURL(t *testing.T) {
 		"site.css":         "",
 	})
 	assert.Contains(t, sh.run(1, "check", "public").stderr.String(), "--base-url https://HOST/v1/project/\n")
-	assert.Contains(t, sh.run(0, "check", "public", "--base-url", strings.TrimSuffix(base, "/")).stderr.String(), "1 URL on the same site")
+	assert.Contains(t, sh.run(0, "check", "public", "--base-url", strings.TrimSuffix(base, "/")).stderr.String(), "1 URL is on the same site")
 
 	sh.write("public", files{"new.html": `<a href="` + base + `gone"></a>`})
 	sh.run(0, "crawl", "public", "--base-url", base)
@@ -260,7 +260,7 @@ func TestASeedThatGaveNoPageIsNeverPassedInSilence(t *testing.T) {
 			http.Redirect(w, r, "https://elsewhere.invalid/", http.StatusFound)
 		}
 	})
-	assert.Contains(t, sh.run(0, "check", fine, away).stderr.String(), "no page came of "+away)
+	assert.Contains(t, sh.run(0, "check", fine, away).stderr.String(), "The seed "+away+"/ led to no page")
 
 	sh.run(0, "crawl", fine)
 	sh.run(1, "crawl", away)
@@ -345,7 +345,7 @@ func TestAProxyThatCannotBeUsedFailsTheCheckButBreaksNoLink(t *testing.T) {
 	down.Close()
 	for _, proxy := range []string{down.URL, answering(http.StatusProxyAuthRequired)} {
 		report := behind(proxy, 1, "check", "public", "--check-external")
-		assert.Contains(t, report, "the check is incomplete: 2 URLs skipped: the proxy cannot be used")
+		assert.Contains(t, report, "the check is incomplete: 2 URLs were skipped because the proxy cannot be used")
 		assert.NotContains(t, report, "broken link")
 	}
 	behind(down.URL, 1, "check", "public", "--check-external", "--db", "kept.db")
@@ -381,7 +381,7 @@ func TestAKeptStoreReportsWhatANewOneWould(t *testing.T) {
 				sh.expectBroken(step.broken, "check", origin)
 				sh.expectBroken(step.broken, "check", origin, "--db", db)
 			}
-			assert.Contains(t, sh.run(1, "broken", "--db", db).stderr.String(), "2 pages from earlier runs")
+			assert.Contains(t, sh.run(1, "broken", "--db", db).stderr.String(), "2 pages are left from earlier runs")
 		})
 	}
 }
@@ -394,7 +394,9 @@ func TestAMistypedBaseURLIsMendedOrPointedOut(t *testing.T) {
 	}
 	const advice = "--base-url https://HOST/project/\n"
 	assert.Contains(t, sh.run(1, "check", "public", "--base-url", "https://example.org/").stderr.String(), advice)
-	assert.Contains(t, sh.run(0, "check", "public", "--base-url", "https://example.org/projet/").stderr.String(), advice)
+	mistyped := []string{"check", "public", "--base-url", "https://example.org/projet/"}
+	assert.Contains(t, sh.run(1, mistyped...).stderr.String(), "does not fit the folder, whose pages link to its files under https://example.org/project/,")
+	sh.run(0, append(mistyped, "--exclude", "/project/")...)
 	assert.NotContains(t, sh.run(1, "check", "public", "--base-url", "https://example.org/project/").stderr.String(), "HOST")
 }
 

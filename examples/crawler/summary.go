@@ -72,10 +72,7 @@ func printGaps(gaps []account.Gap) {
 	}
 	var remedies []string
 	for _, gap := range gaps {
-		if gap.Example != "" {
-			gap.What += ", as for " + gap.Example
-		}
-		note("  %s", gap.What)
+		noteGap(gap.What, gap.Example)
 		if gap.Remedy != "" && !slices.Contains(remedies, gap.Remedy) {
 			remedies = append(remedies, gap.Remedy)
 		}
@@ -83,6 +80,15 @@ func printGaps(gaps []account.Gap) {
 	for _, remedy := range remedies {
 		note("%s", remedy)
 	}
+}
+
+// noteGap prints one entry of a list as a sentence. Any example comes last, so that
+// no full stop sticks to the URL.
+func noteGap(what, example string) {
+	if what = strings.ToUpper(what[:1]) + what[1:] + "."; example != "" {
+		what += fmt.Sprintf(" Example: %.200s", example)
+	}
+	note("  %s", what)
 }
 
 // printHints says what to run next.

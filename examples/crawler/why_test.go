@@ -40,6 +40,6 @@ func TestACrawlThatSkippedPagesSaysSoOnEveryRun(t *testing.T) {
 	sh := newShell(t)
 	origin := sh.serve(pages(map[string]string{"/": "<a href=a></a><a href=b></a>"}))
 	for range 2 {
-		assert.Regexp(t, `incomplete:\n  2 skipped: .*/a\n.*higher --max-pages`, sh.run(0, "crawl", origin, "--max-pages", "1").stderr.String())
+		assert.Regexp(t, `incomplete:\n  2 URLs were skipped because the limit of 1 page was reached. Example: .*/a\n.*higher --max-pages`, sh.run(0, "crawl", origin, "--max-pages", "1").stderr.String())
 	}
 }

@@ -21,6 +21,8 @@ import (
 // indexFiles answer for their directory, the first that it has.
 var indexFiles = []string{"index.html", "index.htm", "index.xhtml", "index.shtml"}
 
+var errPathLeadsOut = fmt.Errorf("the path leads %w", ErrOutsideFolder)
+
 // A folder is an [os.Root], which keeps symbolic links from leading out.
 type folder interface {
 	Name() string
@@ -33,11 +35,11 @@ type folder interface {
 func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
 	mount, held := c.folders.find(req.URL)
 	if !held {
-		return Response{Err: ErrOutsideFolder}
+		return Response{Err: errPathLeadsOut}
 	}
 	name, inside := mount.name(req.URL)
 	if !inside {
-		return Response{Err: ErrOutsideFolder}
+		return Response{Err: errPathLeadsOut}
 	}
 	root, err := c.openFolder(mount.Dir)
 	if err != nil {
@@ -55,7 +57,7 @@ func (c *Client) getFile(ctx context.Context, req Request) (resp Response) {
 	case errors.Is(err, fs.ErrPermission):
 		resp.Status = http.StatusForbidden
 	case escapes(err):
-		resp.Err = fmt.Errorf("symbolic link leads %w", ErrOutsideFolder)
+		resp.Err = fmt.Errorf("a symbolic link leads %w", ErrOutsideFolder)
 	default:
 		resp.Err = err
 	}
@@ -98,12 +100,14 @@ func (c *Client) readFile(ctx context.Context, root folder, name string, req Req
 
 // list answers for the directory at url. It links to the HTML files and visible
 // directories inside, so that a crawl finds the files that nothing else links to.
+// Under a base URL it has an anchor for each script and style sheet, by which a link
+// report can tell that the site was built for another.
 func (r *Response) list(dir *os.File, url string) error {
 	entries, err := dir.ReadDir(-1)
 	if err != nil {
 		return err
 	}
-	var names []string
+	var names, code []string
 	for _, entry := range entries {
 		name := entry.Name()
 		if entry.IsDir() {
@@ -111,6 +115,8 @@ func (r *Response) list(dir *os.File, url string) error {
 		}
 		if name[0] != '.' && (entry.IsDir() || weburl.PageType(name) != "") {
 			names = append(names, name)
+		} else if weburl.IsCode(name) && !weburl.IsFile(url) {
+			code = append(code, name)
 		}
 	}
 	slices.Sort(names)
@@ -119,6 +125,9 @@ func (r *Response) list(dir *os.File, url string) error {
 		index = url + indexFiles[i]
 	}
 	r.standIn(index, names)
+	for _, name := range slices.Sorted(slices.Values(code)) {
+		r.Body = fmt.Appendf(r.Body, "<p id=\"%s\">\n", html.EscapeString(weburl.EscapePath(name)))
+	}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/braid/braid/crawler/internal/fetch"
+	"github.com/braid/braid/crawler/internal/reason"
 	"github.com/braid/braid/crawler/store"
 )
 
@@ -46,9 +47,9 @@ func (p *Pace) Gap() (time.Duration, string) {
 }
 
 // Pause leaves the host alone for d at least.
-func (p *Pace) Pause(now time.Time, d time.Duration, reason string) {
+func (p *Pace) Pause(now time.Time, d time.Duration, why string) {
 	if until := now.Add(d); d > 0 && until.After(p.Resume) {
-		p.Resume, p.Reason = until, reason
+		p.Resume, p.Reason = until, why
 	}
 }
 
@@ -64,8 +65,8 @@ func (p *Pace) Observe(now time.Time, a Attempt) {
 		p.fail(now, a, store.Skipped) // any other trouble may be that URL's alone
 	}
 	// After robots.txt, a Crawl-delay that is too long to wait for would keep every run from its first page.
-	if gap, reason := p.Gap(); !a.Robots || gap <= max(maxPause, p.Delay) {
-		p.Pause(now, gap, reason)
+	if gap, why := p.Gap(); !a.Robots || gap <= max(maxPause, p.Delay) {
+		p.Pause(now, gap, why)
 	}
 }
 
@@ -91,8 +92,16 @@ func (p *Pace) HasGivenUp() bool { return p.gaveUp != "" }
 
 // Refusal returns the verdict on the host's URLs if they are left to a later run.
 func (p *Pace) Refusal(now time.Time) (Verdict, bool) {
-	if !p.HasGivenUp() && p.Resume.Sub(now) <= max(maxPause, p.Delay) {
+	var what string
+	switch {
+	case p.gaveUp == store.Skipped:
+		what = "could not be reached several times in a row"
+	case p.gaveUp == store.Throttled:
+		what = "kept asking for a pause"
+	case p.Resume.Sub(now) > max(maxPause, p.Delay):
+		what = "asked for a pause of over five minutes"
+	default:
 		return Verdict{}, false
 	}
-	return Verdict{Outcome: cmp.Or(p.gaveUp, store.Throttled), Cause: "left for a later run, because of its host: " + p.Reason}, true
+	return Verdict{Outcome: cmp.Or(p.gaveUp, store.Throttled), Cause: reason.Host + what + " (" + p.Reason + ")"}, true
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/braid/braid/crawler/internal/fetch"
+	"github.com/braid/braid/crawler/internal/reason"
 	"github.com/braid/braid/crawler/internal/robots"
 	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/store"
@@ -17,9 +18,6 @@ const (
 
 	// MaxRobotsRedirects is the least that RFC 9309 asks a crawler to follow.
 	MaxRobotsRedirects = 5
-
-	// Disallowed is the cause of a URL that a robots.txt forbids.
-	Disallowed = "disallowed by robots.txt"
 )
 
 // Robots is what came of asking an origin for its robots.txt.
@@ -44,7 +42,7 @@ func ReadRobots(now time.Time, r *fetch.Response, userAgent string) *Robots {
 	case r.IsOwnFault():
 		return failed(store.Skipped, Describe(r))
 	case r.Throttled:
-		return failed(store.Throttled, "robots.txt: "+Describe(r))
+		return failed(store.Throttled, Describe(r)+" for robots.txt")
 	case r.Status == 0 && (!r.Passing || cannotConnect(r)):
 		// There is no such server, so a link to it is broken whatever it would allow.
 		return failed(store.Broken, Describe(r))
@@ -60,7 +58,7 @@ func (r *Robots) Refusal(url string) (Verdict, bool) {
 	case r.failure.Outcome != "":
 		return r.failure, true
 	case !r.Rules.Allows(weburl.Target(url)):
-		return Verdict{Outcome: store.Blocked, Cause: Disallowed, Final: true}, true
+		return Verdict{Outcome: store.Blocked, Cause: reason.Disallowed, Final: true}, true
 	}
 	return Verdict{}, false
 }

@@ -90,9 +90,13 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	e.Page.Title, e.Page.Text, e.Page.Canonical = page.Title, page.Text, page.Canonical
 	e.Page.Links, e.Page.References, e.Page.Anchors = page.Links, m.withoutExcluded(page.References), page.Anchors
 	e.Page.Inspected = m.Extractor.Check
-	if page.NoFollow || r.NoFollow {
+	switch {
+	case page.NoFollow, r.NoFollow:
 		m.followForCheck(&e)
-	} else if m.Extractor.Check {
+	case j.Task.IsCheckOnly() && m.PageDetail == store.Complete:
+		// Should an ordinary path reach it, it is read again, and may have other links by then.
+		m.followForCheck(&e)
+	case m.Extractor.Check:
 		e.CheckOnly = m.resources(&page, source, !j.Local || mode == extract.Full) // a folder's listings lead to its pages anyway
 	}
 	if r.StandIn && page.Canonical == "" {

@@ -3,8 +3,10 @@ package schedule
 import (
 	"fmt"
 
+	"github.com/braid/braid/crawler/internal/reason"
 	"github.com/braid/braid/crawler/internal/trap"
 	"github.com/braid/braid/crawler/store"
+	"github.com/braid/braid/internal/human"
 )
 
 const (
@@ -13,12 +15,6 @@ const (
 	// No more sitemaps are read once they have listed so many times the limit on
 	// pages, which allows for lists that overlap.
 	listedMargin = 4
-)
-
-// The starts of the causes for which a limit has a URL skipped. Traps have their own.
-const (
-	PastDepthLimit = "past the depth limit of "
-	PastPageLimit  = "past the limit of "
 )
 
 // Limits keep a crawl finite.
@@ -59,9 +55,9 @@ func (q *quota) forbids(h *host, p *pending) (cause string) {
 	case !p.job.CountsAsPage() && !isSitemap:
 		return ""
 	case depth > q.Depth:
-		return fmt.Sprint(PastDepthLimit, q.Depth)
+		return fmt.Sprint(reason.PastDepthLimit, q.Depth)
 	case q.left <= 0, isSitemap && q.listed/listedMargin >= q.Pages:
-		return fmt.Sprint(PastPageLimit, q.Pages, " pages")
+		return reason.PastPageLimit + human.Count(q.Pages, "page")
 	}
 	if cause = h.spent.Forbids(p.budget, q.Trap); cause != "" {
 		q.exhausted[HostBudget{h.name, p.budget}] = false

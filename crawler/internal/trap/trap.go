@@ -22,6 +22,8 @@ package trap
 import (
 	"fmt"
 	"strings"
+
+	"github.com/braid/braid/crawler/internal/reason"
 )
 
 const (
@@ -111,8 +113,6 @@ func (s Spent) hasAllowance(b Budget) bool {
 	return isShort && s[string(b)] < shortChain*(s[chainsOf+string(pattern)]-firstChains)
 }
 
-const causePrefix = "a likely trap: "
-
 // Forbids returns why nothing more may be charged to b under the limit, or "".
 func (s Spent) Forbids(b Budget, limit int) (cause string) {
 	pattern, isShort := b.pattern()
@@ -120,18 +120,15 @@ func (s Spent) Forbids(b Budget, limit int) (cause string) {
 	case b == "":
 	case b == growing:
 		if spent >= max(1, limit/growingShare) {
-			return fmt.Sprintf(causePrefix+"URLs that keep growing have used their share of the trap budget of %d", limit)
+			return fmt.Sprintf(reason.Trap+"URLs that keep growing have used their share of the trap budget of %d", limit)
 		}
 	case spent < limit, isShort && spent < firstChains*shortChain, s.hasAllowance(b):
 	case b == farDates:
-		return fmt.Sprintf(causePrefix+"dates over ten years into a calendar have used the trap budget of %d", limit)
+		return fmt.Sprintf(reason.Trap+"dates over ten years into a calendar have used the trap budget of %d", limit)
 	case b == Sitemaps:
-		return fmt.Sprintf(causePrefix+"sitemaps have used the trap budget of %d", limit)
+		return fmt.Sprintf(reason.Trap+"sitemaps have used the trap budget of %d", limit)
 	default:
-		return fmt.Sprintf(causePrefix+"URLs like %s have used the trap budget of %d", pattern, limit)
+		return fmt.Sprintf(reason.Trap+"URLs like %s have used the trap budget of %d", pattern, limit)
 	}
 	return ""
 }
-
-// IsCause reports whether cause is one that [Spent.Forbids] gave.
-func IsCause(cause string) bool { return strings.HasPrefix(cause, causePrefix) }

@@ -80,7 +80,7 @@ func TestShortChainsLeaveTheBudgetToLongOnes(t *testing.T) {
 		for page := 2; page <= pages; page++ {
 			trail = trail.Past(url(page - 1))
 			budget := BudgetFor(url(page), trail)
-			if IsCause(spent.Forbids(budget, limit)) {
+			if spent.Forbids(budget, limit) != "" {
 				return page - 1
 			}
 			spent.Charge(budget)

@@ -153,6 +153,12 @@ func IsResource(u string) bool {
 	return resourceExtension.MatchString(filepath.Ext(path))
 }
 
+// IsCode reports whether a file is a script or a style sheet by its name.
+func IsCode(name string) bool {
+	ext := filepath.Ext(name)
+	return ext == ".css" || ext == ".js" || ext == ".mjs"
+}
+
 // FilePath returns the local path that the file URL u names.
 func FilePath(u string) string {
 	path, _, _ := strings.Cut(Target(u), "?")
