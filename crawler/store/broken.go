@@ -37,10 +37,14 @@ func ReportLinks(ctx context.Context, r Reader) (LinkReport, error) {
 	}
 	report := LinkReport{Broken: a.broken(), Mentions: a.mentions, MissingPrefix: missingPrefix(targets, setup.Seeds)}
 	report.Pages, report.Checked = targets.count()
-	report.Unchecked, err = a.unchecked(ctx, r, setup.Seeds)
 	if gap, found := misfit(targets, setup.Seeds); found {
-		report.Unchecked, report.MissingPrefix = slices.Insert(report.Unchecked, 0, gap), ""
+		report.Unchecked, report.MissingPrefix = []Unchecked{gap}, ""
+		for _, url := range gap.URLs {
+			targets.get(url).linked = false // or it would be listed again
+		}
 	}
+	others, err := a.unchecked(ctx, r, setup.Seeds)
+	report.Unchecked = append(report.Unchecked, others...)
 	return report, err
 }
 

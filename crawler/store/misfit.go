@@ -37,10 +37,11 @@ type rival struct {
 }
 
 // misfit returns the links that went unchecked because a folder's base URL is
-// evidently not the one for which its site was built.
+// evidently not the one for which its site was built. To have given none is
+// no failure.
 func misfit(ts *targets, seeds []Seed) (_ Unchecked, found bool) {
 	for _, f := range folders(ts, seeds) {
-		if weburl.IsFile(f.top) || !ts.checking {
+		if !ts.checking {
 			continue
 		}
 		site := newFolderSite(ts, f.top)
@@ -53,6 +54,10 @@ func misfit(ts *targets, seeds []Seed) (_ Unchecked, found bool) {
 			return cmp.Or(rivals[b].evidence()-rivals[a].evidence(), len(a)-len(b), cmp.Compare(a, b))
 		})
 		urls := slices.Sorted(slices.Values(rivals[base].urls))
+		if weburl.IsFile(f.top) {
+			what := reason.Count(len(urls), "URL", "seems", "seem") + " to lead back into the folder, which --base-url " + base + " would check"
+			return Unchecked{What: what, URLs: urls}, true
+		}
 		what := fmt.Sprintf("the base URL %s does not fit the folder, whose pages link to its files under %s, so %s not looked up in it",
 			f.top, base, reason.Count(len(urls), "URL", "was", "were"))
 		return Unchecked{What: what, URLs: urls, Failed: true}, true
@@ -123,17 +128,21 @@ func (s *folderSite) file(name string) (*target, use) {
 	return nil, uses
 }
 
+// maxBaseURL keeps a link with countless slashes from making as many rivals.
+const maxBaseURL = 256
+
 // rivals returns every directory above a link that leaves the folder.
 func (s *folderSite) rivals() map[string]*rival {
 	var outward []*target
 	for _, t := range s.byURL {
-		if t.referrer != nil && !strings.HasPrefix(t.url+"/", s.top) && strings.HasPrefix(t.referrer.url, s.top) {
+		leaves := !strings.HasPrefix(t.url+"/", s.top) && !weburl.IsFile(t.url)
+		if leaves && t.referrer != nil && strings.HasPrefix(t.referrer.url, s.top) {
 			outward = append(outward, t)
 		}
 	}
 	rivals := map[string]*rival{}
 	for _, t := range outward {
-		for end := len(weburl.Origin(t.url)); end < len(weburl.Dir(t.url)); end++ {
+		for end, last := len(weburl.Origin(t.url)), min(len(weburl.Dir(t.url)), maxBaseURL); end < last; end++ {
 			if t.url[end] != '/' {
 				continue
 			}

@@ -397,6 +397,9 @@ func TestAMistypedBaseURLIsMendedOrPointedOut(t *testing.T) {
 	mistyped := []string{"check", "public", "--base-url", "https://example.org/projet/"}
 	assert.Contains(t, sh.run(1, mistyped...).stderr.String(), "does not fit the folder, whose pages link to its files under https://example.org/project/,")
 	sh.run(0, append(mistyped, "--exclude", "/project/")...)
+
+	sh.write("public", files{"index.html": "<a href=https://example.org/a.html></a>", "a.html": "<a href=https://example.org/></a>"})
+	assert.Contains(t, sh.run(0, "check", "public").stderr.String(), "which --base-url https://example.org/ would check")
 	assert.NotContains(t, sh.run(1, "check", "public", "--base-url", "https://example.org/project/").stderr.String(), "HOST")
 }
 
