@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"container/heap"
 	"time"
+
+	"github.com/braid/braid/crawler/store"
 )
 
 // A queue orders the work. Its heaps are never searched: an entry that has been
@@ -14,12 +16,13 @@ type queue struct {
 }
 
 type host struct {
-	name   string
-	order  int64 // in which hosts became known
-	queued int
-	resume time.Time
-	spent  map[string]int
-	urls   minHeap[*node] // by depth; has every queued URL that is not handed out
+	name     string
+	order    int64 // in which hosts became known
+	queued   int
+	ordinary int // those of them that are not only for a check
+	resume   time.Time
+	spent    map[string]int
+	urls     minHeap[*node] // by depth; has every queued URL that is not handed out
 
 	leased, offered bool           // the latter if it is in free
 	handedOut       map[*node]bool // while it is leased
@@ -66,7 +69,7 @@ func (q *queue) release(h *host) {
 
 // take hands out the first of a leased host's URLs, or returns nil.
 func (h *host) take() *node {
-	for len(h.urls) > 0 {
+	for len(h.urls) > 0 && (h.urls[0].rank < store.CheckOnlyDepth || h.ordinary == 0) {
 		top := heap.Pop(&h.urls).(entry[*node])
 		if n := top.item; n.Queued && int64(n.Depth) == top.rank && !h.handedOut[n] {
 			h.handedOut[n] = true

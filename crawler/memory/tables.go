@@ -89,6 +89,9 @@ func (t *tables) tally(n *node, sign int) {
 	n.Tally(&t.counts, sign)
 	if n.Queued {
 		n.host.queued += sign
+		if !n.IsCheckOnly() {
+			n.host.ordinary += sign
+		}
 	}
 }
 

@@ -109,8 +109,9 @@ func (w *session) fill(ctx context.Context, c *claim, perHost int) error {
 				SELECT id, depth FROM queue WHERE host = h.id AND id NOT IN (SELECT unnest($3::bigint[]))
 				ORDER BY depth, id LIMIT h.wanted) q,
 			LATERAL (SELECT * FROM urls WHERE id = q.id LIMIT 1) u `+taskVersion+`
+			WHERE q.depth < $4 OR (SELECT depth FROM queue WHERE host = h.id ORDER BY depth LIMIT 1) >= $4
 			ORDER BY h.n, q.depth, q.id`,
-			hosts, slices.Concat(c.wanted, slices.Repeat([]int{perHost}, len(c.taken))), c.out,
+			hosts, slices.Concat(c.wanted, slices.Repeat([]int{perHost}, len(c.taken))), c.out, store.CheckOnlyDepth,
 		).Query(func(rows pgx.Rows) (err error) {
 			c.supply.Tasks, err = pgx.CollectRows(rows, scanTask)
 			return err

@@ -145,7 +145,13 @@ func (s *session) freeTasks(demand store.Demand, newHosts []store.Host) ([]store
 	var tasks []store.Task
 	for host, n := range wanted {
 		out, limit := s.leases[host], len(tasks)+n
+		ordinary := false // some queued URL is not only for a check
 		err := s.reader.while(`SELECT `+nodeColumns+` FROM urls WHERE queued AND host = ? ORDER BY depth, id`, func(row *sqlite3.Stmt) bool {
+			if row.ColumnInt(depthColumn) < store.CheckOnlyDepth {
+				ordinary = true
+			} else if ordinary {
+				return false
+			}
 			if len(tasks) < limit && !out[row.ColumnInt64(0)] {
 				tasks = append(tasks, scanNode(row).Task)
 			}

@@ -17,12 +17,13 @@ const (
 	nodeColumns = `urls.id, urls.url, depth, trail, outcome, detail, etag, modified, checksum, sitemap, inspected,
 		queued, unlisted, excluded, failure_outcome, failure_status, failure_error`
 	nodeColumnCount = 17
+	depthColumn     = 2
 )
 
 func scanNode(row *sqlite3.Stmt) graph.Node {
 	n := graph.Node{
 		Task: store.Task{
-			ID: row.ColumnInt64(0), URL: row.ColumnText(1), Depth: row.ColumnInt(2), Trail: row.ColumnText(3),
+			ID: row.ColumnInt64(0), URL: row.ColumnText(1), Depth: row.ColumnInt(depthColumn), Trail: row.ColumnText(3),
 			Outcome: store.Outcome(row.ColumnText(4)), Detail: store.Detail(row.ColumnInt(5)),
 			Version: store.Version{ETag: row.ColumnText(6), LastModified: row.ColumnText(7), Checksum: row.ColumnInt64(8)},
 			Sitemap: row.ColumnBool(9), Inspected: row.ColumnBool(10),

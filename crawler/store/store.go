@@ -114,7 +114,8 @@ type Referrer struct {
 type Session interface {
 	// Claim gives hosts back, leases others and hands out queued URLs. A URL
 	// that was handed out is not handed out again until its result has been
-	// committed or its host given back.
+	// committed or its host given back. One that is only for a check waits while
+	// its host has any other queued, which may yet lead to it.
 	Claim(ctx context.Context, demand Demand) (Supply, error)
 
 	// Holds reports, without I/O, whether a request to a leased host may start.

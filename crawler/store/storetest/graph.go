@@ -45,6 +45,19 @@ var graphTests = []test{
 		}
 	}},
 
+	{"WhatIsOnlyForCheckingWaitsForTheRestOfItsHost", func(t *testing.T, c *crawl) {
+		c.seed(site)
+		home := c.ok(site, site+"checked", site+"a", other)
+		home.CheckOnly.Add(0)
+		home.CheckOnly.Add(2)
+		c.record(home)
+		for range 2 { // the second time, the other URL is in hand
+			assert.ElementsMatch(t, []string{site + "a", other}, c.queued())
+		}
+		c.record(c.ok(site + "a"))
+		assert.ElementsMatch(t, []string{site + "checked", other}, c.queued())
+	}},
+
 	{"ShorterPathTakesUpWhatWasSkipped", func(t *testing.T, c *crawl) {
 		c.seed(site, other)
 		c.record(c.ok(site, site+"1"))

@@ -198,13 +198,18 @@ func (k *known) task() store.Task {
 	return task
 }
 
-// queue returns the tasks of each host, in order.
+// queue returns the tasks of each host that may be handed out, in order.
 func (r *reference) queue() map[string][]store.Task {
 	queue := map[string][]store.Task{}
 	for _, k := range r.urls {
 		if host := store.HostOf(k.url); k.queued {
 			queue[host] = append(queue[host], k.task())
 			slices.SortStableFunc(queue[host], func(a, b store.Task) int { return cmp.Compare(a.Depth, b.Depth) })
+		}
+	}
+	for host, tasks := range queue {
+		if !tasks[0].IsCheckOnly() {
+			queue[host] = slices.DeleteFunc(tasks, store.Task.IsCheckOnly)
 		}
 	}
 	return queue
@@ -248,8 +253,10 @@ func (r *reference) pages(filter store.Filter) (pages []store.Page) {
 
 func (r *reference) counts() store.Counts {
 	counts := store.Counts{Outcomes: map[store.Outcome]int{}}
-	for _, tasks := range r.queue() {
-		counts.Queued += len(tasks)
+	for _, k := range r.urls {
+		if k.queued {
+			counts.Queued++
+		}
 	}
 	for _, page := range r.pages(store.Filter{}) {
 		counts.Outcomes[page.Outcome]++
