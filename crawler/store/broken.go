@@ -154,7 +154,7 @@ func (a *audit) examineFragment(page *target, ref Reference, chain []*target) {
 			}
 		}
 	}
-	if !ref.Navigates() || end.has(fragment) {
+	if !Navigates(ref.Element) || end.has(fragment) {
 		return
 	}
 	// The URL is the one that a browser would show.

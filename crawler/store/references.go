@@ -13,10 +13,10 @@ type Reference struct {
 	Element string // such as "a" or "img"
 }
 
-// Navigates reports whether a browser shows r's target as a page. Any crawl follows
+// Navigates reports whether a browser shows the target of such an Element as a page. Any crawl follows
 // such a link, and only there does a fragment name an anchor.
-func (r Reference) Navigates() bool {
-	switch r.Element {
+func Navigates(element string) bool {
+	switch element {
 	case "a", NavigationLink, "area", "frame", "iframe", "meta":
 		return true
 	}
@@ -46,6 +46,20 @@ func (r References) All() iter.Seq[Reference] {
 		for in := newUnpacker(r); in.more(); {
 			ref := Reference{Link: in.number(), Href: in.field(), Text: in.field(), Element: in.field()}
 			if in.damaged || !yield(ref) {
+				return
+			}
+		}
+	}
+}
+
+// Elements yields the Link and Element of each reference. Unlike All, it copies nothing.
+func (r References) Elements() iter.Seq2[int, []byte] {
+	return func(yield func(link int, element []byte) bool) {
+		for in := (unpacker{packed: r}); in.more(); {
+			link := in.number()
+			in.skip() // the href
+			in.skip() // the text
+			if start := in.skip(); in.damaged || !yield(link, r[start:in.at]) {
 				return
 			}
 		}
@@ -93,12 +107,18 @@ func (u *unpacker) number() int {
 }
 
 func (u *unpacker) field() string {
+	start := u.skip()
+	return u.text[start:u.at]
+}
+
+// skip moves past a field, and returns where its content starts.
+func (u *unpacker) skip() (start int) {
 	n, size := binary.Uvarint(u.packed[u.at:])
 	if size <= 0 || n > uint64(len(u.packed)-u.at-size) {
 		u.damaged = true
-		return ""
+		return u.at
 	}
-	start := u.at + size
+	start = u.at + size
 	u.at = start + int(n)
-	return u.text[start:u.at]
+	return start
 }

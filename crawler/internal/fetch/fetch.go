@@ -179,7 +179,7 @@ func newClient(config Config, network network) (*Client, error) {
 	config.UserAgent = cmp.Or(config.UserAgent, DefaultUserAgent)
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	c := &Client{config: config, token: robots.Token(config.UserAgent), transport: config.Transport}
-	c.spellings.byDir = map[string]*listing{}
+	c.spellings.byDir = map[directory]*listing{}
 	c.openFolder = func(dir string) (folder, error) { return os.OpenRoot(dir) }
 	if err := c.prepareHeaders(); err != nil {
 		return nil, err

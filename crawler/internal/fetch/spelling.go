@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,8 +16,10 @@ import (
 // which a static host would answer 404. It is safe for concurrent use.
 type spellings struct {
 	mu    sync.Mutex
-	byDir map[string]*listing // by absolute path
+	byDir map[directory]*listing
 }
+
+type directory struct{ root, name string }
 
 // A listing is a directory's entries. It does not change.
 type listing struct {
@@ -32,14 +35,15 @@ func (l *listing) has(name string) bool {
 // isExact reports whether name, which root has found, is spelt as its directories
 // list it. One that cannot be listed is taken on trust.
 func (s *spellings) isExact(root folder, name string) bool {
-	dir := "."
-	for segment := range strings.SplitSeq(filepath.ToSlash(name), "/") {
-		if l := s.list(root, dir, false); l != nil && segment != "." && !l.has(segment) {
+	for name = filepath.ToSlash(name); name != "."; {
+		dir, segment := path.Split(name)
+		dir = cmp.Or(strings.TrimSuffix(dir, "/"), ".")
+		if l := s.list(root, dir, false); l != nil && !l.has(segment) {
 			if l = s.list(root, dir, true); l != nil && !l.has(segment) { // the file may be new
 				return false
 			}
 		}
-		dir = path.Join(dir, segment)
+		name = dir
 	}
 	return true
 }
@@ -70,7 +74,7 @@ func (s *spellings) hint(root folder, name string) string {
 
 // list reads each directory once, unless again is set. It returns nil if it cannot.
 func (s *spellings) list(root folder, dir string, again bool) *listing {
-	key := filepath.Join(root.Name(), dir)
+	key := directory{root.Name(), dir}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if again || s.byDir[key] == nil {

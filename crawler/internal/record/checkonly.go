@@ -26,13 +26,13 @@ func (m *Maker) followForCheck(e *Entry) {
 // a page of the crawl, source is read again as any other crawl would read it.
 func (m *Maker) resources(page *extract.Page, source extract.Source, exact bool) (resources store.LinkSet) {
 	var followed, doubtful store.LinkSet
-	for ref := range page.References.All() {
-		switch {
-		case ref.Link == store.Malformed:
-		case ref.Navigates():
-			followed.Add(ref.Link)
-		case exact && (ref.Element == "link" || ref.Element == "object" || ref.Element == "embed"):
-			doubtful.Add(ref.Link)
+	for link, name := range page.References.Elements() {
+		switch element := string(name); {
+		case link == store.Malformed:
+		case store.Navigates(element):
+			followed.Add(link)
+		case exact && (element == "link" || element == "object" || element == "embed"):
+			doubtful.Add(link)
 		}
 	}
 	plain := sync.OnceValue(func() map[string]bool {
