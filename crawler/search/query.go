@@ -34,8 +34,12 @@ func Words(text string) []string { return words.Split(text) }
 //	java.util     a phrase too, as is any run of words with no space in it
 //	hash*         any word that starts so; also "linked hash"*
 //	-tree         not this word, phrase or prefix; --verbose is just a word
+//	"-l"          this word where it follows a dash, as an option does
 //
 // Other punctuation only separates words, and AND, OR and NOT are not operators.
+//
+// A search may go further by what its pages have. It may take an exclusion for an
+// option, as in ls -l, and cut a run of Chinese or Japanese into its words.
 func Parse(query string) Query {
 	var q Query
 	for text := query; ; {

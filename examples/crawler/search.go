@@ -70,7 +70,7 @@ Everything after -- is part of the query.`,
 				if err := printHits(results, req.Offset); err != nil {
 					return err
 				}
-				explainExclusions(req.Query)
+				explainExclusions(cmp.Or(results.Corrected, req.Query))
 				if results.Total == 0 {
 					return explainFilters(cmd.Context(), st, req)
 				}
@@ -87,7 +87,7 @@ Everything after -- is part of the query.`,
 	return cmd
 }
 
-// explainExclusions names what query leaves out, since the -l of "ls -l" is seldom meant so.
+// explainExclusions names what query leaves out, since a dash may not be meant so.
 func explainExclusions(query string) {
 	parsed := search.Parse(query)
 	if len(parsed.Exclude) == 0 {

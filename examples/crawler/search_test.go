@@ -45,7 +45,8 @@ func TestSearchSaysWhatLeftPagesOut(t *testing.T) {
 	sh.run(0, "crawl", origin)
 	notes := func(args ...string) string { return sh.run(0, append([]string{"search"}, args...)...).stderr.String() }
 
-	assert.Contains(t, notes("ls", "-l", "-a"), "Pages with l or a are left out.")
+	assert.Contains(t, notes("ls", "-l", "-a"), "Pages with a are left out.")
+	assert.Contains(t, notes("ls", "-a", "-b"), "Pages with a or b are left out.")
 	assert.Contains(t, notes("-l"), "asks for nothing")
 	assert.Contains(t, notes("ls", "--lang", "en"), "Without filters: 1 hit, such as "+origin+"/\n--lang keeps")
 	assert.Equal(t, "No hits.\n", notes("absent", "--lang", "en"))

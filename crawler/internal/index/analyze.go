@@ -146,6 +146,27 @@ func (a *analyzer) addWord(f field, position int) {
 		}
 		a.spellings[string(s.Word)] = s.Spelling()
 	}
+	a.addMarks(f, position)
+}
+
+// addMarks adds the scanner's word to a field again, with each mark that it calls for.
+func (a *analyzer) addMarks(f field, position int) {
+	if a.scanner.Dashed() {
+		a.addPosition(a.markedKey(a.scanner.Word, f, dashedMark), position)
+	}
+	if joined, end := a.scanner.AppendJoined(a.key[:0]); end > 0 {
+		id := a.markedKey(joined, f, joinedMark)
+		if a.addPosition(id, position); f == nameField { // where the share of its words counts
+			a.addPosition(id, position+1)
+		}
+	}
+}
+
+// markedKey is addKey for a word in a field, with a mark.
+func (a *analyzer) markedKey(word []byte, f field, mark string) (id int) {
+	a.key = append(appendField(append(a.key[:0], word...), f), mark...)
+	id, _ = a.addKey(a.key)
+	return id
 }
 
 func (a *analyzer) addTitle(title string) (length int) {
@@ -182,9 +203,12 @@ func (a *analyzer) addSections(sections []search.Section, textBytes int) {
 // addName adds the name that a title or heading gives, with its number.
 func (a *analyzer) addName(number int, heading string) {
 	length := a.scanName(heading)
-	for i := range length {
+	a.scanner.Reset(nameIn(heading))
+	for i := 0; i < length && a.scanner.Next(); i++ {
+		position := int(newNamePosition(number, length, i))
 		id, _ := a.addKey(a.nameKey(i, nameField))
-		a.addPosition(id, int(newNamePosition(number, length, i)))
+		a.addPosition(id, position)
+		a.addMarks(nameField, position)
 	}
 }
 

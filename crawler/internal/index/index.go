@@ -13,6 +13,7 @@
 //	variant.go            finds the other forms of the query's words
 //	term.go, phrase.go    read the posting lists of each term
 //	match.go, typo.go     decide which documents match, and mend a query that finds none
+//	option.go, run.go     tell options from exclusions, and cut text without spaces into words
 //	duplicates.go         keeps one of those that are the same
 //	rank.go               scores them, with names.go and links.go
 //	passage.go            finds where each of the best has the most of the query

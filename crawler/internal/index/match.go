@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,18 +12,43 @@ import (
 type match struct {
 	terms     []*term
 	matching  bitset
+	verbatim  bitset // if runs were cut into parts, the documents that have them whole
 	corrected string // the query that they answer, if it is not the request's
 }
 
-// match answers a request as it stands or, if that finds nothing, as it was probably meant.
+// match answers a request, whose query has been parsed.
 func (r reader) match(ctx context.Context, req search.Request, query search.Query) (match, error) {
 	allowed, err := r.filter(ctx, req)
 	if err != nil {
 		return match{}, err
 	}
-	if err := r.exclude(ctx, allowed, query.Exclude); err != nil {
+	excluded := make([]*term, len(query.Exclude))
+	for i, t := range query.Exclude {
+		excluded[i] = newTerm(req.Query, t)
+		excluded[i].exact = true
+	}
+	if err := r.lookUp(ctx, excluded); err != nil {
 		return match{}, err
 	}
+	withOptions := req
+	if withOptions.Query, err = r.quoteOptions(ctx, req.Query, query.Include, excluded); err != nil {
+		return match{}, err
+	}
+	if withOptions != req {
+		if m, err := r.match(ctx, withOptions, search.Parse(withOptions.Query)); err != nil || m.matching.len() > 0 {
+			m.corrected = cmp.Or(m.corrected, withOptions.Query)
+			return m, err
+		}
+	}
+	for _, t := range excluded {
+		allowed.subtract(t.documents)
+	}
+	return r.matchIncluded(ctx, req, allowed)
+}
+
+// matchIncluded finds the allowed documents that have what a request includes or, if
+// there are none, what it probably meant.
+func (r reader) matchIncluded(ctx context.Context, req search.Request, allowed bitset) (match, error) {
 	asked, err := r.matchText(ctx, req.Query, allowed)
 	if err != nil {
 		return match{}, err
@@ -54,21 +80,6 @@ func (m match) endsInUnfinishedWord(query string) bool {
 	return last.isLoose() && last.Source.End == len(query) && (m.matching.len() == 0 || !last.stop && last.documents.len() == 0)
 }
 
-// exclude removes the documents that have any of terms, exactly as they are written.
-func (r reader) exclude(ctx context.Context, documents bitset, terms []search.Term) error {
-	excluded := make([]*term, len(terms))
-	for i, t := range terms {
-		excluded[i] = &term{Term: t}
-	}
-	if err := r.lookUp(ctx, excluded); err != nil {
-		return err
-	}
-	for _, t := range excluded {
-		documents.subtract(t.documents)
-	}
-	return nil
-}
-
 func (r reader) matchCorrected(ctx context.Context, query string, allowed bitset) (match, error) {
 	m, err := r.matchText(ctx, query, allowed)
 	m.corrected = query
@@ -78,29 +89,46 @@ func (r reader) matchCorrected(ctx context.Context, query string, allowed bitset
 // matchText finds the allowed documents that have the terms which a query includes.
 func (r reader) matchText(ctx context.Context, query string, allowed bitset) (match, error) {
 	m := match{terms: newTerms(query), matching: newBitset(r.documents)}
-	if err := r.findVariants(ctx, m.terms); err != nil {
+	if err := r.lookUpWithVariants(ctx, m.terms); err != nil || len(m.terms) == 0 {
 		return m, err
 	}
-	if err := r.lookUp(ctx, m.terms); err != nil || len(m.terms) == 0 {
-		return m, err
+	if m.matching = having(m.terms, allowed, false); m.matching.len() >= enoughMatches {
+		return m, nil
 	}
-	var loose []bitset
-	m.matching.union(allowed)
-	for _, t := range m.terms {
-		switch {
-		case t.stop:
-		case t.isLoose():
-			loose = append(loose, t.documents)
-		default:
-			m.matching.intersect(t.documents)
+	var parts []*term
+	if m.terms, parts, m.verbatim = r.cutRuns(ctx, m.terms); len(parts) > 0 {
+		if err := r.lookUpWithVariants(ctx, parts); err != nil {
+			return m, err
 		}
+		m.matching = having(m.terms, allowed, false)
 	}
-	if complete := lackingAtMost(0, loose, m.matching); complete.len() >= enoughMatches {
-		m.matching = complete
-	} else {
-		m.matching = lackingAtMost(mayLack(len(m.terms), len(loose)), loose, m.matching)
+	if m.matching.len() < enoughMatches {
+		m.matching = having(m.terms, allowed, true)
 	}
 	return m, nil
+}
+
+func (r reader) lookUpWithVariants(ctx context.Context, terms []*term) error {
+	if err := r.findVariants(ctx, terms); err != nil {
+		return err
+	}
+	return r.lookUp(ctx, terms)
+}
+
+// having returns those of documents that have terms: all of them or, if lenient, enough.
+func having(terms []*term, documents bitset, lenient bool) bitset {
+	var loose []bitset
+	documents = slices.Clone(documents)
+	for _, t := range terms {
+		switch {
+		case t.stop:
+		case lenient && t.isLoose():
+			loose = append(loose, t.documents)
+		default:
+			documents.intersect(t.documents)
+		}
+	}
+	return lackingAtMost(mayLack(len(terms), len(loose)), loose, documents)
 }
 
 // enoughMatches is how many pages must have every term for no others to match.

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
@@ -22,7 +23,7 @@ var histories = flag.Int("histories", 12, "how many random histories to compare 
 // An author writes random pages and queries from a few words, so that they often meet.
 type author struct{ *rand.Rand }
 
-var testWords = strings.Fields("the of a queue queues queued Queuing haus häuser hause map maps mop hash hashmap café c++ x1 東 京 。 rare seldom")
+var testWords = strings.Fields("the of a queue queues queued Queuing haus häuser hause map maps mop hash hashmap café c++ x1 東 京 。 hash-map -x -map 東京都 京都の東 rare seldom")
 
 func (a author) pick(choices ...string) string { return choices[a.IntN(len(choices))] }
 
@@ -72,68 +73,121 @@ func (a author) request() search.Request {
 	}
 }
 
-// has reads the whole page to see whether it has a term.
-func has(page Page, t search.Term, anyForm bool) bool {
+// A naiveTerm is a term as the naive search sees it.
+type naiveTerm struct {
+	search.Term
+	dashed, stop bool
+}
+
+func (t naiveTerm) isLoose() bool { return !t.Quoted && !t.Prefix }
+
+func naiveTerms(query string, parsed []search.Term) (terms []naiveTerm) {
+	for _, t := range parsed {
+		isStop := !t.Quoted && !t.Prefix && len(t.Words) == 1 && words.IsStop(t.Words[0])
+		terms = append(terms, naiveTerm{t, strings.HasPrefix(strings.TrimLeft(query[t.Source.Start:], `"。 `), "-"), isStop})
+	}
+	return terms
+}
+
+// occurrencesIn reads the whole page to see how often it has a term.
+func occurrencesIn(page Page, t naiveTerm, anyForm bool) (n int) {
 	stemmer := words.StemmerFor(strings.ToLower(search.UnpackOutline(page.Outline).Language))
+	isForm := func(word, want []byte) bool {
+		return bytes.Equal(word, want) || stemmer != words.NoStemmer &&
+			words.NaturalLength(word) > 0 && words.NaturalLength(want) > 0 && stemmer.Stem(word) == stemmer.Stem(want)
+	}
 	for _, text := range []string{page.Title, page.Text} {
-		all := words.Split(text)
-		for at := range len(all) - len(t.Words) + 1 {
-			here, last := all[at:at+len(t.Words)], len(t.Words)-1
-			switch word, want := []byte(here[last]), []byte(t.Words[last]); {
-			case !slices.Equal(here[:last], t.Words[:last]):
-			case here[last] == t.Words[last], t.Prefix && strings.HasPrefix(here[last], t.Words[last]):
-				return true
-			case anyForm && last == 0 && stemmer != words.NoStemmer &&
-				words.NaturalLength(word) > 0 && words.NaturalLength(want) > 0 && stemmer.Stem(word) == stemmer.Stem(want):
-				return true
+		all, last, s := words.Split(text), len(t.Words)-1, words.Scan(text)
+		for at := 0; at+last < len(all) && s.Next(); at++ {
+			joined, _ := s.AppendJoined(nil)
+			switch word, want := all[at+last], t.Words[last]; {
+			case !slices.Equal(all[at:at+last], t.Words[:last]), t.dashed && !s.Dashed():
+			case word == want, t.Prefix && strings.HasPrefix(word, want),
+				anyForm && last == 0 && (isForm([]byte(word), []byte(want)) || isForm(joined, []byte(want))):
+				n++
 			}
 		}
 	}
-	return false
+	return n
 }
+
+// naiveMatch returns those of pages that have all of terms or, if lenient, enough of them.
+func naiveMatch(pages []Page, terms []naiveTerm, lenient bool) []Page {
+	return slices.DeleteFunc(slices.Clone(pages), func(page Page) bool {
+		loose, lacks := 0, 0
+		for _, t := range terms {
+			switch {
+			case t.stop:
+			case lenient && t.isLoose():
+				if loose++; occurrencesIn(page, t, true) == 0 {
+					lacks++
+				}
+			case occurrencesIn(page, t, t.isLoose()) == 0:
+				return true
+			}
+		}
+		return len(terms) == 0 || lacks > mayLack(len(terms), loose)
+	})
+}
+
+// naiveCut replaces the runs among terms by their parts.
+func naiveCut(pages map[int64]Page, terms []naiveTerm) (cut []naiveTerm) {
+	for _, t := range terms {
+		count := func(start, end int) (n int) {
+			for _, page := range pages {
+				n += occurrencesIn(page, naiveTerm{Term: search.Term{Words: t.Words[start:end]}}, false)
+			}
+			return n
+		}
+		var parts []naiveTerm
+		for _, p := range words.Cut(t.Words, count) {
+			part := t.Words[p.Start:p.End]
+			parts = append(parts, naiveTerm{Term: search.Term{Words: part}, stop: p.Particle || len(part) == 1 && words.IsStop(part[0])})
+		}
+		if !t.isLoose() || len(parts) == 1 || !slices.ContainsFunc(parts, isRequired) {
+			parts = []naiveTerm{t}
+		}
+		cut = append(cut, parts...)
+	}
+	return cut
+}
+
+func isRequired(t naiveTerm) bool { return !t.stop }
 
 // naiveSearch returns the URLs that a request finds, in alphabetical order.
 func naiveSearch(pages map[int64]Page, req search.Request) (urls []string) {
 	query := search.Parse(req.Query)
-	isLoose := func(t search.Term) bool { return !t.Quoted && !t.Prefix }
-	isStop := func(t search.Term) bool { return isLoose(t) && len(t.Words) == 1 && words.IsStop(t.Words[0]) }
-	terms := slices.DeleteFunc(slices.Clone(query.Include), isStop)
-	if len(terms) == 0 {
-		terms = query.Include
+	terms, excluded := naiveTerms(req.Query, query.Include), naiveTerms(req.Query, query.Exclude)
+	if !slices.ContainsFunc(terms, isRequired) {
+		for i := range terms {
+			terms[i].stop = false
+		}
 	}
 
-	var matching []Page // with too few terms as well
-	var lacking []int
-	loose := 0
+	var allowed []Page
 	for _, id := range slices.Sorted(maps.Keys(pages)) {
 		page := pages[id]
-		ok := len(terms) > 0 && (req.Host == "" || req.Host == weburl.Host(page.URL)) &&
+		if (req.Host == "" || req.Host == weburl.Host(page.URL)) &&
 			strings.HasPrefix(weburl.Target(page.URL), req.Path) &&
 			strings.HasPrefix(search.UnpackOutline(page.Outline).Language, req.Lang) &&
-			!slices.ContainsFunc(query.Exclude, func(t search.Term) bool { return has(page, t, false) })
-		lacks := 0
-		loose = 0
-		for _, t := range terms {
-			if !isLoose(t) {
-				ok = ok && has(page, t, false)
-			} else if loose++; ok && !has(page, t, true) {
-				lacks++
-			}
-		}
-		if ok {
-			matching, lacking = append(matching, page), append(lacking, lacks)
+			!slices.ContainsFunc(excluded, func(t naiveTerm) bool { return occurrencesIn(page, t, false) > 0 }) {
+			allowed = append(allowed, page)
 		}
 	}
-	allowed := mayLack(len(query.Include), loose)
-	if len(slices.DeleteFunc(slices.Clone(lacking), func(n int) bool { return n > 0 })) >= enoughMatches {
-		allowed = 0
+	matching := naiveMatch(allowed, terms, false)
+	if len(matching) < enoughMatches {
+		terms = naiveCut(pages, terms)
+		matching = naiveMatch(allowed, terms, false)
+	}
+	if len(matching) < enoughMatches {
+		matching = naiveMatch(allowed, terms, true)
 	}
 
 	isAlias := func(p Page) bool { return p.Canonical != "" && p.Canonical != p.URL }
 	shown := map[[2]string]Page{} // by title and text
-	for i, page := range matching {
+	for _, page := range matching {
 		content := [2]string{page.Title, page.Text}
-		if twin, taken := shown[content]; lacking[i] <= allowed && (!taken || isAlias(twin) && !isAlias(page)) {
+		if twin, taken := shown[content]; !taken || isAlias(twin) && !isAlias(page) {
 			shown[content] = page
 		}
 	}

@@ -76,7 +76,7 @@ func (d finalist) place(wordOffsets, sectionStarts []byte) place {
 		return place{start: start, end: start, section: section}
 	}
 	start := positionAt(wordOffsets, d.passage.first/wordsPerOffset)
-	end := positionAt(wordOffsets, d.passage.last/wordsPerOffset+1)
+	end := positionAt(wordOffsets, (d.passage.last+1)/wordsPerOffset+1) // its last word may have a second part
 	return place{start: start, end: end, section: -1, whole: d.ownName}
 }
 

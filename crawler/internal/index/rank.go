@@ -22,6 +22,7 @@ const (
 	linkWeight     = 4.0 // the text of many links to it does
 	nearnessWeight = 1.0 // the terms stand side by side in its text
 	ownNameWeight  = 20  // the query is exactly its name: more than all the others together
+	verbatimWeight = 40  // it has the query's runs whole, and not only their parts: more still
 
 	variantInText = 0.5 // what a variant counts beside the term itself
 	variantInName = 0.8
@@ -235,6 +236,9 @@ func (k *ranker) best(n int) []ranked {
 	best, i := make(shortlist, 0, n), 0
 	for document, r := range k.records(k.matching) {
 		next := ranked{r.page(), int32(document), k.candidates[i].score(r)}
+		if k.verbatim != nil && k.verbatim.has(document) {
+			next.score += verbatimWeight
+		}
 		if i++; i <= n {
 			if best = append(best, next); i == n {
 				heap.Init(&best)

@@ -74,6 +74,80 @@ func TestTyposAreMendedAndReported(t *testing.T) {
 	}
 }
 
+func TestAWordFindsThePagesThatWriteItInTwoParts(t *testing.T) {
+	s := newStore(t,
+		Page{Text: "Don’t send e-mails"},
+		Page{Text: "don mail, e mail"},
+		Page{Text: "read-only"},
+		Page{Text: "readonly"},
+	)
+	for query, want := range map[string]string{
+		"dont": "1", "email": "1", "readonly": "4 3", `"readonly"`: "4", "read -readonly": "3", "emai*": "",
+	} {
+		assert.Equal(t, want, s.find(query), "%q", query)
+		assert.Empty(t, s.search(search.Request{Query: query}).Corrected, "%q", query)
+	}
+	assert.Equal(t, "[Don’t] send [e-mails]", marked(t, "dont email", "Don’t send e-mails"))
+	assert.Contains(t, marked(t, "email", filler(wordsPerOffset-1)+"e-mail"), "[e-mail]")
+	assert.Equal(t, "E-mail", firstHit(t, "email", withSections("an e-mail", "E-mail", " text")).Heading)
+}
+
+func TestAMissingSpaceIsATypo(t *testing.T) {
+	s := newStore(t,
+		Page{Text: "a hash map, time out, a count, for at, log in"},
+		Page{Text: "timeous account format, log in, map hash"},
+		Page{Text: "timeous account format, logic"},
+	)
+	for query, want := range map[string]string{
+		"HashMap": `"hash map"`, "timeout": `"time out"`, "acount": "account", "forat": "format", "login": `"log in"`, "hashlog": "", "a.hashmap": "",
+	} {
+		assert.Equal(t, want, s.search(search.Request{Query: query}).Corrected, "%q", query)
+	}
+}
+
+func TestARunWithoutSpacesFindsItsParts(t *testing.T) {
+	s := newStore(t,
+		Page{Title: "管理パッケージ", Text: "パッケージの管理 Apache モジュール"},
+		Page{Text: filler(100) + "パッケージ管理"},
+		Page{Text: "如何使用：安装一个软件包。安装软件。"},
+		Page{Text: "任何安排，力量，学子"},
+		Page{Text: "エラー コメント ファイルのシステム"},
+	)
+	for query, want := range map[string]string{
+		"パッケージ管理": "2 1", `"パッケージ管理"`: "2", "パッケージ -パッケージ管理": "1", "パッケージを管理する": "1 2", "apacheの管理": "1",
+		"如何安装软件包": "3", "怎么安装软件包": "3", "软件，安装": "3", `"如何安装"`: "", "ファイルシステム": "5",
+		"量子力学": "", "ラーメン": "", "パッケージ削除": "", "管理 です、ます": "",
+	} {
+		assert.Equal(t, want, s.find(query), "%q", query)
+	}
+	assert.Equal(t, "apacheの管理", s.search(search.Request{Query: "apahceの管理"}).Corrected)
+	assert.Equal(t, "[パッケージ]の[管理]", marked(t, "パッケージ管理", "パッケージの管理"))
+}
+
+func TestAnExclusionIsAnOptionIfPagesWriteItSo(t *testing.T) {
+	s := newStore(t,
+		Page{Text: "ls lists files. Options: -l, [-a], −1. Try java -jar"},
+		Page{Text: "rm -rf a map tree, map-tree or map --tree, and -tree"},
+		Page{Text: "ls l, a map c"},
+	)
+	for query, want := range map[string]struct{ corrected, hits string }{
+		"ls -l":           {`ls "-l"`, "1"},
+		"ls -l -a -map":   {`ls "-l" "-a" -map`, "1"},
+		"rm -rf":          {`rm "-rf"`, "2"},
+		"java -jar fiels": {`java "-jar" files`, "1"},
+		`"-l"`:            {"", "1"},
+
+		// These stay exclusions.
+		"map -tree": {"", "3"}, "map -c": {"", "2"}, "map -l": {"", "2"}, "ls -1": {"", "3"}, "ls -jar": {"", "3"},
+		`ls -"a"`: {}, "-l ls": {}, "ls -l tree": {},
+	} {
+		assert.Equal(t, want.corrected, s.search(search.Request{Query: query}).Corrected, "%q", query)
+		assert.Equal(t, want.hits, s.find(query), "%q", query)
+	}
+	assert.Equal(t, "a [commit] -[a]", marked(t, "commit -a", "a commit -a"))
+	assert.Contains(t, marked(t, `"-a"`, filler(wordsPerOffset)+"-a"), "-[a]")
+}
+
 func TestAnUnfinishedWordIsAPrefixBeforeItIsATypo(t *testing.T) {
 	s := newStore(t, Page{Text: "dictionary x y z"}, Page{Text: "dict"})
 	for query, want := range map[string]string{"dicti": "dicti*", "x y z dicti": "x y z dicti*", "dicti ": "dict ", "dict": "", "dictx": "dict", `"dicti"`: ""} {

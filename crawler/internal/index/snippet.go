@@ -21,20 +21,27 @@ const (
 type highlighter struct {
 	terms          []*term // without stop words
 	scanner, ahead words.Scanner
+	joined         []byte
 }
 
 func newHighlighter(terms []*term) *highlighter {
 	return &highlighter{terms: withoutStopWords(terms)}
 }
 
-// matches yields each place in text that has a term, with that term's index, in order
+// matches yields each place in text[start:] that has a term, with that term's index, in order
 // of where they start.
-func (h *highlighter) matches(text string) iter.Seq2[int, search.Span] {
+func (h *highlighter) matches(text string, start int) iter.Seq2[int, search.Span] {
 	return func(yield func(int, search.Span) bool) {
 		s, ahead := &h.scanner, &h.ahead
-		for s.Reset(text); s.Next(); {
+		s.Reset(text)
+		for s.End = start; s.Next(); {
+			var joinedEnd int
+			h.joined, joinedEnd = s.AppendJoined(h.joined[:0])
 			for i, t := range h.terms {
-				if !t.hasWord(0, s.Word) {
+				if joinedEnd > 0 && t.isLooseWord() && t.hasWord(0, h.joined) && !yield(i, search.Span{Start: s.Start, End: joinedEnd}) {
+					return
+				}
+				if !t.hasWord(0, s.Word) || t.dashed && !s.Dashed() {
 					continue
 				}
 				buffer := ahead.Word
@@ -70,7 +77,7 @@ func (t *term) hasWord(i int, word []byte) bool {
 // overlap or touch are joined.
 func (h *highlighter) highlights(text string) []search.Span {
 	spans := []search.Span{}
-	for _, span := range h.matches(text) {
+	for _, span := range h.matches(text, 0) {
 		if last := len(spans) - 1; last >= 0 && span.Start <= spans[last].End {
 			spans[last].End = max(spans[last].End, span.End)
 		} else {
@@ -84,11 +91,11 @@ func (h *highlighter) highlights(text string) []search.Span {
 // query. It is empty, and at start, if there is none.
 func (h *highlighter) bestSpan(text string, start, end int) search.Span {
 	var (
-		best       search.Span
+		best       = search.Span{Start: start, End: start}
 		bestWeight float64
 		latest     = make([]search.Span, len(h.terms)) // each term's last match
 	)
-	for i, match := range h.matches(text[start:end]) {
+	for i, match := range h.matches(text[:end], start) {
 		latest[i] = match
 		span, weight := match, 0.0
 		for j, near := range latest {
@@ -101,7 +108,7 @@ func (h *highlighter) bestSpan(text string, start, end int) search.Span {
 			best, bestWeight = span, weight
 		}
 	}
-	return search.Span{Start: start + best.Start, End: start + best.End}
+	return best
 }
 
 // snippet returns a span of text and what follows as one line, with an ellipsis where

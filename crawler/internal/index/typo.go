@@ -24,7 +24,7 @@ func (r reader) correct(ctx context.Context, query string, terms []*term) (strin
 			continue
 		}
 		for s := words.Scan(t.spelling); s.Next(); {
-			better, err := r.mend(ctx, s.Word)
+			better, err := r.mend(ctx, string(s.Word), len(t.Words) == 1)
 			if err != nil {
 				return "", err
 			}
@@ -37,34 +37,55 @@ func (r reader) correct(ctx context.Context, query string, terms []*term) (strin
 	return corrected.String() + query[copied:], nil
 }
 
-// mend returns the word that was probably meant, or "" if a page has word itself or
-// none has one like it.
-func (r reader) mend(ctx context.Context, word []byte) (string, error) {
-	neighbours, err := r.neighbours(ctx, word)
-	if err != nil || len(neighbours) == 0 {
+// mend returns what a word was probably meant to be, or "" if a page has the word itself or
+// none has one like it. A word that is a term by itself may also be two that lack a space.
+func (r reader) mend(ctx context.Context, word string, alone bool) (string, error) {
+	if words.NaturalLength([]byte(word)) < minTypoLength {
+		return "", nil
+	}
+	neighbours, err := r.neighbours(ctx, []byte(word))
+	if err != nil {
 		return "", err
 	}
-
 	var candidates []*term
-	for _, w := range append([]string{string(word)}, neighbours...) {
+	for _, w := range append([]string{word}, neighbours...) {
 		candidates = append(candidates, &term{Term: search.Term{Words: []string{w}}})
+	}
+	if alone {
+		candidates = append(candidates, r.splits(word)...)
 	}
 	if err := r.lookUp(ctx, candidates); err != nil || candidates[0].documents.len() > 0 {
 		return "", err
 	}
-	best := slices.MaxFunc(candidates, func(a, b *term) int { return a.documents.len() - b.documents.len() })
-	if best == candidates[0] { // the others are only in pages that have been replaced
+	best := slices.MaxFunc(candidates, func(a, b *term) int { return r.likelihood(a) - r.likelihood(b) })
+	if best == candidates[0] { // no page has the others either
 		return "", nil
 	}
-	return best.Words[0], nil
+	return best.String(), nil
+}
+
+// likelihood orders corrections by how many pages have them. A space changes no letter,
+// so it comes first, unless it cuts off a stop word: "forat" is seldom "for at".
+func (v *view) likelihood(correction *term) int {
+	pages := correction.documents.len()
+	if pages > 0 && len(correction.Words) > 1 && !slices.ContainsFunc(correction.Words, words.IsStop) {
+		return v.pages + pages
+	}
+	return pages
+}
+
+// splits returns the phrases that a space makes of word, with two letters or more on each side.
+func (r reader) splits(word string) (phrases []*term) {
+	letters := []rune(word)
+	for i := 2; i+2 <= len(letters); i++ {
+		phrases = append(phrases, &term{Term: search.Term{Words: []string{string(letters[:i]), string(letters[i:])}, Quoted: true}})
+	}
+	return phrases
 }
 
 // neighbours returns the words of the vocabulary that are one edit from word, in order.
 func (r reader) neighbours(ctx context.Context, word []byte) (found []string, err error) {
 	length := byte(words.NaturalLength(word))
-	if length < minTypoLength {
-		return nil, nil
-	}
 	// An edit touches at most two characters, so it leaves one end or the other as it was:
 	// one byte of it, and two in a word of five characters.
 	mask := uint16(0xFF)

@@ -1,0 +1,99 @@
+package words
+
+import (
+	"slices"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A Part is the words [Start, End) of a run.
+type Part struct {
+	Start, End int
+	Particle   bool // it is hiragana or punctuation, which only tie the other parts together
+}
+
+// Cut guesses where a run of folded words would have spaces, if its scripts used them.
+// It cuts where the script changes. For a dictionary it has count, which says how often
+// the texts that are searched have run[start:end].
+func Cut(run []string, count func(start, end int) int) (parts []Part) {
+	for start, end := 0, 0; start < len(run); start = end {
+		kind := scriptOf(run[start])
+		for end < len(run) && scriptOf(run[end]) == kind {
+			end++
+		}
+		switch whole := (Part{start, end, kind == particles}); kind {
+		case syllabic:
+			parts = append(parts, cutIntoPairs(whole, count)...)
+		case phonetic:
+			parts = append(parts, cutInTwo(whole, count)...)
+		case spaced, particles:
+			parts = append(parts, whole)
+		}
+	}
+	return parts
+}
+
+// A script is a way of writing, as far as that decides how to cut it.
+type script uint8
+
+const (
+	spaced    script = iota
+	particles        // hiragana, and the gap
+	syllabic         // Han and Hangul, in which most words have two glyphs
+	phonetic         // katakana, Thai and the like, in which two glyphs say little
+)
+
+func scriptOf(word string) script {
+	switch first, _ := utf8.DecodeRuneInString(word); {
+	case word == gap:
+		return particles
+	case characterOf(first).class != glyph:
+		return spaced
+	case unicode.Is(unicode.Hiragana, first):
+		return particles
+	case unicode.In(first, unicode.Han, unicode.Hangul):
+		return syllabic
+	}
+	return phonetic
+}
+
+// cutIntoPairs takes the commonest pair of glyphs for a word, then the commonest of
+// those that are left, and so on. What lies between two such words stays together, so
+// that an unknown word does not match wherever its glyphs are.
+func cutIntoPairs(whole Part, count func(start, end int) int) []Part {
+	var counts []int // of the pair at each glyph
+	for i := whole.Start; i+2 <= whole.End; i++ {
+		counts = append(counts, count(i, i+2))
+	}
+	var cut func(start, end int) []Part
+	cut = func(start, end int) []Part {
+		if start == end {
+			return nil
+		}
+		pairs := counts[start-whole.Start : end-1-whole.Start]
+		if len(pairs) == 0 || slices.Max(pairs) == 0 {
+			return []Part{{Start: start, End: end}}
+		}
+		at := start + slices.Index(pairs, slices.Max(pairs))
+		return slices.Concat(cut(start, at), []Part{{Start: at, End: at + 2}}, cut(at+2, end))
+	}
+	return cut(whole.Start, whole.End)
+}
+
+// minCompound is the length of the shortest word that cutInTwo takes for two. The halves
+// of a shorter one occur by chance.
+const minCompound = 6
+
+// cutInTwo cuts a word that no text has where the rarer of its halves is commonest.
+func cutInTwo(whole Part, count func(start, end int) int) []Part {
+	parts := []Part{whole}
+	if n := whole.End - whole.Start; n < minCompound || n > maxNatural || count(whole.Start, whole.End) > 0 {
+		return parts
+	}
+	for at, best := whole.Start+2, 0; at+2 <= whole.End; at++ {
+		if n := min(count(whole.Start, at), count(at, whole.End)); n > best {
+			parts, best = []Part{{Start: whole.Start, End: at}, {Start: at, End: whole.End}}, n
+		}
+	}
+	return parts
+}
