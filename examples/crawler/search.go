@@ -32,7 +32,7 @@ func searchCommand(db *database) *cobra.Command {
 Case, accents and the form of a word do not matter, and a word that no page has is
 taken for a typo. A query may hold "exact words", -exclusions and prefix* words.
 Everything after -- is part of the query.`,
-		Example: `  crawler search how do I read a file
+		Example: `  crawler search how do I read a CSV file
   crawler search connection pool -mysql --path /docs/ --lang en
   crawler search '"context manager" async*' --json`,
 		DisableFlagParsing: true, // which would take -mysql for five flags

@@ -2,7 +2,6 @@ package index
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 	"strings"
 	"sync"
@@ -149,9 +148,7 @@ type sortKey struct {
 func (b *builder) sortedKeys() []sortKey {
 	b.sorted = b.sorted[:0]
 	for number, key := range b.keys.keys {
-		var start [8]byte
-		copy(start[:], key)
-		b.sorted = append(b.sorted, sortKey{binary.BigEndian.Uint64(start[:]), number})
+		b.sorted = append(b.sorted, sortKey{startOf(readOnlyBytes(key)), number})
 	}
 	slices.SortFunc(b.sorted, func(x, y sortKey) int {
 		if x.start != y.start {

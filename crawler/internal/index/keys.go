@@ -1,6 +1,9 @@
 package index
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 // A keySet numbers keys from 0, so that what belongs to them can be kept in slices.
 // Reset it before use.
@@ -30,6 +33,13 @@ func (s *keySet) add(key []byte) (number int, added bool) {
 	kept := unsafe.String(unsafe.SliceData(s.bytes[len(s.bytes)-len(key):]), len(key))
 	s.numbers[kept], s.keys = int32(len(s.keys)), append(s.keys, kept)
 	return len(s.keys) - 1, true
+}
+
+// startOf returns the first eight bytes of a key as a number. Keys that differ in it are in its order.
+func startOf(key []byte) uint64 {
+	var start [8]byte
+	copy(start[:], key)
+	return binary.BigEndian.Uint64(start[:])
 }
 
 // readOnlyBytes spares a function that only reads the copy of its input.

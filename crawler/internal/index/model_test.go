@@ -84,7 +84,7 @@ func (t naiveTerm) isLoose() bool { return !t.Quoted && !t.Prefix }
 func naiveTerms(query string, parsed []search.Term) (terms []naiveTerm) {
 	for _, t := range parsed {
 		isStop := !t.Quoted && !t.Prefix && len(t.Words) == 1 && words.IsStop(t.Words[0])
-		terms = append(terms, naiveTerm{t, strings.HasPrefix(strings.TrimLeft(query[t.Source.Start:], `"。 `), "-"), isStop})
+		terms = append(terms, naiveTerm{t, t.Quoted && strings.HasPrefix(strings.TrimLeft(query[t.Source.Start:], `"。 `), "-"), isStop})
 	}
 	return terms
 }
@@ -142,7 +142,7 @@ func naiveCut(pages map[int64]Page, terms []naiveTerm) (cut []naiveTerm) {
 		var parts []naiveTerm
 		for _, p := range words.Cut(t.Words, count) {
 			part := t.Words[p.Start:p.End]
-			parts = append(parts, naiveTerm{Term: search.Term{Words: part}, stop: p.Particle || len(part) == 1 && words.IsStop(part[0])})
+			parts = append(parts, naiveTerm{Term: search.Term{Words: part}, stop: p.Optional || len(part) == 1 && words.IsStop(part[0])})
 		}
 		if !t.isLoose() || len(parts) == 1 || !slices.ContainsFunc(parts, isRequired) {
 			parts = []naiveTerm{t}

@@ -45,7 +45,7 @@ func (r reader) partsOf(ctx context.Context, t *term) (parts []*term) {
 			Term:     search.Term{Words: t.Words[p.Start:p.End], Source: search.Span{Start: t.Source.Start + start, End: t.Source.Start + end}},
 			spelling: t.spelling[start:end],
 		}
-		part.stop = p.Particle || part.isStopWord()
+		part.stop = p.Optional || part.isStopWord()
 		parts = append(parts, part)
 	}
 	return parts

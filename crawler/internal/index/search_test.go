@@ -115,8 +115,8 @@ func TestARunWithoutSpacesFindsItsParts(t *testing.T) {
 	)
 	for query, want := range map[string]string{
 		"パッケージ管理": "2 1", `"パッケージ管理"`: "2", "パッケージ -パッケージ管理": "1", "パッケージを管理する": "1 2", "apacheの管理": "1",
-		"如何安装软件包": "3", "怎么安装软件包": "3", "软件，安装": "3", `"如何安装"`: "", "ファイルシステム": "5",
-		"量子力学": "", "ラーメン": "", "パッケージ削除": "", "管理 です、ます": "",
+		"如何安装软件包": "3", "怎么安装软件": "3", "软件，安装": "3", `"如何安装"`: "", "ファイルシステム": "5",
+		"量子力学": "", "ラーコメント": "", "パッケージ削除": "", "管理 です、ます": "",
 	} {
 		assert.Equal(t, want, s.find(query), "%q", query)
 	}
@@ -131,11 +131,11 @@ func TestAnExclusionIsAnOptionIfPagesWriteItSo(t *testing.T) {
 		Page{Text: "ls l, a map c"},
 	)
 	for query, want := range map[string]struct{ corrected, hits string }{
-		"ls -l":           {`ls "-l"`, "1"},
-		"ls -l -a -map":   {`ls "-l" "-a" -map`, "1"},
-		"rm -rf":          {`rm "-rf"`, "2"},
-		"java -jar fiels": {`java "-jar" files`, "1"},
-		`"-l"`:            {"", "1"},
+		"ls -l":            {`ls "-l"`, "1"},
+		"ls -l -a -map":    {`ls "-l" "-a" -map`, "1"},
+		"rm -rf":           {`rm "-rf"`, "2"},
+		"java -jar fiiles": {`java "-jar" files`, "1"},
+		`"-l"`:             {"", "1"},
 
 		// These stay exclusions.
 		"map -tree": {"", "3"}, "map -c": {"", "2"}, "map -l": {"", "2"}, "ls -1": {"", "3"}, "ls -jar": {"", "3"},

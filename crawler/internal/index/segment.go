@@ -15,13 +15,16 @@ type segment struct {
 	firstBlock []byte
 	records    []byte   // a part of it
 	blocks     []uint32 // blocks[i] is where firstBlock has the keys of block i+1
+	lastKeys   []uint64 // how the last of those starts, which settles most comparisons
 }
 
 func (s *segment) decodeFirstBlock(data []byte) (ok bool) {
 	s.firstBlock = bytes.Clone(data)
 	in := varint.NewReader(s.firstBlock)
-	for s.records = in.String(); in.More(); _, _ = in.String(), in.String() {
+	for s.records = in.String(); in.More(); {
 		s.blocks = append(s.blocks, uint32(in.Offset()))
+		_, last := in.String(), in.String()
+		s.lastKeys = append(s.lastKeys, startOf(last))
 	}
 	return !in.Damaged() && len(s.records) > 0 && len(s.records)%recordBytes == 0
 }
@@ -32,7 +35,11 @@ func (s *segment) blocksFor(keys keyRange) (start, end int) {
 		in := varint.NewReader(s.firstBlock[s.blocks[i]:])
 		return in.String(), in.String()
 	}
+	low := startOf(readOnlyBytes(keys.low))
 	start = sort.Search(len(s.blocks), func(i int) bool {
+		if s.lastKeys[i] != low {
+			return s.lastKeys[i] > low
+		}
 		_, last := bounds(i)
 		return string(last) >= keys.low
 	})

@@ -47,12 +47,16 @@ func (r reader) mend(ctx context.Context, word string, alone bool) (string, erro
 	if err != nil {
 		return "", err
 	}
-	var candidates []*term
-	for _, w := range append([]string{word}, neighbours...) {
-		candidates = append(candidates, &term{Term: search.Term{Words: []string{w}}})
+	candidates := []*term{wordTerm(word)}
+	for _, w := range neighbours {
+		candidates = append(candidates, wordTerm(w))
 	}
 	if alone {
-		candidates = append(candidates, r.splits(word)...)
+		phrases, err := r.splits(ctx, word)
+		if err != nil {
+			return "", err
+		}
+		candidates = append(candidates, phrases...)
 	}
 	if err := r.lookUp(ctx, candidates); err != nil || candidates[0].documents.len() > 0 {
 		return "", err
@@ -74,33 +78,48 @@ func (v *view) likelihood(correction *term) int {
 	return pages
 }
 
-// splits returns the phrases that a space makes of word, with two letters or more on each side.
-func (r reader) splits(word string) (phrases []*term) {
-	letters := []rune(word)
-	for i := 2; i+2 <= len(letters); i++ {
-		phrases = append(phrases, &term{Term: search.Term{Words: []string{string(letters[:i]), string(letters[i:])}, Quoted: true}})
+func wordTerm(word string) *term { return &term{Term: search.Term{Words: []string{word}}} }
+
+// splits returns the phrases that a space makes of word, with two letters or more on each
+// side. It leaves out those whose longer word is not in the index, as most are.
+func (r reader) splits(ctx context.Context, word string) (phrases []*term, err error) {
+	var (
+		halves [][]string
+		longer []keyRange
+	)
+	for letters, i := []rune(word), 2; i+2 <= len(letters); i++ {
+		pair := []string{string(letters[:i]), string(letters[i:])}
+		halves = append(halves, pair)
+		longer = append(longer, inFields(slices.MaxFunc(pair, func(a, b string) int { return len(a) - len(b) }), titleField, bodyField))
 	}
-	return phrases
+	last := -1
+	err = r.scan(ctx, longer, func(i int, _ []byte, _ list) {
+		if i != last {
+			phrases, last = append(phrases, &term{Term: search.Term{Words: halves[i], Quoted: true}}), i
+		}
+	})
+	return phrases, err
 }
 
 // neighbours returns the words of the vocabulary that are one edit from word, in order.
+// That must have minTypoLength characters.
 func (r reader) neighbours(ctx context.Context, word []byte) (found []string, err error) {
 	length := byte(words.NaturalLength(word))
-	// An edit touches at most two characters, so it leaves one end or the other as it was:
-	// one byte of it, and two in a word of five characters.
-	mask := uint16(0xFF)
-	if length > 4 {
-		mask = 0xFFFF
-	}
-	head := func(w []byte) uint16 { return binary.LittleEndian.Uint16(w) & mask }
-	tail := func(w []byte) uint16 { return binary.BigEndian.Uint16(w[len(w)-2:]) & mask }
-	wantedHead, wantedTail := head(word), tail(word)
+	// An edit touches at most two characters, so it leaves half of the others as they were, at
+	// one end or the other. Up to four bytes of those are compared first.
+	const probe = 4
+	mask := ^uint32(0) >> (8 * (probe - min((length-1)/2, probe)))
+	head, tail := binary.LittleEndian.Uint32(word), binary.BigEndian.Uint32(word[len(word)-probe:])
 
 	similar := keyRange{wordLength{characters: length - 1}.key(), wordLength{characters: length + 2}.key()}
 	err = r.scan(ctx, []keyRange{similar}, func(_ int, key []byte, vocabulary list) {
-		size := max(int(key[len(key)-1]), 2)
+		size := max(int(key[len(key)-1]), 1)
 		for rest := vocabulary.data; len(rest) >= size; rest = rest[size:] {
-			if w := rest[:size]; (head(w) == wantedHead || tail(w) == wantedTail) && words.OneEditApart(word, w) {
+			w := rest[:size]
+			if size >= probe && (binary.LittleEndian.Uint32(w)^head)&mask != 0 && (binary.BigEndian.Uint32(w[size-probe:])^tail)&mask != 0 {
+				continue
+			}
+			if words.OneEditApart(word, w) {
 				found = append(found, string(w))
 			}
 		}

@@ -9,12 +9,15 @@ import (
 // A Part is the words [Start, End) of a run.
 type Part struct {
 	Start, End int
-	Particle   bool // it is hiragana or punctuation, which only tie the other parts together
+	Optional   bool // a page need not have it
 }
 
 // Cut guesses where a run of folded words would have spaces, if its scripts used them.
 // It cuts where the script changes. For a dictionary it has count, which says how often
 // the texts that are searched have run[start:end].
+//
+// Hiragana and punctuation are optional, since they only tie the other parts together. So
+// are glyphs that no text has, if they are under half of the rest: the cut may be wrong.
 func Cut(run []string, count func(start, end int) int) (parts []Part) {
 	for start, end := 0, 0; start < len(run); start = end {
 		kind := scriptOf(run[start])
@@ -29,6 +32,19 @@ func Cut(run []string, count func(start, end int) int) (parts []Part) {
 		case spaced, particles:
 			parts = append(parts, whole)
 		}
+	}
+	var unknown []*Part
+	required := 0
+	for i, p := range parts {
+		if p.Optional {
+			continue
+		}
+		if required++; scriptOf(run[p.Start]) != spaced && count(p.Start, p.End) == 0 {
+			unknown = append(unknown, &parts[i])
+		}
+	}
+	for _, p := range unknown {
+		p.Optional = 2*len(unknown) < required
 	}
 	return parts
 }
@@ -80,17 +96,16 @@ func cutIntoPairs(whole Part, count func(start, end int) int) []Part {
 	return cut(whole.Start, whole.End)
 }
 
-// minCompound is the length of the shortest word that cutInTwo takes for two. The halves
-// of a shorter one occur by chance.
-const minCompound = 6
+// minHalf is the length of the shortest part that cutInTwo makes. Shorter ones occur by chance.
+const minHalf = 3
 
 // cutInTwo cuts a word that no text has where the rarer of its halves is commonest.
 func cutInTwo(whole Part, count func(start, end int) int) []Part {
 	parts := []Part{whole}
-	if n := whole.End - whole.Start; n < minCompound || n > maxNatural || count(whole.Start, whole.End) > 0 {
+	if whole.End-whole.Start > maxNatural || count(whole.Start, whole.End) > 0 {
 		return parts
 	}
-	for at, best := whole.Start+2, 0; at+2 <= whole.End; at++ {
+	for at, best := whole.Start+minHalf, 0; at+minHalf <= whole.End; at++ {
 		if n := min(count(whole.Start, at), count(at, whole.End)); n > best {
 			parts, best = []Part{{Start: whole.Start, End: at}, {Start: at, End: whole.End}}, n
 		}
