@@ -146,7 +146,9 @@ func (a *analyzer) addWord(f field, position int) {
 		}
 		a.spellings[string(s.Word)] = s.Spelling()
 	}
-	a.addMarks(f, position)
+	if !s.Plain() {
+		a.addMarks(f, position)
+	}
 }
 
 // addMarks adds the scanner's word to a field again, with each mark that it calls for.
@@ -202,13 +204,17 @@ func (a *analyzer) addSections(sections []search.Section, textBytes int) {
 
 // addName adds the name that a title or heading gives, with its number.
 func (a *analyzer) addName(number int, heading string) {
-	length := a.scanName(heading)
+	length, plain := a.scanName(heading)
+	for i := range length {
+		id, _ := a.addKey(a.nameKey(i, nameField))
+		a.addPosition(id, int(newNamePosition(number, length, i)))
+	}
+	if plain {
+		return
+	}
 	a.scanner.Reset(nameIn(heading))
 	for i := 0; i < length && a.scanner.Next(); i++ {
-		position := int(newNamePosition(number, length, i))
-		id, _ := a.addKey(a.nameKey(i, nameField))
-		a.addPosition(id, position)
-		a.addMarks(nameField, position)
+		a.addMarks(nameField, int(newNamePosition(number, length, i)))
 	}
 }
 
@@ -223,7 +229,7 @@ func (a *analyzer) addLinks(links iter.Seq[Link], self uint32) {
 			return
 		}
 		target := hashTarget(link.URL)
-		length := a.scanName(link.Text)
+		length, _ := a.scanName(link.Text)
 		if target == self || length > maxLinkWords {
 			continue
 		}
@@ -235,14 +241,16 @@ func (a *analyzer) addLinks(links iter.Seq[Link], self uint32) {
 	}
 }
 
-// scanName reads the words of the name in heading, and returns how many there are.
-func (a *analyzer) scanName(heading string) int {
-	a.name, a.nameEnds = a.name[:0], append(a.nameEnds[:0], 0)
+// scanName reads the words of the name in heading, and returns how many there are, and
+// whether all are plain.
+func (a *analyzer) scanName(heading string) (length int, plain bool) {
+	a.name, a.nameEnds, plain = a.name[:0], append(a.nameEnds[:0], 0), true
 	for a.scanner.Reset(nameIn(heading)); len(a.nameEnds) <= maxNameWords && a.scanner.Next(); {
 		a.name = append(a.name, a.scanner.Word...)
 		a.nameEnds = append(a.nameEnds, len(a.name))
+		plain = plain && a.scanner.Plain()
 	}
-	return len(a.nameEnds) - 1
+	return len(a.nameEnds) - 1, plain
 }
 
 // nameKey returns the key in a field of the i-th word that scanName has read.

@@ -28,7 +28,7 @@ func Cut(run []string, count func(start, end int) int) (parts []Part) {
 		case syllabic:
 			parts = append(parts, cutIntoPairs(whole, count)...)
 		case phonetic:
-			parts = append(parts, cutInTwo(whole, count)...)
+			parts = append(parts, cutCompound(whole, count)...)
 		case spaced, particles:
 			parts = append(parts, whole)
 		}
@@ -96,19 +96,26 @@ func cutIntoPairs(whole Part, count func(start, end int) int) []Part {
 	return cut(whole.Start, whole.End)
 }
 
-// minHalf is the length of the shortest part that cutInTwo makes. Shorter ones occur by chance.
-const minHalf = 3
+// minPhonetic is the length of the shortest part of a compound. Shorter ones occur by chance.
+const minPhonetic = 3
 
-// cutInTwo cuts a word that no text has where the rarer of its halves is commonest.
-func cutInTwo(whole Part, count func(start, end int) int) []Part {
-	parts := []Part{whole}
-	if whole.End-whole.Start > maxNatural || count(whole.Start, whole.End) > 0 {
-		return parts
+// cutCompound cuts a word into parts that the texts have, each as long as the rest allows.
+// It stays whole if there is no such cut.
+func cutCompound(whole Part, count func(start, end int) int) []Part {
+	if whole.End-whole.Start > maxNatural {
+		return []Part{whole}
 	}
-	for at, best := whole.Start+minHalf, 0; at+minHalf <= whole.End; at++ {
-		if n := min(count(whole.Start, at), count(at, whole.End)); n > best {
-			parts, best = []Part{{Start: whole.Start, End: at}, {Start: at, End: whole.End}}, n
+	from := map[int][]Part{whole.End: nil} // the cut of what follows each glyph that has one
+	for start := whole.End - minPhonetic; start >= whole.Start; start-- {
+		for end := whole.End; end >= start+minPhonetic; end-- {
+			if rest, ok := from[end]; ok && count(start, end) > 0 {
+				from[start] = append([]Part{{Start: start, End: end}}, rest...)
+				break
+			}
 		}
 	}
-	return parts
+	if parts, ok := from[whole.Start]; ok {
+		return parts
+	}
+	return []Part{whole}
 }

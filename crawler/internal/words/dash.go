@@ -2,6 +2,16 @@ package words
 
 import "unicode/utf8"
 
+// Plain is a quick test that most words pass. For those that do, [Scanner.AppendJoined]
+// and [Scanner.Dashed] find nothing.
+func (s *Scanner) Plain() bool {
+	return s.afterGlyph || isPlainAt(s.text, s.Start-1) && isPlainAt(s.text, s.End)
+}
+
+func isPlainAt(text string, i int) bool {
+	return uint(i) >= uint(len(text)) || text[i] != '-' && text[i] != '\'' && text[i] < utf8.RuneSelf
+}
+
 // AppendJoined appends the current word and the next as one, if only a hyphen or an
 // apostrophe parts them and the whole is a natural word: "email" for "e-mail". It
 // returns where the second ends in the text, or 0 if there is no such word.
@@ -20,9 +30,6 @@ func (s *Scanner) AppendJoined(dst []byte) (joined []byte, end int) {
 // Dashed reports whether the current word has a dash of its own before it, as the l
 // of "ls -l" has. Those of "read-only" and "--verbose" do not count.
 func (s *Scanner) Dashed() bool {
-	if s.Start == 0 || s.text[s.Start-1] == ' ' { // as most words do
-		return false
-	}
 	dash, size := utf8.DecodeLastRuneInString(s.text[:s.Start])
 	if !isHyphen(dash) || s.afterGlyph {
 		return false
