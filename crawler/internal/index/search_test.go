@@ -94,12 +94,13 @@ func TestAWordFindsThePagesThatWriteItInTwoParts(t *testing.T) {
 
 func TestAMissingSpaceIsATypo(t *testing.T) {
 	s := newStore(t,
-		Page{Text: "a hash map, time out, a count, for at, log in"},
+		Page{Text: "a hash map, time out, connect on, connection, file system, a count, for at, log in"},
 		Page{Text: "timeous account format, log in, map hash"},
 		Page{Text: "timeous account format, logic"},
 	)
 	for query, want := range map[string]string{
-		"HashMap": `"hash map"`, "timeout": `"time out"`, "acount": "account", "forat": "format", "login": `"log in"`, "hashlog": "", "a.hashmap": "",
+		"HashMap": `"hash map"`, "timeout": `"time out"`, "acount": "account", "forat": "format", "login": `"log in"`, "connecton": "connection", "filesystem": `"file system"`,
+		"hashlog": "", "a.hashmap": "",
 	} {
 		assert.Equal(t, want, s.search(search.Request{Query: query}).Corrected, "%q", query)
 	}

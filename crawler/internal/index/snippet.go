@@ -36,7 +36,9 @@ func (h *highlighter) matches(text string, start int) iter.Seq2[int, search.Span
 		s.Reset(text)
 		for s.End = start; s.Next(); {
 			var joinedEnd int
-			h.joined, joinedEnd = s.AppendJoined(h.joined[:0])
+			if !s.Plain() {
+				h.joined, joinedEnd = s.AppendJoined(h.joined[:0])
+			}
 			for i, t := range h.terms {
 				if joinedEnd > 0 && t.isLooseWord() && t.hasWord(0, h.joined) && !yield(i, search.Span{Start: s.Start, End: joinedEnd}) {
 					return

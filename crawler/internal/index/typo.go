@@ -14,8 +14,12 @@ import (
 // one edit away from too many others.
 const minTypoLength = 4
 
+// maxAmbiguousLength is the length of the longest word that is likely to be one edit from
+// another by chance, as "login" is from "logic".
+const maxAmbiguousLength = 8
+
 // correct returns query with each word that no page has, in any form, replaced by the
-// commonest word that is one edit away. It leaves quoted words and prefixes alone.
+// likeliest text that is one edit away. It leaves quoted words and prefixes alone.
 func (r reader) correct(ctx context.Context, query string, terms []*term) (string, error) {
 	var corrected strings.Builder
 	copied := 0
@@ -37,68 +41,75 @@ func (r reader) correct(ctx context.Context, query string, terms []*term) (strin
 	return corrected.String() + query[copied:], nil
 }
 
-// mend returns what a word was probably meant to be, or "" if a page has the word itself or
-// none has one like it. A word that is a term by itself may also be two that lack a space.
+// mend returns what a word of a term that no page has was probably meant to be, or "" if it
+// should stay. One that is the whole term may also be two words that lack a space.
 func (r reader) mend(ctx context.Context, word string, alone bool) (string, error) {
-	if words.NaturalLength([]byte(word)) < minTypoLength {
+	length := words.NaturalLength([]byte(word))
+	if length < minTypoLength {
 		return "", nil
+	}
+	if !alone { // then the fault may be in another word of the phrase
+		if found, err := r.existing(ctx, [][]string{{word}}); err != nil || len(found) > 0 {
+			return "", err
+		}
 	}
 	neighbours, err := r.neighbours(ctx, []byte(word))
 	if err != nil {
 		return "", err
 	}
-	candidates := []*term{wordTerm(word)}
-	for _, w := range neighbours {
-		candidates = append(candidates, wordTerm(w))
+	corrections, err := r.existing(ctx, slices.Collect(slices.Chunk(neighbours, 1)))
+	if err != nil {
+		return "", err
 	}
-	if alone {
+	if alone && (len(corrections) == 0 || length <= maxAmbiguousLength) {
 		phrases, err := r.splits(ctx, word)
 		if err != nil {
 			return "", err
 		}
-		candidates = append(candidates, phrases...)
+		corrections = append(corrections, phrases...)
 	}
-	if err := r.lookUp(ctx, candidates); err != nil || candidates[0].documents.len() > 0 {
-		return "", err
-	}
-	best := slices.MaxFunc(candidates, func(a, b *term) int { return r.likelihood(a) - r.likelihood(b) })
-	if best == candidates[0] { // no page has the others either
+	if len(corrections) == 0 {
 		return "", nil
 	}
-	return best.String(), nil
+	return slices.MaxFunc(corrections, func(a, b *term) int { return r.likelihood(a) - r.likelihood(b) }).String(), nil
+}
+
+// existing returns a term for each of some words or phrases that a page has.
+func (r reader) existing(ctx context.Context, phrases [][]string) ([]*term, error) {
+	terms := make([]*term, len(phrases))
+	for i, p := range phrases {
+		terms[i] = &term{Term: search.Term{Words: p, Quoted: len(p) > 1}}
+	}
+	err := r.lookUp(ctx, terms)
+	return slices.DeleteFunc(terms, func(t *term) bool { return t.documents.len() == 0 }), err
 }
 
 // likelihood orders corrections by how many pages have them. A space changes no letter,
 // so it comes first, unless it cuts off a stop word: "forat" is seldom "for at".
 func (v *view) likelihood(correction *term) int {
 	pages := correction.documents.len()
-	if pages > 0 && len(correction.Words) > 1 && !slices.ContainsFunc(correction.Words, words.IsStop) {
+	if len(correction.Words) > 1 && !slices.ContainsFunc(correction.Words, words.IsStop) {
 		return v.pages + pages
 	}
 	return pages
 }
 
-func wordTerm(word string) *term { return &term{Term: search.Term{Words: []string{word}}} }
-
-// splits returns the phrases that a space makes of word, with two letters or more on each
-// side. It leaves out those whose longer word is not in the index, as most are.
-func (r reader) splits(ctx context.Context, word string) (phrases []*term, err error) {
+// splits returns the phrases that pages have and that a space makes of word, with two
+// letters or more on each side. Looking for the longer side first rules out most.
+func (r reader) splits(ctx context.Context, word string) ([]*term, error) {
 	var (
-		halves [][]string
-		longer []keyRange
+		all, possible [][]string
+		longer        []keyRange // for each of all
 	)
 	for letters, i := []rune(word), 2; i+2 <= len(letters); i++ {
 		pair := []string{string(letters[:i]), string(letters[i:])}
-		halves = append(halves, pair)
+		all = append(all, pair)
 		longer = append(longer, inFields(slices.MaxFunc(pair, func(a, b string) int { return len(a) - len(b) }), titleField, bodyField))
 	}
-	last := -1
-	err = r.scan(ctx, longer, func(i int, _ []byte, _ list) {
-		if i != last {
-			phrases, last = append(phrases, &term{Term: search.Term{Words: halves[i], Quoted: true}}), i
-		}
-	})
-	return phrases, err
+	if err := r.scan(ctx, longer, func(i int, _ []byte, _ list) { possible = append(possible, all[i]) }); err != nil {
+		return nil, err
+	}
+	return r.existing(ctx, slices.CompactFunc(possible, slices.Equal))
 }
 
 // neighbours returns the words of the vocabulary that are one edit from word, in order.
