@@ -34,9 +34,10 @@ type Job[T any] struct {
 // that it cannot.
 func encode[T any](jobs []Job[T]) ([]store.Job, error) {
 	encoded, total := make([]store.Job, len(jobs)), 0
+	exact := checkType[T]().exact
 	for i := range jobs {
 		job := &jobs[i]
-		value, err := marshal(&job.Value)
+		value, err := marshal(&job.Value, exact)
 		if err == nil {
 			err = errors.Join(checkSize("value", len(value), MaxValueSize), checkSize("ID", len(job.ID), MaxNameSize), checkSize("key", len(job.Key), MaxNameSize))
 		}

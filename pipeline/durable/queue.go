@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/braid/braid/pipeline"
 	"github.com/braid/braid/pipeline/durable/store"
@@ -29,8 +28,9 @@ type Queue[T any] struct {
 // Open returns the queue of that name in st, which it creates if there is none.
 // The queue needs no closing.
 //
-// Values are stored by encoding/json, so only their exported fields are kept. Open
-// refuses a struct that has none, and Add a string that is not UTF-8.
+// Values are stored by encoding/json. Open refuses a type with an unexported field,
+// unless that is tagged `json:"-"` or the type has marshalers of its own. Add refuses
+// any other value that would not come back whole.
 func Open[T any](ctx context.Context, st Store, name string, opts ...Option) (*Queue[T], error) {
 	if name == "" {
 		return nil, errors.New("durable: a queue needs a name")
@@ -42,7 +42,7 @@ func Open[T any](ctx context.Context, st Store, name string, opts ...Option) (*Q
 	for _, opt := range opts {
 		opt(&q.config)
 	}
-	err := checkStorable(reflect.TypeFor[T]())
+	err := checkType[T]().err
 	if err != nil {
 		return nil, q.wrapError("open", err)
 	}
