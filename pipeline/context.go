@@ -15,7 +15,8 @@ type stageContext struct {
 	context.Context
 	marked context.Context
 	sink   context.Context // ends a moment before marked does
-	pool   pauser          // nil unless the stage has Workers
+	pool   pauser          // nil unless the stage has Workers, each of which has a stageContext of its own
+	seq    uint            // the number of the job that this worker is running
 }
 
 type stageContextKey struct{}
@@ -59,6 +60,17 @@ func hasEnded(ctx context.Context) bool {
 	return ctx.Err() != nil
 }
 
+// hasRunsDeadline reports whether ctx has a deadline, and no earlier one than the
+// run's. Outside a run, ctx takes the place of the run's context.
+func hasRunsDeadline(ctx context.Context) bool {
+	own, ok := ctx.Deadline()
+	if c := stageContextOf(ctx); ok && c != nil {
+		runs, _ := c.marked.Deadline()
+		return own.Equal(runs)
+	}
+	return ok
+}
+
 // handlerContext returns the context for dealing with the failure of a call that
 // was given ctx: it has the values of ctx, and lasts as long as the run. It
 // reports false if the run has ended, which is never an item's failure.
@@ -70,8 +82,7 @@ func handlerContext(ctx context.Context) (context.Context, bool) {
 	case hasEnded(c.marked):
 		return nil, false
 	}
-	own, _ := ctx.Deadline()
-	if runs, _ := c.marked.Deadline(); own.Equal(runs) && ctx.Err() == nil {
+	if _, timed := ctx.Deadline(); (!timed || hasRunsDeadline(ctx)) && ctx.Err() == nil {
 		return ctx, true
 	}
 	return withValues{c.marked, context.WithoutCancel(ctx)}, true

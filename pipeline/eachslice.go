@@ -11,6 +11,7 @@ func eachOfSlice[T any](st *stage, cfg config, items []T, f func(context.Context
 	next := new(paddedCounter)
 	var p *pool[struct{}, struct{}]
 	p = newPool(st, cfg, func(ctx context.Context, _ struct{}) (none struct{}, _ error) {
+		worker := stageContextOf(ctx)
 		for {
 			i := next.Add(1) - 1
 			if i >= int64(len(items)) {
@@ -19,6 +20,7 @@ func eachOfSlice[T any](st *stage, cfg config, items []T, f func(context.Context
 			if err := st.ctx.Err(); err != nil {
 				return none, err
 			}
+			worker.seq = uint(i) // a pause goes by the order of the items
 			if err := f(ctx, items[i]); err != nil && !st.skips(err) {
 				return none, err
 			}

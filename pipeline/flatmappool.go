@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// flatMapWork returns the work of a FlatMap for the goroutine whose job is j.
-func (p *pool[A, B]) flatMapWork(j *job[A]) Func[A, B] {
+// flatMapWork returns the work of a FlatMap for the worker that has ctx and the job j.
+func (p *pool[A, B]) flatMapWork(ctx context.Context, j *job[A]) Func[A, B] {
 	var current atomic.Uint32 // the token of the running call, or zero
 	send := func(token uint32, b B) error {
 		if m := p.st.meter; m != nil {
@@ -28,7 +28,7 @@ func (p *pool[A, B]) flatMapWork(j *job[A]) Func[A, B] {
 	ring := emitRing[B]{newEmit: func(token uint32) func(B) error {
 		return func(b B) error { return send(token, b) }
 	}}
-	watched := watchedContext{Context: p.ctx}
+	watched := watchedContext{Context: ctx}
 	return func(_ context.Context, a A) (none B, _ error) {
 		token, emit := ring.next()
 		current.Store(token)

@@ -120,6 +120,18 @@ func TestUntilStopsALoopAndDeliversWhatItBegan(t *testing.T) {
 	})
 }
 
+func TestUntilOnTheSeedsLetsALoopFinishItsFollowUps(t *testing.T) {
+	stop, seeds := make(chan struct{}), make(chan int, 1)
+	seeds <- 0
+	got := collect(t, pipeline.Loop(pipeline.Until(pipeline.FromChan(seeds), stop), unchanged, func(n int) []int {
+		if n == 0 {
+			close(stop)
+		}
+		return tree(100, 3)(n)
+	}))
+	assert.ElementsMatch(t, upTo(100), got)
+}
+
 func TestStoppedWalkDeliversASeedWhoseTwinWasQueued(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		seeds, stop := make(chan int, 1), make(chan struct{})

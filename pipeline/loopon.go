@@ -24,6 +24,9 @@ type Queue[T, O any] interface {
 
 	// Commit stores results, queues their follow-ups and marks their items as
 	// done, all or nothing. It must not keep the slice.
+	//
+	// It must fail for a result whose item is not taken, or has a result already. The
+	// body has then mixed up its items, and Wait would wait for ever for the other.
 	Commit(ctx context.Context, results []O) error
 }
 
@@ -39,7 +42,7 @@ type Queue[T, O any] interface {
 // for each. Otherwise the run fails in the name of the stage at fault, as soon as
 // the item or its batch is through the body. After a [Process], or batches that
 // overlap, that may be only when q next runs dry. Results are counted, not compared:
-// one that stands in for another of its batch can leave q waiting.
+// only Commit can tell that one stands in for another.
 func LoopOn[T, O any](q Queue[T, O], body func(Stream[T]) Stream[O]) Stream[O] {
 	check(q != nil, "LoopOn", "nil Queue")
 	source := declare("Queue")

@@ -13,8 +13,6 @@ type config struct {
 	// maxJobs limits the unfinished jobs that are not paused, where the input allows
 	// few items to wait. Zero leaves only the limit of capacity.
 	maxJobs int
-
-	serial bool // calls were asked for one at a time and in order, so a pause keeps its worker
 }
 
 // Workers gives a stage up to n goroutines of its own, which call its function
@@ -92,7 +90,6 @@ func configure(n *node, opts []Option) config {
 		}
 	}
 	check(c.capacity >= c.workers, n.kind, "Capacity is less than Workers")
-	c.serial = c.workers == 1 && !c.unordered
 	n.workers, n.queued = c.workers, true
 	return c
 }

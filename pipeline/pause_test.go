@@ -74,11 +74,11 @@ func TestPausedItemsThatHoldWhatOthersNeedCanResume(t *testing.T) {
 	})
 }
 
-func TestPausesInTheUsersOwnFunctionKeepOneWorkerBetweenThem(t *testing.T) {
+func TestPausesInTheUsersOwnFunctionKeepTwoWorkersBetweenThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		retry := flaky(t, 8, 8)
 		own := func(ctx context.Context, n int) (int, error) { return retry(ctx, n) }
-		assert.Equal(t, 101*time.Second, timeOf(t, pipeline.Map(count(708), own, pipeline.Workers(8), pipeline.Unordered()), 707))
+		assert.Equal(t, 101*time.Second, timeOf(t, pipeline.Map(count(608), own, pipeline.Workers(8), pipeline.Unordered()), 607))
 	})
 }
 
@@ -93,6 +93,61 @@ func TestOldestItemResumesWhileLaterOnesWaitToEmit(t *testing.T) {
 			return err
 		}, pipeline.Workers(3)))
 		assert.Equal(t, upTo(4000), got)
+	})
+}
+
+func TestCallsMayWaitForEarlierItemsThatPause(t *testing.T) {
+	const items = 40
+	for name, run := range map[string]func(pipeline.Func[int, int], pipeline.Option) error{
+		"ordered": func(f pipeline.Func[int, int], workers pipeline.Option) error {
+			return pipeline.Map(count(items), f, workers).Drain(context.Background())
+		},
+		"in the user's own function": func(f pipeline.Func[int, int], workers pipeline.Option) error {
+			return count(items).Each(context.Background(), func(ctx context.Context, n int) error {
+				_, err := f(ctx, n)
+				return err
+			}, workers)
+		},
+	} {
+		for workers := 1; workers <= 5; workers++ {
+			synctest.Test(t, func(t *testing.T) {
+				var turns [items + 1]chan struct{}
+				for i := range turns {
+					turns[i] = make(chan struct{})
+				}
+				close(turns[0])
+				var calls [items]int
+				var running atomic.Int64
+				require.NoError(t, run(pipeline.Retry(func(_ context.Context, n int) (int, error) {
+					assert.LessOrEqual(t, running.Add(1), int64(workers))
+					defer running.Add(-1)
+					if calls[n]++; calls[n] <= 3-n%4 { // later items are done with their pauses sooner
+						return 0, errBusy
+					}
+					<-turns[n]
+					close(turns[n+1])
+					return n, nil
+				}, pipeline.Backoff{Attempts: 4}), pipeline.Workers(workers)), name)
+			})
+		}
+	}
+}
+
+func TestOldestItemMayNeedWhatALaterPausedOneHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		connection, before, holding := make(chan struct{}, 1), flaky(t, 1, 3), flaky(t, 2, 3)
+		assert.Len(t, collect(t, pipeline.Map(count(9), func(ctx context.Context, n int) (int, error) {
+			_, _ = before(ctx, n)
+			if n > 1 {
+				time.Sleep(time.Second)
+			}
+			connection <- struct{}{}
+			defer func() { <-connection }()
+			if n == 1 {
+				time.Sleep(time.Minute)
+			}
+			return holding(ctx, n)
+		}, pipeline.Workers(3))), 9)
 	})
 }
 

@@ -23,7 +23,6 @@ import (
 //     itself waits only for the reader.
 type pool[A, B any] struct {
 	st      *stage
-	ctx     context.Context // for the stage's function
 	cfg     config
 	do      Func[A, B]
 	flatMap func(context.Context, A, func(B) error) error // takes the place of do
@@ -74,9 +73,6 @@ func before(a, b uint) bool { return int(a-b) < 0 }
 // newPool returns a pool whose jobs call do. If that is nil, the caller sets flatMap.
 func newPool[A, B any](st *stage, cfg config, do Func[A, B], keys keyLocks[A]) *pool[A, B] {
 	p := &pool[A, B]{st: st, cfg: cfg, do: do, keys: keys, out: newQueue[B](st, 1)}
-	if p.ctx = st.ctx; !cfg.serial {
-		p.ctx = &stageContext{Context: st.ctx, marked: st.ctx, sink: st.parent, pool: p}
-	}
 	p.writerMeter = st.meterOf(st.node.inputs[0])
 	p.out.meter = nil // the stage's queue is its jobs, not its results
 	lock := &p.out.mu

@@ -4,11 +4,10 @@ import "sync"
 
 // reorder is the part of a pool that puts results back in the order of their jobs.
 type reorder[B any] struct {
-	oldest       uint                   // the first job not retired, if ordered
-	early        deque[earlyResults[B]] // element i is for job oldest+i
-	earlyTotal   int                    // results in early
-	awaitingTurn int                    // running jobs that wait for oldest to advance
-	advanced     sync.Cond
+	oldest     uint                   // the first job not retired, if ordered
+	early      deque[earlyResults[B]] // element i is for job oldest+i
+	earlyTotal int                    // results in early
+	advanced   sync.Cond
 }
 
 // earlyResults is the results of a job that is ahead of its turn.
@@ -20,10 +19,7 @@ type earlyResults[B any] struct {
 // awaitTurn holds back a job that is not the oldest while too many results are early.
 func (p *pool[A, B]) awaitTurn(seq uint) {
 	for before(p.oldest, seq) && p.earlyTotal >= p.cfg.capacity && !p.out.abandoned {
-		p.awaitingTurn++
-		p.resumable.Broadcast()
 		p.advanced.Wait()
-		p.awaitingTurn--
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 // A worker is one goroutine of a pool, and the jobs that it has claimed.
 type worker[A, B any] struct {
 	pool    *pool[A, B]
+	ctx     stageContext        // for the stage's function
 	claimed []claimedJob[A, B]  // the job that it claimed under the lock, then those that it claimed without
 	single  job[A]              // the job, if it is not from a list
 	first   [1]claimedJob[A, B] // the array of claimed until it needs a longer one
@@ -28,7 +29,7 @@ type claimedJob[A, B any] struct {
 }
 
 func newWorker[A, B any](p *pool[A, B]) *worker[A, B] {
-	w := &worker[A, B]{pool: p}
+	w := &worker[A, B]{pool: p, ctx: stageContext{Context: p.st.ctx, marked: p.st.ctx, sink: p.st.parent, pool: p}}
 	w.claimed = w.first[:]
 	return w
 }
@@ -41,7 +42,7 @@ func (p *pool[A, B]) work() {
 	w := newWorker(p)
 	do := p.do
 	if p.flatMap != nil {
-		do = p.flatMapWork(&w.single)
+		do = p.flatMapWork(&w.ctx, &w.single)
 	}
 	do = metered(st.meter, do)
 
@@ -89,13 +90,14 @@ func (w *worker[A, B]) awaitJobs() bool {
 // none left or one fails. It returns the index in claimed of the last.
 func (w *worker[A, B]) runJobs(do Func[A, B]) (last int, _ error) {
 	p, st, claimed, list := w.pool, w.pool.st, w.claimed, w.list
-	stageCtx, ctx, meter, ordered := st.ctx, p.ctx, st.meter, !p.cfg.unordered
+	stageCtx, ctx, meter, ordered := st.ctx, &w.ctx, st.meter, !p.cfg.unordered
 	for i := 0; ; i++ {
 		if err := stageCtx.Err(); err != nil {
 			return i, err
 		}
 		meter.addQueued(-1)
 		j := &claimed[i]
+		ctx.seq = j.seq
 		var err error
 		j.result, err = do(ctx, j.item)
 		if j.hasResult = err == nil; err != nil {

@@ -23,9 +23,13 @@ func Timeout[A, B any](f Func[A, B], d time.Duration) Func[A, B] {
 		if stageContextOf(ctx) == nil { // outside a run, ctx takes the place of the stage's
 			ctx = &stageContext{Context: ctx, marked: ctx, sink: ctx}
 		}
-		ctx, cancel := context.WithTimeout(ctx, d)
+		timed, cancel := context.WithTimeout(ctx, d)
 		defer cancel()
-		return f(ctx, a)
+		result, err := f(timed, a)
+		if err != nil && !hasRunsDeadline(timed) && isRefusal(err) {
+			err = timeoutRefusal{err}
+		}
+		return result, err
 	}
 }
 
@@ -42,10 +46,11 @@ type Backoff struct {
 // If its context ends first, the error wraps both the context's and the last.
 //
 // In a stage with [Workers], other items use the worker during a pause, and the
-// paused item counts only against the stage's [Capacity]. A single worker without
-// [Unordered] waits, to keep its calls in order. If your own code or
-// [Weighted] stands between the stage and Retry, it may hold what those items
-// need, so the paused items keep one worker between them to resume on.
+// paused item counts only against the stage's [Capacity]. Without [Unordered], they
+// leave one worker for the oldest paused item, so a call may wait for that of an
+// earlier item. They do so in any stage if your own code or [Weighted] stands between
+// it and Retry. That may hold what they need, so new items then leave a second worker
+// for the other paused ones.
 func Retry[A, B any](f Func[A, B], b Backoff) Func[A, B] {
 	check(f != nil, "Retry", "nil function")
 	check(b.Attempts > 0, "Retry", "need at least one attempt")
@@ -84,9 +89,14 @@ func Retry[A, B any](f Func[A, B], b Backoff) Func[A, B] {
 // context of instead lasts as long as the run: no [Timeout] around it applies.
 func Fallback[A, B any](f Func[A, B], instead func(ctx context.Context, a A, err error) (B, error)) Func[A, B] {
 	check(f != nil && instead != nil, "Fallback", "nil function")
+	return onFailure(f, instead, func(context.Context, error) bool { return false })
+}
+
+// onFailure is Fallback, but also passes on the errors for which endsRun is true.
+func onFailure[A, B any](f Func[A, B], instead func(context.Context, A, error) (B, error), endsRun func(context.Context, error) bool) Func[A, B] {
 	return func(ctx context.Context, a A) (B, error) {
 		result, err := f(ctx, a)
-		if err == nil || isSkip(err) {
+		if err == nil || isSkip(err) || endsRun(ctx, err) {
 			return result, err
 		}
 		if ctx, live := handlerContext(ctx); live {
@@ -99,20 +109,23 @@ func Fallback[A, B any](f Func[A, B], instead func(ctx context.Context, a A, err
 // DeadLetter drops an item for which f fails, after giving it and its error to
 // handle. If handle fails too, the run does. With [Workers], handle is called
 // concurrently. Its context is as for [Fallback].
+//
+// A rate.Limiter's refusal to wait past the run's deadline fails the run, since it
+// would drop every item that is left. One that a [Timeout] caused is the item's failure.
 func DeadLetter[A, B any](f Func[A, B], handle func(ctx context.Context, a A, err error) error) Func[A, B] {
 	check(f != nil && handle != nil, "DeadLetter", "nil function")
-	return Fallback(f, func(ctx context.Context, a A, err error) (none B, _ error) {
+	return onFailure(f, func(ctx context.Context, a A, err error) (none B, _ error) {
 		if refused := handle(ctx, a, err); refused != nil && !isSkip(refused) {
 			return none, fmt.Errorf("dead letter: %w (the item failed with: %w)", refused, err)
 		}
 		return none, ErrSkip
-	})
+	}, refusedForRunsDeadline)
 }
 
-// Skip drops an item for which f fails.
+// Skip drops an item for which f fails. It is a [DeadLetter] with no handler.
 func Skip[A, B any](f Func[A, B]) Func[A, B] {
 	check(f != nil, "Skip", "nil function")
-	return Fallback(f, func(context.Context, A, error) (none B, _ error) { return none, ErrSkip })
+	return DeadLetter(f, func(context.Context, A, error) error { return nil })
 }
 
 // A retryInterrupted is the error of a Retry whose context ended, and keeps the

@@ -152,6 +152,38 @@ func TestDeadlineOfTheRunIsNoItemsFailure(t *testing.T) {
 	}
 }
 
+func TestLimiterThatRefusesAheadOfTheRunsDeadlineDropsNoItem(t *testing.T) {
+	type wrapper = func(pipeline.Func[int, int]) pipeline.Func[int, int]
+	run := func(wrap wrapper) (finished []int, err error) {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
+			defer cancel()
+			limiter := rate.NewLimiter(rate.Every(time.Minute), 1)
+			tracked, j := track(t, count(5))
+			err = pipeline.Map(tracked, wrap(func(ctx context.Context, n int) (int, error) { return n, limiter.Wait(ctx) })).Drain(ctx)
+			finished = j.with(nil)
+		})
+		return finished, err
+	}
+	for _, timed := range []func(time.Duration) wrapper{
+		func(d time.Duration) wrapper {
+			return func(f pipeline.Func[int, int]) pipeline.Func[int, int] { return pipeline.Skip(pipeline.Timeout(f, d)) }
+		},
+		func(d time.Duration) wrapper {
+			return func(f pipeline.Func[int, int]) pipeline.Func[int, int] { return pipeline.Timeout(pipeline.Skip(f), d) }
+		},
+	} {
+		for _, wrap := range []wrapper{pipeline.Skip[int, int], timed(time.Hour)} {
+			finished, err := run(wrap)
+			require.ErrorContains(t, err, "deadline")
+			assert.Equal(t, []int{0, 1}, finished)
+		}
+		finished, err := run(timed(time.Second))
+		require.NoError(t, err, "a Timeout's deadline is the item's own")
+		assert.Equal(t, upTo(5), finished)
+	}
+}
+
 func TestTimeoutAroundAHandlerIsTheItemsFailure(t *testing.T) {
 	type key struct{}
 	handled := pipeline.Fallback(firstIsSlow, func(ctx context.Context, _ int, err error) (int, error) {
