@@ -60,7 +60,10 @@ func TestOnlyAFewBatchesAreReadAhead(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			for _, wait := range []time.Duration{0, time.Second} {
-				taken := takenBeforeAStall(t, func(s ints) batches { return after(pipeline.Batch(s, 500, wait)) })
+				taken := takenBeforeAStall(t, func(s ints) batches {
+					paced := pipeline.Map(s, taking(time.Microsecond)) // so that no batch overtakes a descheduled worker
+					return after(pipeline.Batch(paced, 500, wait))
+				})
 				assert.Less(t, taken, 20*500, name)
 			}
 		})
