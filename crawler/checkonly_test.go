@@ -116,3 +116,22 @@ func TestInterruptedChecksOfRandomSitesIndexWhatAPlainCrawlDoes(t *testing.T) {
 		})
 	}
 }
+
+func TestAPageThatOnlyACheckBroughtWithinTheDepthLimitStaysOutOfTheSearch(t *testing.T) {
+	t.Parallel()
+	onEachStore(t, func(t *testing.T, d *db) {
+		s := serve(t, routes{"/": html("<link rel=alternate href=deep>" + anchors("a")), "/a": worded(""), "/deep": worded("")})
+		d.crawl(crawler.Config{Check: true, MaxDepth: new(1)}, s.url)
+		s.set("/a", worded(anchors("deep")))
+		d.crawl(crawler.Config{Refresh: true})
+		d.crawl(crawler.Config{Forget: []crawler.Setting{"check"}})
+		assert.Equal(t, []string{"/a"}, d.hits("word", s.url))
+		why, err := account.NewReader(d).Why(t.Context(), "/deep")
+		require.NoError(t, err)
+		assert.Contains(t, why.Reason, "deeper than --max-depth")
+
+		s.set("/", links("a", "deep"))
+		d.crawl(crawler.Config{Refresh: true})
+		assert.Equal(t, []string{"/a", "/deep"}, d.hits("word", s.url))
+	})
+}

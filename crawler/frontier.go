@@ -81,7 +81,7 @@ func (f *frontier) Wait(ctx context.Context) (bool, error) {
 // indexReached queues the pages that were read only for a check, and that an ordinary
 // path has reached since. It reports whether there were any. Each gets one try in a run.
 func (f *frontier) indexReached(ctx context.Context) (bool, error) {
-	if f.config.NoIndex || !f.config.isChecking() && !f.metCheckOnly {
+	if f.config.NoIndex || !f.config.isChecking() && !f.metUnindexed {
 		return false, nil
 	}
 	before := len(f.reread)
@@ -136,7 +136,7 @@ func (f *frontier) claim(ctx context.Context) error {
 	jobs := make([]job.Job, len(supply.Tasks))
 	for i, task := range supply.Tasks {
 		jobs[i] = f.newJob(task)
-		f.metCheckOnly = f.metCheckOnly || task.IsCheckOnly()
+		f.noteUnindexed(task)
 	}
 	f.claimed, f.done = time.Now(), supply.Done
 	f.schedule.Accept(f.claimed, demand, supply, jobs)

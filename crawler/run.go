@@ -34,7 +34,7 @@ type run struct {
 	settings settings
 	extends  bool // it adds seeds to those of earlier runs
 
-	metCheckOnly bool // in a review or a claim; it belongs to the goroutine that makes those
+	metUnindexed bool // in a review or a claim; it belongs to the goroutine that makes those
 }
 
 // newRun returns a run that has no store yet. Its client must be closed.
@@ -71,7 +71,7 @@ func (r *run) review(ctx context.Context, again bool) error {
 	r.schedule.MarkStale()
 	return r.session.Review(ctx, r.config.detailFor(scope.Page), func(task store.Task) bool {
 		inVain := task.Outcome != "" && task.Detail == store.Unsettled
-		r.metCheckOnly = r.metCheckOnly || task.IsCheckOnly()
+		r.noteUnindexed(task)
 		return (again || !inVain) && task.Detail < r.detailFor(task, r.kindOf(task))
 	})
 }
@@ -82,11 +82,18 @@ func (r *run) review(ctx context.Context, again bool) error {
 func (r *run) detailFor(task store.Task, kind scope.Kind) store.Detail {
 	detail := r.config.detailFor(kind)
 	depth, checkOnly := store.SplitDepth(task.Depth)
-	tooDeep := r.config.isChecking() && r.config.MaxDepth != nil && depth > *r.config.MaxDepth
-	if checkOnly || tooDeep && task.Detail < store.Complete {
+	tooDeep := r.config.MaxDepth != nil && depth > *r.config.MaxDepth
+	unindexed := task.Detail == store.Linked || r.config.isChecking() && task.Detail < store.Complete
+	if checkOnly || tooDeep && unindexed {
 		return min(detail, store.Linked)
 	}
 	return detail
+}
+
+// noteUnindexed notes a task that may have to be read again for the index. A crawl
+// that is not checking and meets none is spared the search for them.
+func (r *run) noteUnindexed(task store.Task) {
+	r.metUnindexed = r.metUnindexed || task.IsCheckOnly() || task.Detail == store.Linked
 }
 
 // addSeed reports whether the seed is new.

@@ -81,8 +81,8 @@ func (f facts) retrievedReason() string {
 	case f.CheckOnly:
 		return "It was read only to check its links, because every path to it leads through a page marked nofollow, " +
 			"a resource or a <link> element. Link to it from an ordinary page, list it in a sitemap or give it as a seed."
-	case f.Detail == store.Linked && f.checking && f.maxDepth != nil && f.Depth > *f.maxDepth:
-		return "It was read only to check its links, because it lies deeper than --max-depth."
+	case f.Detail == store.Linked && f.maxDepth != nil && f.Depth > *f.maxDepth:
+		return "It was read only for its links, because it lies deeper than --max-depth."
 	case f.Detail == store.Linked:
 		return "It was crawled without an index, by check or with --no-index."
 	case f.redirect != "":
