@@ -25,36 +25,49 @@ type use int
 const (
 	asPage use = iota
 	asCode     // a script or a style sheet
-	uses
+	asOther
 )
+
+// byUse holds a T for each use that is evidence.
+type byUse[T any] [asCode + 1]T
+
+type fileSet map[*target]bool
+
+// minEvidence files must speak for another base URL to fail a check. One may share
+// its name by chance, as style.css or about.html do with those of many a domain.
+const minEvidence = 2
 
 // A rival is a URL for which a folder's site may have been built.
 type rival struct {
-	urls     []string               // the links under it
-	misses   int                    // those that name a page or code which the folder lacks
-	hits     [uses]int              // and those that name one which it has
-	stranded [uses]map[*target]bool // the files to which only those lead
+	urls     []string       // the links under it
+	misses   int            // those that name a page or code which the folder lacks
+	hits     byUse[int]     // and those that name one which it has
+	stranded byUse[fileSet] // the files to which only those lead
 }
 
 // misfit returns the links that went unchecked because a folder's base URL is
 // evidently not the one for which its site was built. To have given none is
-// no failure.
+// no failure, and neither is too little evidence.
 func misfit(ts *targets, seeds []Seed) (_ Unchecked, found bool) {
+	if !ts.checking {
+		return Unchecked{}, false
+	}
 	for _, f := range folders(ts, seeds) {
-		if !ts.checking {
-			continue
-		}
 		site := newFolderSite(ts, f.top)
 		rivals := site.rivals()
 		maps.DeleteFunc(rivals, func(base string, r *rival) bool { return !site.losesTo(base, r) })
 		if len(rivals) == 0 {
 			continue
 		}
+		evidence := func(base string) int {
+			pages, code := site.evidenceFor(rivals[base])
+			return pages + code
+		}
 		base := slices.MinFunc(slices.Collect(maps.Keys(rivals)), func(a, b string) int {
-			return cmp.Or(rivals[b].evidence()-rivals[a].evidence(), len(a)-len(b), cmp.Compare(a, b))
+			return cmp.Or(evidence(b)-evidence(a), len(a)-len(b), cmp.Compare(a, b))
 		})
 		urls := slices.Sorted(slices.Values(rivals[base].urls))
-		if weburl.IsFile(f.top) {
+		if weburl.IsFile(f.top) || evidence(base) < minEvidence {
 			what := reason.Count(len(urls), "URL", "seems", "seem") + " to lead back into the folder, which --base-url " + base + " would check"
 			return Unchecked{What: what, URLs: urls}, true
 		}
@@ -65,21 +78,19 @@ func misfit(ts *targets, seeds []Seed) (_ Unchecked, found bool) {
 	return Unchecked{}, false
 }
 
-func (r *rival) evidence() int { return len(r.stranded[asPage]) + len(r.stranded[asCode]) }
-
 // A folderSite is a folder's files, and how they are linked under its base URL.
 type folderSite struct {
 	*targets
 	top  string
 	home *target
-	used [uses]map[*target]bool // by another file
+	used byUse[fileSet] // by another file
 
 	// These count the links to its files that would not hold under any base URL.
 	rooted, absolute int
 }
 
 func newFolderSite(ts *targets, top string) *folderSite {
-	s := &folderSite{targets: ts, top: top, used: [uses]map[*target]bool{{}, {}}}
+	s := &folderSite{targets: ts, top: top, used: byUse[fileSet]{{}, {}}}
 	for _, t := range ts.recorded {
 		if t.standIn && strings.HasSuffix(t.url, "/") {
 			for name := range t.anchors.All() {
@@ -106,7 +117,7 @@ func newFolderSite(ts *targets, top string) *folderSite {
 }
 
 // file returns the page or code that the folder would serve for name, or nil. The use
-// is uses if the name is of some other kind of file.
+// is asOther if the name is of some other kind of file.
 func (s *folderSite) file(name string) (*target, use) {
 	name, _, _ = strings.Cut(name, "?")
 	if weburl.IsCode(name) {
@@ -125,7 +136,7 @@ func (s *folderSite) file(name string) (*target, use) {
 	if path.Ext(name) == "" || weburl.PageType(name) != "" {
 		return nil, asPage
 	}
-	return nil, uses
+	return nil, asOther
 }
 
 // maxBaseURL keeps a link with countless slashes from making as many rivals.
@@ -148,7 +159,7 @@ func (s *folderSite) rivals() map[string]*rival {
 			}
 			base := t.url[:end+1]
 			if rivals[base] == nil {
-				rivals[base] = &rival{stranded: [uses]map[*target]bool{{}, {}}}
+				rivals[base] = &rival{stranded: byUse[fileSet]{{}, {}}}
 			}
 			s.weigh(rivals[base], t, t.url[end+1:])
 		}
@@ -165,27 +176,33 @@ func (s *folderSite) weigh(r *rival, link *target, name string) {
 		if r.hits[how]++; !s.used[how][file] && link.isLinkedFromBesides(file) {
 			r.stranded[how][file] = true
 		}
-	case how != uses:
+	case how != asOther:
 		r.misses++
 	}
 }
 
-// losesTo reports whether the site was evidently built for base.
-func (s *folderSite) losesTo(base string, r *rival) bool {
-	pages, code := len(r.stranded[asPage]), len(r.stranded[asCode])
+// evidenceFor counts the files that r strands, but for the home page: every site has one.
+func (s *folderSite) evidenceFor(r *rival) (pages, code int) {
+	pages, code = len(r.stranded[asPage]), len(r.stranded[asCode])
 	if r.stranded[asPage][s.home] {
-		pages-- // every site has one
+		pages--
 	}
+	return pages, code
+}
+
+// losesTo reports whether the site's links fit base better than its own base URL.
+func (s *folderSite) losesTo(base string, r *rival) bool {
 	spelt := s.absolute
 	if weburl.Target(base) != weburl.Target(s.top) {
 		spelt += s.rooted
 	}
 	bare := func(url string) string { return strings.TrimPrefix(weburl.Hostname(url), "www.") }
 	switch {
-	case r.misses > r.hits[asPage]+r.hits[asCode], spelt >= r.evidence():
+	case r.misses > r.hits[asPage]+r.hits[asCode], spelt >= len(r.stranded[asPage])+len(r.stranded[asCode]):
 		return false
 	case bare(base) != bare(s.top) && (r.hits[asPage] == 0 || r.hits[asPage]+r.hits[asCode] < 2):
 		return false // a CDN, or chance
 	}
+	pages, code := s.evidenceFor(r)
 	return pages > len(s.used[asPage]) || code > len(s.used[asCode])
 }

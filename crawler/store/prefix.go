@@ -20,9 +20,9 @@ func isAbsolute(href string) bool {
 }
 
 // missingPrefix guesses the path for which a folder's site was built, if that is not
-// where it is being checked. Most of the rooted links, and at least two, must begin
-// with it and lead to nothing in the folder. Of several such paths, it is the one
-// without which the most of them would lead to a page.
+// where it is being checked. Most of the links that are rooted, or absolute and broken,
+// and at least two, must begin with it and lead to nothing in the folder. Of several
+// such paths, it is the one without which the most of them would lead to a page.
 func missingPrefix(ts *targets, seeds []Seed) string {
 	exists := func(url string) bool {
 		t := ts.byURL[url]
@@ -31,7 +31,7 @@ func missingPrefix(ts *targets, seeds []Seed) string {
 	folders := folders(ts, seeds)
 	rooted, shared, mended := 0, map[string]int{}, map[string]int{}
 	for _, t := range ts.byURL {
-		if !t.rooted {
+		if !t.rooted && (!t.absolute || t.outcome != Broken) {
 			continue
 		}
 		i := slices.IndexFunc(folders, func(f folder) bool { return strings.HasPrefix(t.url, f.siteTop) })
@@ -70,10 +70,16 @@ type folder struct {
 	siteTop string // what "/" means on its pages
 }
 
-// folders returns those that seeds name or lie in.
+// folders returns those that seeds name or lie in, each once.
 func folders(ts *targets, seeds []Seed) (found []folder) {
+	seen := map[string]bool{}
 	for _, seed := range seeds {
-		if top := weburl.Dir(seed.URL); weburl.IsFile(top) {
+		top := weburl.Dir(seed.URL)
+		if seen[top] {
+			continue
+		}
+		seen[top] = true
+		if weburl.IsFile(top) {
 			found = append(found, folder{top: top, siteTop: top})
 		} else if t := ts.byURL[top]; t != nil && t.standIn {
 			found = append(found, folder{top: top, siteTop: weburl.Origin(top) + "/"})

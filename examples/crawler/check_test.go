@@ -388,7 +388,7 @@ func TestAKeptStoreReportsWhatANewOneWould(t *testing.T) {
 
 func TestAMistypedBaseURLIsMendedOrPointedOut(t *testing.T) {
 	sh := newShell(t)
-	sh.write("public", files{"index.html": "<a href=/project/a.html></a><a href=/project/gone.html></a>", "a.html": ""})
+	sh.write("public", files{"index.html": "<a href=/project/a.html></a><a href=/project/gone.html></a>", "a.html": "<a href=/project/b.html></a>", "b.html": ""})
 	for _, base := range []string{"https://example.org/project//", "example.org/project/index.html"} {
 		sh.expectBroken([]string{"https://example.org/project/gone.html"}, "check", "public", "--base-url", base)
 	}
@@ -398,7 +398,7 @@ func TestAMistypedBaseURLIsMendedOrPointedOut(t *testing.T) {
 	assert.Contains(t, sh.run(1, mistyped...).stderr.String(), "does not fit the folder, whose pages link to its files under https://example.org/project/,")
 	sh.run(0, append(mistyped, "--exclude", "/project/")...)
 
-	sh.write("public", files{"index.html": "<a href=https://example.org/a.html></a>", "a.html": "<a href=https://example.org/></a>"})
+	sh.write("public", files{"index.html": "<a href=https://example.org/a.html></a>", "a.html": "<a href=https://example.org/b.html></a>"})
 	assert.Contains(t, sh.run(0, "check", "public").stderr.String(), "which --base-url https://example.org/ would check")
 	assert.NotContains(t, sh.run(1, "check", "public", "--base-url", "https://example.org/project/").stderr.String(), "HOST")
 }
