@@ -34,7 +34,7 @@ func Words(text string) []string { return words.Split(text) }
 //	java.util     a phrase too, as is any run of words with no space in it
 //	hash*         any word that starts so; also "linked hash"*
 //	-tree         not this word, phrase or prefix; --verbose is just a word
-//	"-l"          this word where it follows a dash, as an option does
+//	"-l"          this word, and first where it follows a dash, as an option does
 //
 // Other punctuation only separates words, and AND, OR and NOT are not operators.
 //

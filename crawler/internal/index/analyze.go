@@ -153,8 +153,12 @@ func (a *analyzer) addWord(f field, position int) {
 
 // addMarks adds the scanner's word to a field again, with each mark that it calls for.
 func (a *analyzer) addMarks(f field, position int) {
-	if a.scanner.Dashed() {
-		a.addPosition(a.markedKey(a.scanner.Word, f, dashedMark), position)
+	switch dash := a.scanner.Dash(); {
+	case f != bodyField:
+	case dash == words.Typed:
+		a.addPosition(a.markedKey(a.scanner.Word, f, typedMark), position)
+	case dash == words.Listed:
+		a.addPosition(a.markedKey(a.scanner.Word, f, listedMark), position)
 	}
 	if joined, end := a.scanner.AppendJoined(a.key[:0]); end > 0 {
 		id := a.markedKey(joined, f, joinedMark)

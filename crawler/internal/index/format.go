@@ -15,7 +15,8 @@ package index
 //	word 00 02                  where names have it; see [namePosition]
 //	word 00 03                  where bodies have it
 //	word 00 field '+'           where one of those three has it in two parts, as "e-mail" has "email"
-//	word 00 field '-'           where one has it after a dash, as "ls -l" has "l"
+//	word 00 03 '-'              where bodies have it as a typed option, as "ls -l" has "l"
+//	word 00 03 '['              where they have it as a listed option, as "ls [-l]" has
 //	word 00 04 link             the documents that have it in the text of a link; see [linkKey]
 //	FF 'h' host                 the documents of a host
 //	FF 'l' language '-'         those in a language
@@ -48,7 +49,7 @@ import (
 
 // version is that of the format and of the analyzer. Raise it when either would
 // give other bytes for a page, and the stores will index their pages again.
-const version = 6
+const version = 7
 
 // A field is a part of a page whose words are kept apart from the others.
 type field byte
@@ -63,7 +64,8 @@ const (
 // What may follow a field in a key, for the places that have its word in a special way.
 const (
 	joinedMark = "+"
-	dashedMark = "-"
+	typedMark  = "-"
+	listedMark = "["
 )
 
 // What the keys that are not a word's start with.

@@ -12,8 +12,16 @@ import (
 type match struct {
 	terms     []*term
 	matching  bitset
-	verbatim  bitset // if runs were cut into parts, the documents that have them whole
+	verbatim  bitset // if not nil, the documents that come first, as they have runs whole and options with a dash
 	corrected string // the query that they answer, if it is not the request's
+}
+
+// prefer leaves in m.verbatim only some documents.
+func (m *match) prefer(documents bitset) {
+	if m.verbatim == nil {
+		m.verbatim = slices.Clone(documents)
+	}
+	m.verbatim.intersect(documents)
 }
 
 // match answers a request, whose query has been parsed.
@@ -92,11 +100,11 @@ func (r reader) matchText(ctx context.Context, query string, allowed bitset) (ma
 	if err := r.lookUpWithVariants(ctx, m.terms); err != nil || len(m.terms) == 0 {
 		return m, err
 	}
+	r.preferOptions(&m)
 	if m.matching = having(m.terms, allowed, false); m.matching.len() >= enoughMatches {
 		return m, nil
 	}
-	var parts []*term
-	if m.terms, parts, m.verbatim = r.cutRuns(ctx, m.terms); len(parts) > 0 {
+	if parts := r.cutRuns(ctx, &m); len(parts) > 0 {
 		if err := r.lookUpWithVariants(ctx, parts); err != nil {
 			return m, err
 		}

@@ -76,15 +76,15 @@ func (a author) request() search.Request {
 // A naiveTerm is a term as the naive search sees it.
 type naiveTerm struct {
 	search.Term
-	dashed, stop bool
+	stop bool
 }
 
 func (t naiveTerm) isLoose() bool { return !t.Quoted && !t.Prefix }
 
-func naiveTerms(query string, parsed []search.Term) (terms []naiveTerm) {
+func naiveTerms(parsed []search.Term) (terms []naiveTerm) {
 	for _, t := range parsed {
 		isStop := !t.Quoted && !t.Prefix && len(t.Words) == 1 && words.IsStop(t.Words[0])
-		terms = append(terms, naiveTerm{t, t.Quoted && strings.HasPrefix(strings.TrimLeft(query[t.Source.Start:], `"。 `), "-"), isStop})
+		terms = append(terms, naiveTerm{t, isStop})
 	}
 	return terms
 }
@@ -101,7 +101,7 @@ func occurrencesIn(page Page, t naiveTerm, anyForm bool) (n int) {
 		for at := 0; at+last < len(all) && s.Next(); at++ {
 			joined, _ := s.AppendJoined(nil)
 			switch word, want := all[at+last], t.Words[last]; {
-			case !slices.Equal(all[at:at+last], t.Words[:last]), t.dashed && !s.Dashed():
+			case !slices.Equal(all[at:at+last], t.Words[:last]):
 			case word == want, t.Prefix && strings.HasPrefix(word, want),
 				anyForm && last == 0 && (isForm([]byte(word), []byte(want)) || isForm(joined, []byte(want))):
 				n++
@@ -157,7 +157,7 @@ func isRequired(t naiveTerm) bool { return !t.stop }
 // naiveSearch returns the URLs that a request finds, in alphabetical order.
 func naiveSearch(pages map[int64]Page, req search.Request) (urls []string) {
 	query := search.Parse(req.Query)
-	terms, excluded := naiveTerms(req.Query, query.Include), naiveTerms(req.Query, query.Exclude)
+	terms, excluded := naiveTerms(query.Include), naiveTerms(query.Exclude)
 	if !slices.ContainsFunc(terms, isRequired) {
 		for i := range terms {
 			terms[i].stop = false

@@ -4,43 +4,88 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/braid/braid/crawler/internal/words"
 	"github.com/braid/braid/crawler/search"
 )
 
-// maxShortOption is how many letters an option may have to be known apart from its command.
-const maxShortOption = 2
-
 // quoteOptions returns query with quotes around those of its exclusions that pages show
-// to be options of the term before them, as in ls "-l". It needs excluded looked up.
+// to be options, as in ls "-l". It needs excluded looked up.
 func (r reader) quoteOptions(ctx context.Context, query string, included []search.Term, excluded []*term) (string, error) {
-	for _, t := range slices.Backward(excluded) { // so that the others stay in place
-		after, _ := slices.BinarySearchFunc(included, t.Source.Start, func(t search.Term, at int) int { return t.Source.Start - at })
-		if !t.seenDashed || !t.isLoose() || after == 0 || included[after-1].Prefix {
+	var quoted strings.Builder
+	copied := 0
+	for _, t := range excluded {
+		n, _ := slices.BinarySearchFunc(included, t.Source.Start, func(t search.Term, at int) int { return t.Source.Start - at })
+		if n == 0 || !t.isLoose() || r.documentsIn(t.typed, t.listed).len() == 0 {
 			continue
 		}
-		command := &term{Term: search.Term{Words: included[after-1].Words}, exact: true}
-		option := &term{Term: search.Term{Words: t.Words}, exact: true, dashed: true}
-		if err := r.lookUp(ctx, []*term{command, option}); err != nil {
-			return "", err
+		ok := copied > 0 && isShort(t) // the query is known to be a command line
+		if !ok {
+			var err error
+			if ok, err = r.isOptionOf(ctx, included[:n], t); err != nil {
+				return "", err
+			}
 		}
-		if r.isOptionOf(command, option) {
-			query = query[:t.Source.Start-len("-")] + `"-` + t.spelling + `"` + query[t.Source.End:]
+		if ok {
+			quoted.WriteString(query[copied:t.Source.Start-len("-")] + `"-` + t.spelling + `"`)
+			copied = t.Source.End
 		}
 	}
-	return query, nil
+	return quoted.String() + query[copied:], nil
 }
 
-// isOptionOf reports whether a page has option right after command or, if it is short,
-// anywhere with it. A manual lists a command's options far from its name.
-func (v *view) isOptionOf(command, option *term) bool {
-	if name := strings.Join(option.Words, " "); len(name) <= maxShortOption && !strings.ContainsFunc(name, unicode.IsDigit) {
-		both := slices.Clone(command.documents)
-		both.intersect(option.documents)
-		return both.len() > 0
+// isShort reports whether an option has one or two characters, as few exclusions have.
+func isShort(option *term) bool { return len(option.spelling) <= 2 }
+
+// isOptionOf reports whether a page has option typed right after the last term of command,
+// or the command's manual lists it. That is a page whose name is the whole command.
+func (r reader) isOptionOf(ctx context.Context, command []search.Term, option *term) (bool, error) {
+	last := &term{Term: search.Term{Words: command[len(command)-1].Words}, exact: true}
+	if err := r.lookUp(ctx, []*term{last}); err != nil {
+		return false, err
 	}
-	return slices.ContainsFunc([]field{titleField, bodyField}, func(f field) bool {
-		return v.countOccurrences(followedBy(command.lists[f], option.lists[f], len(command.Words))) > 0
-	})
+	if r.countOccurrences(followedBy(last.lists[bodyField], option.typed, len(last.Words))) > 0 {
+		return true, nil
+	}
+
+	whole := &term{exact: true}
+	for _, t := range command {
+		whole.Words = append(whole.Words, t.Words...)
+	}
+	if len(option.listed) == 0 || len(whole.Words) > maxNameWords {
+		return false, nil
+	}
+	if err := r.lookUp(ctx, []*term{whole}); err != nil {
+		return false, err
+	}
+	manuals := r.namedExactly(whole)
+	manuals.intersect(r.documentsIn(option.listed))
+	return manuals.len() > 0, nil
+}
+
+// preferOptions puts first the documents that have a dash before each term that is quoted
+// with one, as "-l" is.
+func (v *view) preferOptions(m *match) {
+	for _, t := range m.terms {
+		if !t.Quoted {
+			continue
+		}
+		if s := words.Scan(t.spelling); s.Next() && s.Dash() != words.NoDash {
+			m.prefer(v.documentsIn(t.typed, t.listed))
+		}
+	}
+}
+
+// namedExactly returns the documents whose own name is t, which has been looked up.
+func (v *view) namedExactly(t *term) bitset {
+	named := newBitset(v.documents)
+	for _, l := range t.lists[nameField] {
+		p := l.open()
+		for i := range p.length {
+			if first, _ := firstStep(p.positions(i)); namePosition(first) == newNamePosition(0, len(t.Words), 0) {
+				named.add(p.document(i))
+			}
+		}
+	}
+	return named
 }

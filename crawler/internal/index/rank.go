@@ -22,7 +22,7 @@ const (
 	linkWeight     = 4.0 // the text of many links to it does
 	nearnessWeight = 1.0 // the terms stand side by side in its text
 	ownNameWeight  = 20  // the query is exactly its name: more than all the others together
-	verbatimWeight = 40  // it has the query's runs whole, and not only their parts: more still
+	verbatimWeight = 40  // it has the query's runs whole and its options with a dash: more still
 
 	variantInText = 0.5 // what a variant counts beside the term itself
 	variantInName = 0.8

@@ -2,28 +2,27 @@ package index
 
 import (
 	"context"
-	"slices"
 
 	"github.com/braid/braid/crawler/internal/words"
 	"github.com/braid/braid/crawler/search"
 )
 
-// cutRuns replaces each of terms that is a run of several words without spaces, as in
-// Chinese and Japanese, by its parts, which are not looked up yet. It also returns those
-// parts, and the documents that have all such runs whole.
-func (r reader) cutRuns(ctx context.Context, terms []*term) (cut, parts []*term, verbatim bitset) {
-	for _, t := range terms {
+// cutRuns replaces each term of m that is a run of several words without spaces, as in
+// Chinese and Japanese, by its parts, and prefers the documents that have it whole. It
+// returns those parts, which are not looked up yet.
+func (r reader) cutRuns(ctx context.Context, m *match) (parts []*term) {
+	var cut []*term
+	for _, t := range m.terms {
 		own := r.partsOf(ctx, t)
 		if len(own) < 2 || len(withoutStopWords(own)) == 0 {
 			cut = append(cut, t)
 			continue
 		}
-		if cut, parts = append(cut, own...), append(parts, own...); verbatim == nil {
-			verbatim = slices.Clone(t.documents)
-		}
-		verbatim.intersect(t.documents)
+		cut, parts = append(cut, own...), append(parts, own...)
+		m.prefer(t.documents)
 	}
-	return cut, parts, verbatim
+	m.terms = cut
+	return parts
 }
 
 // partsOf returns those of a term that has been looked up. If ctx ends they may be wrong.

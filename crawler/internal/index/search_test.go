@@ -127,26 +127,28 @@ func TestARunWithoutSpacesFindsItsParts(t *testing.T) {
 
 func TestAnExclusionIsAnOptionIfPagesWriteItSo(t *testing.T) {
 	s := newStore(t,
-		Page{Text: "ls lists files. Options: -l, [-a], −1. Try java -jar"},
-		Page{Text: "rm -rf a map tree, map-tree or map --tree, and -tree"},
-		Page{Text: "ls l, a map c"},
+		Page{Title: "ls(1)", Text: "ls lists files. Options: -l, [-a]. Like tar -z. Try java -jar or find . -name"},
+		Page{Title: "Tutorial", Text: "rm -rf a map tree, map-tree, map --tree or map: -tree, and gcc -c, -x or −1"},
+		Page{Title: "l", Text: "ls l, a map c, a tutorial"},
+		Page{Title: "Tutorial for ls", Text: "[-q]"},
 	)
 	for query, want := range map[string]struct{ corrected, hits string }{
-		"ls -l":            {`ls "-l"`, "1"},
+		"ls -l":            {`ls "-l"`, "1 3"},
+		"ls -a files -z":   {`ls "-a" files "-z"`, "1"},
 		"ls -l -a -map":    {`ls "-l" "-a" -map`, "1"},
 		"rm -rf":           {`rm "-rf"`, "2"},
+		"find -name":       {`find "-name"`, "1"},
 		"java -jar fiiles": {`java "-jar" files`, "1"},
-		`"-l"`:             {"", "1"},
+		`"-l"`:             {"", "1 3"},
+		`"-tutorial" map`:  {"", "2 3"},
 
 		// These stay exclusions.
-		"map -tree": {"", "3"}, "map -c": {"", "2"}, "map -l": {"", "2"}, "ls -1": {"", "3"}, "ls -jar": {"", "3"},
-		`ls -"a"`: {}, "-l ls": {}, "ls -l tree": {},
+		"map -tree": {"", "3"}, "map -x": {"", "3"}, "map -l": {"", "2"}, "map -1": {"", "3"}, "files -jar": {},
+		"tutorial -c": {"", "4"}, "tutorial -map -q": {}, `files -"a"`: {}, "-l files": {}, "ls -l tree": {},
 	} {
 		assert.Equal(t, want.corrected, s.search(search.Request{Query: query}).Corrected, "%q", query)
 		assert.Equal(t, want.hits, s.find(query), "%q", query)
 	}
-	assert.Equal(t, "a [commit] -[a]", marked(t, "commit -a", "a commit -a"))
-	assert.Contains(t, marked(t, `"-a"`, filler(wordsPerOffset)+"-a"), "-[a]")
 }
 
 func TestAnUnfinishedWordIsAPrefixBeforeItIsATypo(t *testing.T) {

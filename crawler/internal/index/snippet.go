@@ -43,7 +43,7 @@ func (h *highlighter) matches(text string, start int) iter.Seq2[int, search.Span
 				if joinedEnd > 0 && t.isLooseWord() && t.hasWord(0, h.joined) && !yield(i, search.Span{Start: s.Start, End: joinedEnd}) {
 					return
 				}
-				if !t.hasWord(0, s.Word) || t.dashed && !s.Dashed() {
+				if !t.hasWord(0, s.Word) {
 					continue
 				}
 				buffer := ahead.Word

@@ -15,14 +15,13 @@ type term struct {
 	spelling string    // as the query has it
 	stop     bool      // a stop word, which counts only where a name has it beside other terms
 	exact    bool      // it counts only as it is written, though it is not quoted
-	dashed   bool      // it counts only after a dash, as "-l" does
 	variants []variant // the other words that count for it
 
-	lists      fieldLists   // the positions of a phrase are those of its start
-	byWord     []fieldLists // those of each word of a phrase
-	seenDashed bool         // some text has its first word after a dash
-	documents  bitset       // the live ones that have it in their title or body
-	weight     float32      // its share of the query's rarity; 0 for a stop word
+	lists         fieldLists   // the positions of a phrase are those of its start
+	byWord        []fieldLists // those of each word of a phrase
+	typed, listed []termList   // where bodies have its first word as an option; see [words.Dash]
+	documents     bitset       // the live ones that have it in their title or body
+	weight        float32      // its share of the query's rarity; 0 for a stop word
 }
 
 // fieldLists has posting lists for each field but linkField. Within a segment, those
@@ -36,12 +35,7 @@ type termList struct {
 
 // newTerm returns a term of query, with nothing looked up yet.
 func newTerm(query string, parsed search.Term) *term {
-	t := &term{Term: parsed, spelling: query[parsed.Source.Start:parsed.Source.End]}
-	if t.Quoted {
-		s := words.Scan(t.spelling)
-		t.dashed = s.Next() && s.Dashed()
-	}
-	return t
+	return &term{Term: parsed, spelling: query[parsed.Source.Start:parsed.Source.End]}
 }
 
 // newTerms returns the terms that a query includes, with nothing looked up yet.
@@ -110,15 +104,21 @@ func (r reader) lookUp(ctx context.Context, terms []*term) error {
 				return err
 			}
 		}
-		t.documents = newBitset(r.documents)
-		for _, f := range []field{titleField, bodyField} {
-			for _, l := range t.lists[f] {
-				l.addTo(t.documents)
-			}
-		}
-		t.documents.intersect(r.live)
+		t.documents = r.documentsIn(t.lists[titleField], t.lists[bodyField])
 	}
 	return nil
+}
+
+// documentsIn returns the live documents that are in any of some lists.
+func (v *view) documentsIn(groups ...[]termList) bitset {
+	documents := newBitset(v.documents)
+	for _, lists := range groups {
+		for _, l := range lists {
+			l.addTo(documents)
+		}
+	}
+	documents.intersect(v.live)
+	return documents
 }
 
 // A destination is what lookUp wants some keys for: a word of a term, or else a variant.
@@ -132,18 +132,23 @@ type destination struct {
 func (d destination) add(v *view, key []byte, l list) {
 	t := d.term
 	_, f, mark := cutField(key)
-	if f < titleField || f >= linkField {
-		return
+	switch {
+	case f < titleField || f >= linkField:
+	case len(mark) == 0, string(mark) == joinedMark && t.isLooseWord():
+		d.addWord(v, f, l, len(mark) > 0)
+	case d.word > 0 || d.variant != nil:
+	case string(mark) == typedMark:
+		t.typed = append(t.typed, termList{list: l})
+	case string(mark) == listedMark:
+		t.listed = append(t.listed, termList{list: l})
 	}
-	isFirst, isDashed, isJoined := d.word == 0, string(mark) == dashedMark, string(mark) == joinedMark
-	t.seenDashed = t.seenDashed || isFirst && isDashed
-	if isDashed != (isFirst && t.dashed) || isJoined && !t.isLooseWord() {
-		return
-	}
+}
 
-	lists, found := &t.lists, d.variant.restrict(l)
-	if t.byWord != nil {
-		lists = &t.byWord[d.word]
+// addWord gives the term a list of places that have its word, perhaps in two parts.
+func (d destination) addWord(v *view, f field, l list, isJoined bool) {
+	lists, found := &d.term.lists, d.variant.restrict(l)
+	if d.term.byWord != nil {
+		lists = &d.term.byWord[d.word]
 	}
 	found.isVariant = found.isVariant || isJoined
 	lists[f] = append(lists[f], found)

@@ -1,9 +1,12 @@
 package words
 
-import "unicode/utf8"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Plain is a quick test that most words pass. For those that do, [Scanner.AppendJoined]
-// and [Scanner.Dashed] find nothing.
+// and [Scanner.Dash] find nothing.
 func (s *Scanner) Plain() bool {
 	return s.afterGlyph || isPlainAt(s.text, s.Start-1) && isPlainAt(s.text, s.End)
 }
@@ -27,16 +30,34 @@ func (s *Scanner) AppendJoined(dst []byte) (joined []byte, end int) {
 	return joined, end
 }
 
-// Dashed reports whether the current word has a dash of its own before it, as the l
-// of "ls -l" has. Those of "read-only" and "--verbose" do not count.
-func (s *Scanner) Dashed() bool {
+// A Dash is the way in which a word is written like an option.
+type Dash uint8
+
+// The ways to write an option. Neither "read-only" nor "--verbose" is one.
+const (
+	NoDash Dash = iota
+	Typed       // after a space, as on a command line: "ls -l", "find . -name"
+	Listed      // set off by punctuation, as in a manual: "ls [-a]", "Options: -l"
+)
+
+// Dash tells whether the current word has a dash of its own before it, and where that stands.
+func (s *Scanner) Dash() Dash {
 	dash, size := utf8.DecodeLastRuneInString(s.text[:s.Start])
 	if !isHyphen(dash) || s.afterGlyph {
-		return false
+		return NoDash
 	}
-	before, _ := utf8.DecodeLastRuneInString(s.text[:s.Start-size])
-	class := characterOf(before).class
-	return !isHyphen(before) && (class == separator || class == glyph)
+	before := s.text[:s.Start-size]
+	if rest, spaced := strings.CutSuffix(before, " "); spaced {
+		if last, _ := utf8.DecodeLastRuneInString(rest); strings.ContainsRune(".,:;!?|)]", last) && !strings.HasSuffix(rest, " .") {
+			return Listed
+		}
+		return Typed
+	}
+	last, _ := utf8.DecodeLastRuneInString(before)
+	if class := characterOf(last).class; !isHyphen(last) && (class == separator || class == glyph) {
+		return Listed
+	}
+	return NoDash
 }
 
 // isHyphen also accepts what typesetters put for one: a true hyphen, one that does not
