@@ -100,7 +100,7 @@ func (r reader) matchText(ctx context.Context, query string, allowed bitset) (ma
 	if err := r.lookUpWithVariants(ctx, m.terms); err != nil || len(m.terms) == 0 {
 		return m, err
 	}
-	r.preferOptions(&m)
+	r.preferOptions(query, &m)
 	if m.matching = having(m.terms, allowed, false); m.matching.len() >= enoughMatches {
 		return m, nil
 	}

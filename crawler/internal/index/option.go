@@ -19,7 +19,8 @@ func (r reader) quoteOptions(ctx context.Context, query string, included []searc
 		if n == 0 || !t.isLoose() || r.documentsIn(t.typed, t.listed).len() == 0 {
 			continue
 		}
-		ok := copied > 0 && isShort(t) // the query is known to be a command line
+		isCommandLine := copied > 0 || slices.ContainsFunc(included[:n], func(t search.Term) bool { return isQuotedOption(query, t) })
+		ok := isCommandLine && isShort(t)
 		if !ok {
 			var err error
 			if ok, err = r.isOptionOf(ctx, included[:n], t); err != nil {
@@ -32,6 +33,15 @@ func (r reader) quoteOptions(ctx context.Context, query string, included []searc
 		}
 	}
 	return quoted.String() + query[copied:], nil
+}
+
+// isQuotedOption reports whether a term of query is in quotes with a dash, as "-l" is.
+func isQuotedOption(query string, t search.Term) bool {
+	if !t.Quoted {
+		return false
+	}
+	s := words.Scan(query[t.Source.Start:t.Source.End])
+	return s.Next() && s.Dash() != words.NoDash
 }
 
 // isShort reports whether an option has one or two characters, as few exclusions have.
@@ -63,14 +73,10 @@ func (r reader) isOptionOf(ctx context.Context, command []search.Term, option *t
 	return manuals.len() > 0, nil
 }
 
-// preferOptions puts first the documents that have a dash before each term that is quoted
-// with one, as "-l" is.
-func (v *view) preferOptions(m *match) {
+// preferOptions puts first the documents that have each quoted option of query with its dash.
+func (v *view) preferOptions(query string, m *match) {
 	for _, t := range m.terms {
-		if !t.Quoted {
-			continue
-		}
-		if s := words.Scan(t.spelling); s.Next() && s.Dash() != words.NoDash {
+		if isQuotedOption(query, t.Term) {
 			m.prefer(v.documentsIn(t.typed, t.listed))
 		}
 	}

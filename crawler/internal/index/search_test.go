@@ -136,6 +136,7 @@ func TestAnExclusionIsAnOptionIfPagesWriteItSo(t *testing.T) {
 		"ls -l":            {`ls "-l"`, "1 3"},
 		"ls -a files -z":   {`ls "-a" files "-z"`, "1"},
 		"ls -l -a -map":    {`ls "-l" "-a" -map`, "1"},
+		"ls -l files -l":   {`ls "-l" files "-l"`, "1"},
 		"rm -rf":           {`rm "-rf"`, "2"},
 		"find -name":       {`find "-name"`, "1"},
 		"java -jar fiiles": {`java "-jar" files`, "1"},
