@@ -20,6 +20,9 @@ const (
 // Host starts a cause that lies with a URL's host as a whole. It is a clause.
 const Host = "the host "
 
+// hostInFormat1 is what stores of format 1 have in the place of such a clause.
+const hostInFormat1 = "left for a later run, because of its host: "
+
 // Others stands for several causes.
 const Others = "of other causes"
 
@@ -39,6 +42,9 @@ func Count(n int, noun, singular, plural string) string {
 
 // Predicate completes "It was", for a URL that is skipped, throttled, blocked or truncated.
 func Predicate[Outcome ~string](outcome Outcome, cause string) string {
+	if detail, found := strings.CutPrefix(cause, hostInFormat1); found {
+		cause = Host + "was not available (" + detail + ")"
+	}
 	switch outcome {
 	case "throttled":
 		if cause != Others && !strings.HasPrefix(cause, Host) {
