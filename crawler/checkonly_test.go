@@ -135,3 +135,18 @@ func TestAPageThatOnlyACheckBroughtWithinTheDepthLimitStaysOutOfTheSearch(t *tes
 		assert.Equal(t, []string{"/a", "/deep"}, d.hits("word", s.url))
 	})
 }
+
+func TestARedirectThatOnlyACheckFollowedIsAskedAgainBeforeItLeadsIntoTheSearch(t *testing.T) {
+	t.Parallel()
+	onEachStore(t, func(t *testing.T, d *db) {
+		s := serve(t, routes{
+			"/":      html("<link rel=alternate href=moved><link rel=alternate href=stays>"),
+			"/moved": redirect("/old"), "/stays": redirect("/hop"), "/hop": redirect("/kept"), "*": worded(""),
+		})
+		d.crawl(crawler.Config{Check: true}, s.url)
+		s.set("/", links("moved", "stays"))
+		s.set("/moved", redirect("/new"))
+		d.crawl(crawler.Config{Refresh: true})
+		assert.Equal(t, []string{"/kept", "/new"}, d.hits("word", s.url))
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/braid/braid/crawler/internal/extract"
+	"github.com/braid/braid/crawler/internal/job"
 	"github.com/braid/braid/crawler/internal/scope"
 	"github.com/braid/braid/crawler/internal/weburl"
 	"github.com/braid/braid/crawler/store"
@@ -17,6 +18,12 @@ func (m *Maker) followForCheck(e *Entry) {
 	for link := range e.Page.Links {
 		e.CheckOnly.Add(link)
 	}
+}
+
+// isProvisional reports whether j is read again should an ordinary path reach it. It may
+// lead elsewhere by then, so its present links must bring nothing into the search.
+func (m *Maker) isProvisional(j *job.Job) bool {
+	return j.Task.IsCheckOnly() && m.PageDetail == store.Complete
 }
 
 // resources returns those of the links of page that a crawl finds only if it is checking.

@@ -93,8 +93,7 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	switch {
 	case page.NoFollow, r.NoFollow:
 		m.followForCheck(&e)
-	case j.Task.IsCheckOnly() && m.PageDetail == store.Complete:
-		// Should an ordinary path reach it, it is read again, and may have other links by then.
+	case m.isProvisional(j):
 		m.followForCheck(&e)
 	case m.Extractor.Check:
 		e.CheckOnly = m.resources(&page, source, !j.Local || mode == extract.Full) // a folder's listings lead to its pages anyway

@@ -184,6 +184,10 @@ func (m *Maker) redirect(j *job.Job, target, asWritten string) Entry {
 	if fragment := weburl.Fragment(asWritten); fragment != "" {
 		e.Page.Anchors = store.AppendAnchor(nil, fragment)
 	}
+	if j.Kind == scope.Page && m.isProvisional(j) {
+		e.Detail = store.Linked
+		e.CheckOnly.Add(0)
+	}
 	switch {
 	case j.Kind != scope.Sitemap:
 		if m.Scope.MovesSeed(url, target) {
