@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -97,7 +99,10 @@ func BenchmarkCrawlLinks(b *testing.B) {
 			if err != nil {
 				b.Skip("install wget2 to run this")
 			}
-			c, _ := measure(b, wget, "--no-config", "--quiet", "--recursive", "--level=0", "--no-span-hosts", "--max-threads=4",
+			// --no-span-hosts allows other ports, to which Django's tutorial links, and no filter applies to robots.txt.
+			origin := "^" + regexp.QuoteMeta(strings.TrimSuffix(seed, "index.html"))
+			c, _ := measure(b, wget, "--no-config", "--quiet", "--recursive", "--level=0", "--max-threads=4",
+				"--no-span-hosts", "--no-robots", "--filter-urls", "--accept-regex="+origin,
 				"--ignore-tags=img,link,script,object,form", "--output-document=/dev/null", seed)
 			return c, 0
 		}})
