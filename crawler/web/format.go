@@ -27,7 +27,7 @@ var formats = template.FuncMap{
 	"rounded":  rounded,
 	"percent":  percent,
 	"moment":   moment,
-	"sentence": sentence,
+	"sentence": human.Sentence,
 	"isWeb":    isWeb,
 	"hitLink":  hitLink,
 	"listLink": listLink,
@@ -53,15 +53,6 @@ func rounded(n int) string {
 func percent(share float64) int { return int(100*share + 0.5) }
 
 func moment(t time.Time) string { return t.Format("2 Jan 2006 at 15:04 MST") }
-
-// sentence gives a phrase its capital and full stop.
-func sentence(phrase string) string {
-	first, size := utf8.DecodeRuneInString(phrase)
-	if word, _, _ := strings.Cut(phrase, " "); strings.ContainsAny(word, "./") { // a name, such as robots.txt
-		return phrase
-	}
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(phrase[size:], ".") + "."
-}
 
 // isWeb reports whether a crawled URL, or an href that may be malformed, can become a link.
 func isWeb(address string) bool {

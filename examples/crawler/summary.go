@@ -85,7 +85,7 @@ func printGaps(gaps []account.Gap) {
 // noteGap prints one entry of a list as a sentence. Any example comes last, so that
 // no full stop sticks to the URL.
 func noteGap(what, example string) {
-	if what = strings.ToUpper(what[:1]) + what[1:] + "."; example != "" {
+	if what = human.Sentence(what); example != "" {
 		what += fmt.Sprintf(" Example: %.200s", example)
 	}
 	note("  %s", what)

@@ -1,9 +1,12 @@
-// Package human writes counts and times for people to read.
+// Package human writes counts, times and sentences for people to read.
 package human
 
 import (
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Number writes n with commas, as in "12,345".
@@ -41,4 +44,13 @@ func Rate(perSecond float64) string {
 		return strconv.FormatFloat(perSecond, 'f', 1, 64)
 	}
 	return Number(int(perSecond + 0.5))
+}
+
+// Sentence gives a phrase its capital and full stop.
+func Sentence(phrase string) string {
+	first, size := utf8.DecodeRuneInString(phrase)
+	if word, _, _ := strings.Cut(phrase, " "); strings.ContainsAny(word, "./") { // a name, such as robots.txt
+		return phrase
+	}
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(phrase[size:], ".") + "."
 }
