@@ -52,6 +52,7 @@ func misfit(ts *targets, seeds []Seed) (_ Unchecked, found bool) {
 	if !ts.checking {
 		return Unchecked{}, false
 	}
+	ts.markListedCode()
 	for _, f := range folders(ts, seeds) {
 		site := newFolderSite(ts, f.top)
 		rivals := site.rivals()
@@ -78,6 +79,17 @@ func misfit(ts *targets, seeds []Seed) (_ Unchecked, found bool) {
 	return Unchecked{}, false
 }
 
+// markListedCode marks the scripts and style sheets that the directories' listings name.
+func (ts *targets) markListedCode() {
+	for _, t := range ts.recorded {
+		if t.standIn && strings.HasSuffix(t.url, "/") {
+			for name := range t.anchors.All() {
+				ts.get(t.url + name).inFolder = true
+			}
+		}
+	}
+}
+
 // A folderSite is a folder's files, and how they are linked under its base URL.
 type folderSite struct {
 	*targets
@@ -91,13 +103,6 @@ type folderSite struct {
 
 func newFolderSite(ts *targets, top string) *folderSite {
 	s := &folderSite{targets: ts, top: top, used: byUse[fileSet]{{}, {}}}
-	for _, t := range ts.recorded {
-		if t.standIn && strings.HasSuffix(t.url, "/") {
-			for name := range t.anchors.All() {
-				ts.get(t.url + name).inFolder = true
-			}
-		}
-	}
 	s.home, _ = s.file("")
 	for _, t := range ts.recorded {
 		name, under := strings.CutPrefix(t.url, top)
