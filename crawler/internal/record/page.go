@@ -91,9 +91,7 @@ func (m *Maker) readHTML(ctx context.Context, j *job.Job, r *fetch.Response) (En
 	e.Page.Links, e.Page.References, e.Page.Anchors = page.Links, m.withoutExcluded(page.References), page.Anchors
 	e.Page.Inspected = m.Extractor.Check
 	switch {
-	case page.NoFollow, r.NoFollow:
-		m.followForCheck(&e)
-	case m.isProvisional(j):
+	case page.NoFollow, r.NoFollow, m.isProvisional(j):
 		m.followForCheck(&e)
 	case m.Extractor.Check:
 		e.CheckOnly = m.resources(&page, source, !j.Local || mode == extract.Full) // a folder's listings lead to its pages anyway
